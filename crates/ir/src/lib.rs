@@ -1,0 +1,1 @@
+//! A safe layer over MLIR: handles, builders, diagnostics, reading and printing.

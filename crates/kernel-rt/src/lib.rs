@@ -1,0 +1,1 @@
+//! What compiled Kerf programs call: memory, threads and contractions.

@@ -1,0 +1,1 @@
+//! Strided tensors, views, pools, devices and tensor files.
