@@ -1,1 +1,25 @@
 //! Strided tensors, views, pools, devices and tensor files.
+//!
+//! A [`Tensor`] owns its elements; a [`TensorView`] or [`TensorViewMut`] borrows them under any
+//! strides. All three dereference to [`TensorRef`], which has the operations.
+//!
+//! ```
+//! use kerf_runtime::Tensor;
+//!
+//! let matrix = Tensor::from_slice(&[2, 3], &[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+//! let last_column = matrix.view().select(1, 2)?.reverse(0)?;
+//! assert_eq!(last_column.to_vec::<f32>()?, [6.0, 3.0]);
+//! # Ok::<(), kerf_runtime::Error>(())
+//! ```
+
+mod error;
+mod ops;
+mod storage;
+mod types;
+mod view;
+
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use storage::*;
+pub use types::*;
+pub use view::*;

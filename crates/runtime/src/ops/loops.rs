@@ -1,0 +1,53 @@
+//! The loop nest that visits two tensors of one shape together, in the destination's memory order.
+
+use smallvec::SmallVec;
+
+use crate::TensorRef;
+
+/// One loop, with its steps in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Loop {
+    pub count: usize,
+    pub to: isize,
+    pub from: isize,
+}
+
+impl Loop {
+    pub const ONCE: Self = Self { count: 1, to: 0, from: 0 };
+}
+
+pub(super) type Loops = SmallVec<[Loop; 6]>;
+
+/// The loops, outermost first, merged where one continues the other in both tensors.
+/// The tensors have elements, of whole bytes.
+pub(super) fn plan(to: &TensorRef, from: &TensorRef) -> Loops {
+    let (to_size, from_size) = (to.kind().size() as isize, from.kind().size() as isize);
+    let axes = to.ty().axes().zip(from.strides()).filter(|((count, _), _)| *count > 1);
+    let mut loops: Loops = axes
+        .map(|((count, to), from)| Loop { count, to: to * to_size, from: from * from_size })
+        .collect();
+    loops.sort_unstable_by_key(|each| std::cmp::Reverse(each.to.unsigned_abs()));
+    loops.dedup_by(|inner, outer| {
+        let count = inner.count as isize;
+        let continues = outer.to == inner.to * count && outer.from == inner.from * count;
+        if continues {
+            *outer = Loop { count: outer.count * inner.count, ..*inner };
+        }
+        continues
+    });
+    loops
+}
+
+/// Calls `body` with both addresses for each step of the nest.
+pub(super) fn run(
+    loops: &[Loop],
+    mut to: *mut u8,
+    mut from: *const u8,
+    body: &mut dyn FnMut(*mut u8, *const u8),
+) {
+    let Some((outer, inner)) = loops.split_first() else { return body(to, from) };
+    for _ in 0..outer.count {
+        run(inner, to, from, body);
+        (to, from) = (to.wrapping_offset(outer.to), from.wrapping_offset(outer.from));
+    }
+}

@@ -1,0 +1,4 @@
+//! The operations of [`TensorRef`](crate::TensorRef).
+
+mod copy;
+mod loops;

@@ -1,0 +1,14 @@
+//! What a tensor holds and how it is laid out. Nothing here touches memory.
+
+mod element;
+mod kind;
+mod minifloat;
+mod number;
+mod quantization;
+mod tensor_type;
+
+pub use element::Element;
+pub use kind::ElementKind;
+pub use number::Number;
+pub use quantization::Quantization;
+pub use tensor_type::{Shape, Strides, TensorType};
