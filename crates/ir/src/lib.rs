@@ -1,1 +1,51 @@
 //! A safe layer over MLIR: handles, builders, diagnostics, reading and printing.
+//!
+//! [`Op`], [`Block`], [`Region`] and [`Value`] are `Copy` handles that borrow their [`Module`] and
+//! edit it through a shared reference. No sequence of safe calls touches freed IR:
+//!
+//! - An erased op is only unlinked. Its memory stays until the module is next borrowed mutably,
+//!   which no handle survives, and [`Op::is_erased`] tells it apart.
+//! - Whatever may free IR, such as an upstream pass, takes `&mut Module`.
+//! - Linking to erased IR, or to another module's or context's, panics. That is a fault in a pass,
+//!   never something that input can cause.
+
+#[macro_use]
+mod ffi;
+
+mod affine;
+mod attribute;
+mod block;
+mod builder;
+mod context;
+mod diagnostic;
+mod edit;
+mod elements;
+mod location;
+mod module;
+mod op;
+mod print;
+mod read;
+mod resource;
+mod types;
+mod upstream;
+mod value;
+
+pub use affine::{AffineExpr, AffineMap, AffineOp};
+pub use attribute::Attribute;
+pub use block::{Block, Region};
+pub use builder::{Builder, OpBuilder};
+pub use context::Context;
+pub use diagnostic::{Diagnostic, Result, Severity};
+pub use elements::Elements;
+pub use location::{Location, Position};
+pub use module::Module;
+pub use op::Op;
+pub use print::PrintOptions;
+pub use types::{DYNAMIC, Extent, Layout, Shape, Signedness, Type, TypeKind};
+pub use value::{Use, Value};
+
+/// A short list of handles, usually without a heap allocation.
+pub type List<T> = smallvec::SmallVec<[T; 4]>;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,146 @@
+//! Regions and their blocks.
+
+use mlir_sys::{MlirBlock, MlirRegion};
+
+use crate::ffi::checked;
+use crate::{List, Module, Op, Type, Value};
+
+/// A region of an [`Op`].
+#[derive(Clone, Copy)]
+pub struct Region<'m> {
+    pub(crate) raw: MlirRegion,
+    pub(crate) owner: Op<'m>,
+}
+
+identity_by_address!(Region);
+
+impl<'m> Region<'m> {
+    /// The op that has it.
+    pub fn parent(self) -> Op<'m> {
+        self.owner
+    }
+
+    /// The first block, unless the region is empty.
+    pub fn entry(self) -> Option<Block<'m>> {
+        Block::wrap(mlir!(mlirRegionGetFirstBlock(self.raw)), self.owner.module)
+    }
+
+    /// The blocks in order.
+    pub fn blocks(self) -> impl Iterator<Item = Block<'m>> {
+        std::iter::successors(self.entry(), |block| {
+            Block::wrap(mlir!(mlirBlockGetNextInRegion(block.raw)), block.module)
+        })
+    }
+
+    /// Appends a block with arguments of these types.
+    #[track_caller]
+    pub fn add_block(self, arguments: &[Type<'_>]) -> Block<'m> {
+        self.owner.assert_live_in(self.owner.module);
+        let raw = mlir!(mlirBlockCreate(0, std::ptr::null(), std::ptr::null()));
+        mlir!(mlirRegionAppendOwnedBlock(self.raw, raw));
+        let block = Block { raw, module: self.owner.module };
+        for &ty in arguments {
+            block.add_argument(ty);
+        }
+        block
+    }
+
+    /// Moves the blocks of `other` into this empty region.
+    #[track_caller]
+    pub fn take_blocks(self, other: Region<'m>) {
+        self.owner.assert_live_in(self.owner.module);
+        other.owner.assert_live_in(self.owner.module);
+        assert!(self.entry().is_none(), "the region is not empty");
+        assert!(!other.owner.contains(self.owner), "a region can't move into itself");
+        mlir!(mlirRegionTakeBody(self.raw, other.raw));
+    }
+}
+
+/// A list of ops with arguments.
+#[derive(Clone, Copy)]
+pub struct Block<'m> {
+    pub(crate) raw: MlirBlock,
+    pub(crate) module: &'m Module,
+}
+
+identity_by_address!(Block);
+
+impl std::fmt::Debug for Block<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a block of `{}`", self.parent().name())
+    }
+}
+
+impl<'m> Block<'m> {
+    pub(crate) fn wrap(raw: MlirBlock, module: &'m Module) -> Option<Self> {
+        (!raw.ptr.is_null()).then_some(Self { raw, module })
+    }
+
+    /// The op that has it.
+    pub fn parent(self) -> Op<'m> {
+        Op { raw: mlir!(mlirBlockGetParentOperation(self.raw)), module: self.module }
+    }
+
+    /// The region that holds it.
+    pub fn region(self) -> Region<'m> {
+        Region { raw: mlir!(mlirBlockGetParentRegion(self.raw)), owner: self.parent() }
+    }
+
+    /// The number of arguments.
+    pub fn argument_count(self) -> usize {
+        mlir!(mlirBlockGetNumArguments(self.raw)) as usize
+    }
+
+    /// One argument.
+    #[track_caller]
+    pub fn argument(self, index: usize) -> Value<'m> {
+        let index = checked(index, self.argument_count(), "argument");
+        Value { raw: mlir!(mlirBlockGetArgument(self.raw, index)), module: self.module }
+    }
+
+    /// The arguments.
+    pub fn arguments(self) -> List<Value<'m>> {
+        (0..self.argument_count()).map(|index| self.argument(index)).collect()
+    }
+
+    /// Appends an argument. To remove one, move the ops to a new block.
+    #[track_caller]
+    pub fn add_argument(self, ty: Type<'_>) -> Value<'m> {
+        let (ty, location) = (ty.raw_in(self.module.context()), self.parent().location().raw);
+        Value { raw: mlir!(mlirBlockAddArgument(self.raw, ty, location)), module: self.module }
+    }
+
+    /// The first op.
+    pub fn first(self) -> Option<Op<'m>> {
+        Op::wrap(mlir!(mlirBlockGetFirstOperation(self.raw)), self.module)
+    }
+
+    /// The ops in order. The one just returned may be erased or moved.
+    pub fn ops(self) -> impl Iterator<Item = Op<'m>> {
+        // `successors` looks one op ahead, which is what allows that.
+        std::iter::successors(self.first(), |op| op.next())
+    }
+
+    /// The last op, if it is a terminator.
+    pub fn terminator(self) -> Option<Op<'m>> {
+        self.first()?;
+        Op::wrap(mlir!(mlirBlockGetTerminator(self.raw)), self.module)
+    }
+
+    /// The operands of the terminator.
+    pub fn yielded(self) -> List<Value<'m>> {
+        self.terminator().map(Op::operands).unwrap_or_default()
+    }
+
+    pub(crate) fn predecessors(self) -> impl Iterator<Item = Block<'m>> {
+        (0..mlir!(mlirBlockGetNumPredecessors(self.raw))).filter_map(move |index| {
+            Self::wrap(mlir!(mlirBlockGetPredecessor(self.raw, index)), self.module)
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn raw_in(self, module: &Module) -> MlirBlock {
+        self.parent().assert_live_in(module);
+        self.raw
+    }
+}

@@ -1,0 +1,115 @@
+//! The owner of types, attributes and source text.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use melior::dialect::DialectRegistry;
+use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
+
+use crate::Diagnostic;
+use crate::ffi::string_ref;
+
+/// An MLIR context with every upstream dialect registered, and loaded on first use.
+///
+/// Clones share the context. It belongs to one thread: MLIR does not lock while it loads a dialect.
+#[derive(Clone)]
+pub struct Context(std::rc::Rc<Shared>);
+
+pub(crate) struct Shared {
+    mlir: melior::Context,
+    /// Boxed, because MLIR's handler keeps its address. Dropped after `mlir`.
+    reported: Box<Mutex<Vec<Diagnostic>>>,
+    sources: Mutex<HashMap<String, Arc<[u8]>>>,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Context {
+    /// A context that runs on the calling thread and rejects unregistered dialects.
+    pub fn new() -> Self {
+        let registry = DialectRegistry::new();
+        melior::utility::register_all_dialects(&registry);
+        let mlir = melior::Context::new_with_registry(&registry, false);
+        let reported = Box::<Mutex<Vec<Diagnostic>>>::default();
+        let sink = std::ptr::from_ref(&*reported).cast_mut().cast();
+        mlir!(mlirContextAttachDiagnosticHandler(mlir.to_raw(), Some(record), sink, None));
+        Self(std::rc::Rc::new(Shared { mlir, reported, sources: Mutex::default() }))
+    }
+
+    /// Whether ops, types and attributes of unknown dialects parse.
+    pub fn allow_unregistered_dialects(&self, allow: bool) {
+        self.0.mlir.set_allow_unregistered_dialects(allow);
+    }
+
+    /// Whether upstream's verifier and passes may use several threads.
+    pub fn enable_threads(&self, enable: bool) {
+        self.0.mlir.enable_multi_threading(enable);
+    }
+
+    /// Loads a dialect by its namespace, and says whether there is one.
+    pub fn load_dialect(&self, namespace: &str) -> bool {
+        !mlir!(mlirContextGetOrLoadDialect(self.raw(), string_ref(namespace))).ptr.is_null()
+    }
+
+    /// Takes what MLIR has reported and no error has carried away: warnings, remarks, and any
+    /// errors after the first.
+    pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
+        let reported = std::mem::take(&mut *lock(&self.0.reported));
+        reported.into_iter().map(|diagnostic| self.with_source_lines(diagnostic)).collect()
+    }
+
+    /// Removes and returns the first error reported, or makes one from `fallback`.
+    pub(crate) fn take_error(&self, fallback: &str) -> Diagnostic {
+        let mut reported = lock(&self.0.reported);
+        match reported.iter().position(Diagnostic::is_error) {
+            Some(first) => self.with_source_lines(reported.remove(first)),
+            None => Diagnostic::error(fallback),
+        }
+    }
+
+    pub(crate) fn reported(&self) -> MutexGuard<'_, Vec<Diagnostic>> {
+        lock(&self.0.reported)
+    }
+
+    /// Keeps the text of a file, so that diagnostics can quote it.
+    pub(crate) fn add_source(&self, name: &str, text: Arc<[u8]>) {
+        lock(&self.0.sources).insert(name.to_owned(), text);
+    }
+
+    /// Gives a diagnostic and its notes the lines that they point at.
+    pub fn with_source_lines(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.quote(&lock(&self.0.sources));
+        diagnostic
+    }
+
+    /// The C API's handle, valid as long as `self`.
+    pub fn raw(&self) -> MlirContext {
+        self.0.mlir.to_raw()
+    }
+
+    pub(crate) fn melior(&self) -> &melior::Context {
+        &self.0.mlir
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_owns(&self, owner: MlirContext) {
+        assert!(self.raw().ptr == owner.ptr, "the object belongs to another context");
+    }
+}
+
+/// No panic can leave the guarded collections half-changed, so poison is harmless.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+unsafe extern "C" fn record(raw: MlirDiagnostic, sink: *mut c_void) -> MlirLogicalResult {
+    // SAFETY: `sink` is the box in `Shared`, which outlives the MLIR context.
+    let sink = unsafe { &*sink.cast::<Mutex<Vec<Diagnostic>>>() };
+    lock(sink).push(Diagnostic::from_raw(raw));
+    MlirLogicalResult { value: 1 }
+}

@@ -1,0 +1,193 @@
+//! Errors, warnings and remarks that point at the source.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use mlir_sys::MlirDiagnostic;
+
+use crate::{Location, Position, ffi};
+
+/// The result of anything that can fail at a place in a program.
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Lines longer than this, such as those with weights, are quoted around the column only.
+const QUOTED_BYTES: usize = 200;
+
+/// How serious a [`Diagnostic`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    /// The job failed.
+    Error,
+    /// The job went on, but something is suspect.
+    Warning,
+    /// Detail that belongs to another diagnostic.
+    Note,
+    /// Information that was asked for.
+    Remark,
+}
+
+/// A message with its file, line, column and source line. It borrows nothing.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+pub struct Diagnostic(Box<Contents>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Contents {
+    severity: Severity,
+    message: String,
+    position: Option<Position>,
+    quote: Option<Quote>,
+    notes: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Quote {
+    line: String,
+    /// White space as wide as the part of `line` before the column.
+    indent: String,
+}
+
+impl Diagnostic {
+    /// A diagnostic without a place.
+    pub fn new(severity: Severity, message: impl fmt::Display) -> Self {
+        let message = message.to_string();
+        Self(Box::new(Contents { severity, message, position: None, quote: None, notes: vec![] }))
+    }
+
+    /// An error without a place; [`Op::error`](crate::Op::error) makes one that has it.
+    pub fn error(message: impl fmt::Display) -> Self {
+        Self::new(Severity::Error, message)
+    }
+
+    /// The same diagnostic at `position`.
+    #[must_use]
+    pub fn at(mut self, position: Option<Position>) -> Self {
+        self.0.position = position;
+        self.0.quote = None;
+        self
+    }
+
+    /// The same diagnostic, saying something else.
+    #[must_use]
+    pub fn with_message(mut self, message: impl fmt::Display) -> Self {
+        self.0.message = message.to_string();
+        self
+    }
+
+    /// The same diagnostic, followed by `note`, whatever severity that had.
+    #[must_use]
+    pub fn with_note(mut self, mut note: Diagnostic) -> Self {
+        note.0.severity = Severity::Note;
+        self.0.notes.push(note);
+        self
+    }
+
+    /// How serious it is.
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    /// Whether the severity is [`Severity::Error`].
+    pub fn is_error(&self) -> bool {
+        self.0.severity == Severity::Error
+    }
+
+    /// The text, without place or severity.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The place, if it has one.
+    pub fn position(&self) -> Option<&Position> {
+        self.0.position.as_ref()
+    }
+
+    /// The notes that follow it.
+    pub fn notes(&self) -> &[Diagnostic] {
+        &self.0.notes
+    }
+
+    pub(crate) fn from_raw(raw: MlirDiagnostic) -> Self {
+        let severity = match mlir!(mlirDiagnosticGetSeverity(raw)) {
+            mlir_sys::MlirDiagnosticSeverity_MlirDiagnosticWarning => Severity::Warning,
+            mlir_sys::MlirDiagnosticSeverity_MlirDiagnosticNote => Severity::Note,
+            mlir_sys::MlirDiagnosticSeverity_MlirDiagnosticRemark => Severity::Remark,
+            _ => Severity::Error,
+        };
+        let message = ffi::text(|sink, data| mlir!(mlirDiagnosticPrint(raw, sink, data)));
+        let position = Location::wrap(mlir!(mlirDiagnosticGetLocation(raw))).position();
+        (0..mlir!(mlirDiagnosticGetNumNotes(raw)))
+            .map(|note| Self::from_raw(mlir!(mlirDiagnosticGetNote(raw, note))))
+            .fold(Self::new(severity, message).at(position), Self::with_note)
+    }
+
+    /// Lets `change` edit the position of the diagnostic and of each note.
+    pub(crate) fn relocate(&mut self, change: &impl Fn(&mut Position)) {
+        self.0.position.iter_mut().for_each(change);
+        self.0.notes.iter_mut().for_each(|note| note.relocate(change));
+    }
+
+    pub(crate) fn quote(&mut self, sources: &HashMap<String, Arc<[u8]>>) {
+        if let Some(position) = &self.0.position
+            && let Some(text) = sources.get(&position.file)
+        {
+            self.0.quote = Quote::new(text, position);
+        }
+        self.0.notes.iter_mut().for_each(|note| note.quote(sources));
+    }
+}
+
+impl Quote {
+    fn new(text: &[u8], position: &Position) -> Option<Self> {
+        let line = text.split(|&byte| byte == b'\n').nth(position.line.checked_sub(1)? as usize)?;
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let column = (position.column.saturating_sub(1) as usize).min(line.len());
+        let start = if line.len() > QUOTED_BYTES { column.saturating_sub(60) } else { 0 };
+        let end = line.len().min(start + QUOTED_BYTES);
+        let dots = |cut: bool| if cut { "…" } else { "" };
+        let before =
+            format!("{}{}", dots(start > 0), String::from_utf8_lossy(&line[start..column]));
+        let after = String::from_utf8_lossy(&line[column..end.max(column)]);
+        Some(Self {
+            line: printable(&format!("{before}{after}{}", dots(end < line.len()))),
+            indent: before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect(),
+        })
+    }
+}
+
+/// Keeps the input's control characters away from the terminal.
+fn printable(text: &str) -> String {
+    let is_safe = |c: char| !c.is_control() || matches!(c, '\t' | '\n');
+    text.chars().map(|c| if is_safe(c) { c } else { '\u{fffd}' }).collect()
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+            Self::Remark => "remark",
+        })
+    }
+}
+
+/// Prints as Clang and `mlir-opt` do, which editors and CI systems know how to follow.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(position) = &self.0.position {
+            write!(f, "{}: ", printable(&position.to_string()))?;
+        }
+        write!(f, "{}: {}", self.0.severity, printable(&self.0.message))?;
+        if let Some(Quote { line, indent }) = &self.0.quote {
+            write!(f, "\n{line}\n{indent}^")?;
+        }
+        self.0.notes.iter().try_for_each(|note| write!(f, "\n{note}"))
+    }
+}
+
+impl fmt::Debug for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

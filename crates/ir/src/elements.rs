@@ -1,0 +1,159 @@
+//! The contents of tensor and vector constants.
+
+use std::borrow::Cow;
+
+use crate::{Attribute, Type, resource};
+
+/// The elements of a `dense` or `dense_resource` attribute, as bit patterns in row-major order.
+#[derive(Clone, Debug)]
+pub struct Elements<'c> {
+    /// Little-endian elements of `width` bytes each; just one for a splat.
+    bytes: Cow<'c, [u8]>,
+    width: usize,
+    len: usize,
+}
+
+impl<'c> Elements<'c> {
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Whether one stored element stands for all.
+    pub fn is_splat(&self) -> bool {
+        self.bytes.len() == self.width
+    }
+
+    /// The bits of one element, zero-extended.
+    #[track_caller]
+    pub fn bits(&self, index: usize) -> u64 {
+        assert!(index < self.len, "element {index} of {} does not exist", self.len);
+        let start = if self.is_splat() { 0 } else { index * self.width };
+        let mut word = [0; 8];
+        word[..self.width].copy_from_slice(&self.bytes[start..start + self.width]);
+        u64::from_le_bytes(word)
+    }
+
+    /// The bytes that one stored element takes: its bits rounded up, and a whole byte for `i1`.
+    pub fn element_size(&self) -> usize {
+        self.width
+    }
+
+    /// The stored elements, little-endian.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl<'c> Attribute<'c> {
+    /// A `dense` constant of a static type from bit patterns: one per element, or one for all.
+    #[track_caller]
+    pub fn dense(ty: Type<'c>, elements: &[u64]) -> Self {
+        let (len, bits) = dense_size(ty).expect("a static shape of numbers of at most 64 bits");
+        assert!(elements.len() == len || elements.len() == 1, "one value per element, or one");
+        let mask = u64::MAX >> (64 - bits);
+        let bytes: Vec<u8> = match (bits, elements) {
+            _ if len == 0 => Vec::new(),
+            (1, [splat]) => vec![if splat & 1 == 1 { 0xff } else { 0 }],
+            (1, _) => elements.chunks(8).map(pack_bits).collect(),
+            _ => elements
+                .iter()
+                .flat_map(|element| {
+                    (element & mask).to_le_bytes().into_iter().take(bits.div_ceil(8))
+                })
+                .collect(),
+        };
+        let raw =
+            mlir!(mlirDenseElementsAttrRawBufferGet(ty.raw, bytes.len(), bytes.as_ptr().cast()));
+        Self::non_null(raw).expect("the buffer has the type's size")
+    }
+
+    /// A `dense` constant of a static type whose elements are all `element`.
+    #[track_caller]
+    pub fn splat(ty: Type<'c>, element: Self) -> Self {
+        assert!(element.ty() == Some(ty.element()), "the element has another type");
+        Self::dense(ty, &[element.to_bits().expect("the element is a number")])
+    }
+
+    /// The integer or float of type `ty` that has these bits.
+    #[track_caller]
+    pub fn from_bits(ty: Type<'c>, bits: u64) -> Self {
+        Self::dense(Type::tensor(&[], ty, None), &[bits])
+            .as_splat()
+            .expect("one element is a splat")
+    }
+
+    /// The bits of an integer or float of at most 64 bits, zero-extended.
+    pub fn to_bits(self) -> Option<u64> {
+        let ty = self.ty()?;
+        let bits = ty.bits().filter(|bits| (1..=64).contains(bits))?;
+        if let Some(value) = self.as_int() {
+            return Some(value as u64 & (u64::MAX >> (64 - bits)));
+        }
+        self.as_float()?;
+        let tensor = Type::tensor(&[], ty, None);
+        Some(
+            Self::wrap(mlir!(mlirDenseElementsAttrSplatGet(tensor.raw, self.raw)))
+                .elements()?
+                .bits(0),
+        )
+    }
+
+    /// The one element of a `dense` constant whose elements are all the same.
+    pub fn as_splat(self) -> Option<Self> {
+        (self.is_dense() && mlir!(mlirDenseElementsAttrIsSplat(self.raw)))
+            .then(|| Self::wrap(mlir!(mlirDenseElementsAttrGetSplatValue(self.raw))))
+    }
+
+    /// Whether it is a `dense` constant of integers or floats, whose elements are cheap to read.
+    pub fn is_dense(self) -> bool {
+        mlir!(mlirAttributeIsADenseIntElements(self.raw))
+            || mlir!(mlirAttributeIsADenseFPElements(self.raw))
+    }
+
+    /// The elements of a `dense` constant, or a copy of those of a `dense_resource`.
+    ///
+    /// `None` also for elements of more than 64 bits, and for a resource whose data is missing or
+    /// has the wrong size.
+    pub fn elements(self) -> Option<Elements<'c>> {
+        let (len, bits) = dense_size(self.ty()?)?;
+        let width = bits.div_ceil(8);
+        if mlir!(mlirAttributeIsADenseResourceElements(self.raw)) {
+            let blob =
+                resource::blob(self).filter(|blob| Some(blob.len()) == len.checked_mul(width))?;
+            return Some(Elements { bytes: blob.into(), width, len });
+        }
+        if !self.is_dense() {
+            return None;
+        }
+        if len == 0 {
+            return Some(Elements { bytes: Cow::Borrowed(&[]), width, len });
+        }
+        let stored = if mlir!(mlirDenseElementsAttrIsSplat(self.raw)) { 1 } else { len };
+        let size = if bits == 1 { stored.div_ceil(8) } else { stored * width };
+        let data = mlir!(mlirDenseElementsAttrGetRawData(self.raw));
+        // SAFETY: MLIR stores `stored` elements of `width` bytes, or of one bit, until the context
+        // is dropped.
+        let raw: &'c [u8] = unsafe { std::slice::from_raw_parts(data.cast(), size) };
+        let bytes = match bits {
+            1 => (0..stored).map(|index| raw[index / 8] >> (index % 8) & 1).collect(),
+            _ => Cow::Borrowed(raw),
+        };
+        Some(Elements { bytes, width, len })
+    }
+}
+
+/// The number of elements and the bits in each.
+fn dense_size(ty: Type<'_>) -> Option<(usize, usize)> {
+    let bits = ty.element().bits().filter(|bits| (1..=64).contains(bits))?;
+    Some((usize::try_from(ty.element_count()?).ok()?, bits as usize))
+}
+
+fn pack_bits(elements: &[u64]) -> u8 {
+    elements.iter().enumerate().map(|(bit, element)| ((element & 1) as u8) << bit).sum()
+}

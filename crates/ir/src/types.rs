@@ -1,0 +1,326 @@
+//! Types.
+
+use std::marker::PhantomData;
+
+use mlir_sys::{MlirContext, MlirType};
+
+use crate::ffi::string_ref;
+use crate::{Attribute, Context, List, Result};
+
+/// An extent, stride or offset in a type: `None` is `?`.
+pub type Extent = Option<i64>;
+
+/// The extents of a ranked type.
+pub type Shape = smallvec::SmallVec<[Extent; 6]>;
+
+/// What stands for `?` in attributes such as `static_sizes`.
+pub const DYNAMIC: i64 = i64::MIN;
+
+/// The offset and strides of a memref type, in elements.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The position of the first element.
+    pub offset: Extent,
+    /// One stride per dimension.
+    pub strides: Shape,
+}
+
+/// How an integer type reads its top bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Signedness {
+    /// `i32`: each op decides.
+    Signless,
+    /// `si32`.
+    Signed,
+    /// `ui32`.
+    Unsigned,
+}
+
+/// The family of a [`Type`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TypeKind {
+    /// `index`.
+    Index,
+    /// An integer of this many bits.
+    Integer(u32, Signedness),
+    /// `f16`.
+    F16,
+    /// `bf16`.
+    BF16,
+    /// `f32`.
+    F32,
+    /// `f64`.
+    F64,
+    /// Another float of this many bits, such as `f8E4M3FN`; its text tells which.
+    OtherFloat(u32),
+    /// A tensor, ranked or not.
+    Tensor,
+    /// A memref, ranked or not.
+    MemRef,
+    /// A vector.
+    Vector,
+    /// Anything else.
+    Other,
+}
+
+/// An MLIR type. Equal types are the same object, so comparing is cheap.
+#[derive(Clone, Copy)]
+pub struct Type<'c> {
+    pub(crate) raw: MlirType,
+    context: PhantomData<&'c Context>,
+}
+
+identity_by_address!(Type);
+display_by!(Type, mlirTypePrint);
+
+impl<'c> Type<'c> {
+    pub(crate) fn wrap(raw: MlirType) -> Self {
+        Self { raw, context: PhantomData }
+    }
+
+    /// Parses a type as MLIR writes it.
+    pub fn parse(context: &'c Context, text: &str) -> Result<Self> {
+        let terminated = format!("{text}\0");
+        let raw = mlir!(mlirTypeParseGet(context.raw(), string_ref(&terminated[..text.len()])));
+        match raw.ptr.is_null() {
+            true => Err(context.take_error("not a type").at(None)),
+            false => Ok(Self::wrap(raw)),
+        }
+    }
+
+    /// `index`.
+    pub fn index(context: &'c Context) -> Self {
+        Self::wrap(mlir!(mlirIndexTypeGet(context.raw())))
+    }
+
+    /// The signless integer of this many bits.
+    pub fn int(context: &'c Context, bits: u32) -> Self {
+        Self::wrap(mlir!(mlirIntegerTypeGet(context.raw(), bits)))
+    }
+
+    /// `f32`.
+    pub fn f32(context: &'c Context) -> Self {
+        Self::wrap(mlir!(mlirF32TypeGet(context.raw())))
+    }
+
+    /// `f64`.
+    pub fn f64(context: &'c Context) -> Self {
+        Self::wrap(mlir!(mlirF64TypeGet(context.raw())))
+    }
+
+    /// A ranked tensor type.
+    #[track_caller]
+    pub fn tensor(shape: &[Extent], element: Self, encoding: Option<Attribute<'c>>) -> Self {
+        let encoding = element.sibling(encoding);
+        let (rank, shape) = (shape.len() as isize, raw_extents(shape));
+        Self::wrap(mlir!(mlirRankedTensorTypeGet(rank, shape.as_ptr(), element.raw, encoding)))
+    }
+
+    /// A ranked memref type; without a layout it is dense and row-major.
+    #[track_caller]
+    pub fn memref(shape: &[Extent], element: Self, layout: Option<&Layout>) -> Self {
+        let none = element.sibling(None);
+        let layout = layout.map_or(none, |Layout { offset, strides }| {
+            assert_eq!(strides.len(), shape.len(), "one stride per dimension");
+            let (offset, strides) = (offset.unwrap_or(DYNAMIC), raw_extents(strides));
+            let rank = strides.len() as isize;
+            mlir!(mlirStridedLayoutAttrGet(element.owner(), offset, rank, strides.as_ptr()))
+        });
+        let (rank, shape) = (shape.len() as isize, raw_extents(shape));
+        Self::wrap(mlir!(mlirMemRefTypeGet(element.raw, rank, shape.as_ptr(), layout, none)))
+    }
+
+    /// A vector of one dimension.
+    pub fn vector(lanes: usize, element: Self) -> Self {
+        Self::wrap(mlir!(mlirVectorTypeGet(1, &(lanes as i64), element.raw)))
+    }
+
+    /// A function type.
+    #[track_caller]
+    pub fn function(context: &'c Context, inputs: &[Self], results: &[Self]) -> Self {
+        let raw = |types: &[Self]| types.iter().map(|ty| ty.raw_in(context)).collect::<Vec<_>>();
+        let (inputs, results) = (raw(inputs), raw(results));
+        let (m, n) = (inputs.len() as isize, results.len() as isize);
+        Self::wrap(mlir!(mlirFunctionTypeGet(
+            context.raw(),
+            m,
+            inputs.as_ptr(),
+            n,
+            results.as_ptr()
+        )))
+    }
+
+    /// Its family.
+    pub fn kind(self) -> TypeKind {
+        let raw = self.raw;
+        if self.is_tensor() {
+            TypeKind::Tensor
+        } else if self.is_index() {
+            TypeKind::Index
+        } else if mlir!(mlirTypeIsAF32(raw)) {
+            TypeKind::F32
+        } else if mlir!(mlirTypeIsAInteger(raw)) {
+            let signedness = match () {
+                () if mlir!(mlirIntegerTypeIsSigned(raw)) => Signedness::Signed,
+                () if mlir!(mlirIntegerTypeIsUnsigned(raw)) => Signedness::Unsigned,
+                () => Signedness::Signless,
+            };
+            TypeKind::Integer(mlir!(mlirIntegerTypeGetWidth(raw)), signedness)
+        } else if self.is_memref() {
+            TypeKind::MemRef
+        } else if self.is_vector() {
+            TypeKind::Vector
+        } else if mlir!(mlirTypeIsAF64(raw)) {
+            TypeKind::F64
+        } else if mlir!(mlirTypeIsAF16(raw)) {
+            TypeKind::F16
+        } else if mlir!(mlirTypeIsABF16(raw)) {
+            TypeKind::BF16
+        } else if self.is_float() {
+            TypeKind::OtherFloat(mlir!(mlirFloatTypeGetWidth(raw)))
+        } else {
+            TypeKind::Other
+        }
+    }
+
+    /// Whether it is a tensor, ranked or not.
+    pub fn is_tensor(self) -> bool {
+        mlir!(mlirTypeIsATensor(self.raw))
+    }
+
+    /// Whether it is a memref, ranked or not.
+    pub fn is_memref(self) -> bool {
+        mlir!(mlirTypeIsAMemRef(self.raw)) || mlir!(mlirTypeIsAUnrankedMemRef(self.raw))
+    }
+
+    /// Whether it is a vector.
+    pub fn is_vector(self) -> bool {
+        mlir!(mlirTypeIsAVector(self.raw))
+    }
+
+    /// Whether it is `index`.
+    pub fn is_index(self) -> bool {
+        mlir!(mlirTypeIsAIndex(self.raw))
+    }
+
+    /// Whether it is an integer or `index`.
+    pub fn is_int_or_index(self) -> bool {
+        self.is_index() || mlir!(mlirTypeIsAInteger(self.raw))
+    }
+
+    /// Whether it is a scalar float of any format.
+    pub fn is_float(self) -> bool {
+        mlir!(mlirTypeIsAFloat(self.raw))
+    }
+
+    /// The bits in an integer or float; 64 for `index`.
+    pub fn bits(self) -> Option<u32> {
+        match self.kind() {
+            TypeKind::Integer(bits, _) | TypeKind::OtherFloat(bits) => Some(bits),
+            TypeKind::F16 | TypeKind::BF16 => Some(16),
+            TypeKind::F32 => Some(32),
+            TypeKind::F64 | TypeKind::Index => Some(64),
+            _ => None,
+        }
+    }
+
+    /// The element type of a tensor, memref or vector; of anything else, the type itself.
+    #[must_use]
+    pub fn element(self) -> Self {
+        match mlir!(mlirTypeIsAShaped(self.raw)) {
+            true => Self::wrap(mlir!(mlirShapedTypeGetElementType(self.raw))),
+            false => self,
+        }
+    }
+
+    /// The rank of a ranked tensor, memref or vector.
+    pub fn rank(self) -> Option<usize> {
+        (mlir!(mlirTypeIsAShaped(self.raw)) && mlir!(mlirShapedTypeHasRank(self.raw)))
+            .then(|| mlir!(mlirShapedTypeGetRank(self.raw)) as usize)
+    }
+
+    /// The extents of a ranked tensor, memref or vector.
+    pub fn shape(self) -> Option<Shape> {
+        let size = |axis| extent(mlir!(mlirShapedTypeGetDimSize(self.raw, axis as isize)));
+        Some((0..self.rank()?).map(size).collect())
+    }
+
+    /// The extents, if all are known.
+    pub fn static_shape(self) -> Option<List<i64>> {
+        self.shape()?.into_iter().collect()
+    }
+
+    /// The number of elements, if the shape is static and the number fits.
+    pub fn element_count(self) -> Option<i64> {
+        let shape = self.static_shape()?;
+        if shape.contains(&0) { Some(0) } else { shape.into_iter().try_fold(1, i64::checked_mul) }
+    }
+
+    /// The encoding of a ranked tensor, if it has one.
+    pub fn encoding(self) -> Option<Attribute<'c>> {
+        mlir!(mlirTypeIsARankedTensor(self.raw))
+            .then(|| Attribute::non_null(mlir!(mlirRankedTensorTypeGetEncoding(self.raw))))?
+    }
+
+    /// The ranked tensor with this one's element type and encoding, and another shape.
+    #[must_use]
+    pub fn with_shape(self, shape: &[Extent]) -> Self {
+        Self::tensor(shape, self.element(), self.encoding())
+    }
+
+    /// The offset and strides of a ranked memref, unless its layout is not strided.
+    pub fn layout(self) -> Option<Layout> {
+        let rank = self.rank().filter(|_| self.is_memref())?;
+        let (mut strides, mut offset) = (vec![0; rank], 0);
+        let found =
+            mlir!(mlirMemRefTypeGetStridesAndOffset(self.raw, strides.as_mut_ptr(), &mut offset));
+        let strides = strides.into_iter().map(extent).collect();
+        (found.value != 0).then(|| Layout { offset: extent(offset), strides })
+    }
+
+    /// Whether it is a memref without an explicit layout, and so dense and row-major.
+    pub fn is_dense_memref(self) -> bool {
+        mlir!(mlirTypeIsAMemRef(self.raw))
+            && Attribute::wrap(mlir!(mlirMemRefTypeGetLayout(self.raw)))
+                .as_affine_map()
+                .is_some_and(|map| map.is_identity())
+    }
+
+    /// The inputs and results of a function type.
+    pub fn signature(self) -> Option<(Vec<Self>, Vec<Self>)> {
+        mlir!(mlirTypeIsAFunction(self.raw)).then(|| {
+            let inputs = (0..mlir!(mlirFunctionTypeGetNumInputs(self.raw)))
+                .map(|index| Self::wrap(mlir!(mlirFunctionTypeGetInput(self.raw, index))));
+            let results = (0..mlir!(mlirFunctionTypeGetNumResults(self.raw)))
+                .map(|index| Self::wrap(mlir!(mlirFunctionTypeGetResult(self.raw, index))));
+            (inputs.collect(), results.collect())
+        })
+    }
+
+    pub(crate) fn owner(self) -> MlirContext {
+        mlir!(mlirTypeGetContext(self.raw))
+    }
+
+    /// An optional attribute that is to become part of a type made from this one.
+    #[track_caller]
+    fn sibling(self, attribute: Option<Attribute<'c>>) -> mlir_sys::MlirAttribute {
+        let Some(attribute) = attribute else { return mlir!(mlirAttributeGetNull()) };
+        assert!(attribute.owner().ptr == self.owner().ptr, "the encoding has another context");
+        attribute.raw
+    }
+
+    #[track_caller]
+    pub(crate) fn raw_in(self, context: &Context) -> MlirType {
+        context.assert_owns(self.owner());
+        self.raw
+    }
+}
+
+fn extent(raw: i64) -> Extent {
+    (raw != DYNAMIC).then_some(raw)
+}
+
+fn raw_extents(extents: &[Extent]) -> List<i64> {
+    extents.iter().map(|extent| extent.unwrap_or(DYNAMIC)).collect()
+}
