@@ -1,0 +1,3 @@
+//! The reference interpreter and the equivalence checker.
+
+#![forbid(unsafe_code)]

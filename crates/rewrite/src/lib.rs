@@ -1,0 +1,3 @@
+//! Patterns, the worklist driver and the pass manager.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The tensor dialect in Rust: typed ops, shapes, window algebra and cast rules.
+
+#![forbid(unsafe_code)]
