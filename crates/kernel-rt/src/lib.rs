@@ -1,1 +1,43 @@
 //! What compiled Kerf programs call: memory, threads and contractions.
+//!
+//! Compiled code receives a [`Context`] and refers to no global symbol. The host keeps one
+//! [`Program`] for as long as the code lives and opens a [`Call`] each time it runs it.
+//!
+//! ```
+//! use kerf_kernel_rt::{Call, Context, Detached, Program, ThreadPool};
+//!
+//! // Stands in for a compiled function with one result.
+//! unsafe fn compiled(context: *const Context) -> *mut u8 {
+//!     unsafe { ((*context).allocate)(context, 256, 0) }
+//! }
+//!
+//! let (program, pool) = (Program::default(), ThreadPool::new(2));
+//! let mut call = Call::new(&program, &pool);
+//! let result = call.run(|context| unsafe { compiled(context) }).unwrap();
+//! let Some(Detached::Allocated(buffer)) = call.detach(result) else { unreachable!() };
+//! assert_eq!(buffer.size(), 256);
+//! ```
+//!
+//! This crate depends on `std` alone, because it is also linked into every bundle.
+
+mod call;
+mod context;
+mod contract;
+mod heap;
+mod pool;
+mod program;
+mod system;
+
+pub use call::{Call, Detached};
+pub use context::{Context, Failure, Task};
+pub use contract::{Contraction, InstructionSet, Kind, Loop};
+pub use heap::{Buffer, HeapStats};
+pub use pool::ThreadPool;
+pub use program::Program;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks `mutex`. No critical section in this crate leaves its data half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

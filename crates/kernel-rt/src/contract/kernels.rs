@@ -1,0 +1,143 @@
+//! The kernels, compiled once for each instruction set.
+
+use super::dot::{self, Dots};
+use super::pack::{self, Packing};
+use super::tile::{self, Strip};
+use super::vector::{Portable, Vector};
+
+/// The vector instructions that contractions use. The default is the widest available.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InstructionSet {
+    /// Plain Rust, for any processor.
+    Portable,
+    /// AVX2 with FMA, on x86-64.
+    Avx2,
+    /// AVX-512F, on x86-64.
+    Avx512,
+    /// NEON, on AArch64.
+    Neon,
+}
+
+impl InstructionSet {
+    /// Those that this processor has, narrowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        [Self::Portable, Self::Neon, Self::Avx2, Self::Avx512]
+            .into_iter()
+            .filter(|set| set.is_available())
+    }
+
+    pub(crate) fn is_available(self) -> bool {
+        match self {
+            Self::Portable => true,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => Self::Avx2.is_available() && is_x86_feature_detected!("avx512f"),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => true,
+            _ => false,
+        }
+    }
+
+    pub(super) fn kernels(self) -> &'static KernelSet {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => &x86::AVX2,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => &x86::AVX512,
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => &arm::NEON,
+            _ => &PORTABLE,
+        }
+    }
+}
+
+impl Default for InstructionSet {
+    fn default() -> Self {
+        Self::available().last().unwrap_or(Self::Portable)
+    }
+}
+
+pub struct KernelSet {
+    pub f32: Kernels<f32>,
+    pub f64: Kernels<f64>,
+    pub i32: Kernels<i32>,
+}
+
+pub struct Kernels<T> {
+    pub lanes: usize,
+    /// The columns of a register tile, and so of a packed panel.
+    pub width: usize,
+    pub multiply: unsafe fn(&Strip<T>),
+    pub pack: unsafe fn(&Packing<T>),
+    pub dot: unsafe fn(&Dots<T>),
+}
+
+/// The kernels for tiles that are `$vectors` of `$vector` wide, packed with `$packing` vectors.
+macro_rules! kernels {
+    ($(#[$features:meta])? $vectors:literal x $vector:ty, $packing:ty) => {{
+        type Element = <$vector as Vector>::Element;
+
+        $(#[$features])?
+        unsafe fn multiply(strip: &Strip<Element>) {
+            // SAFETY: the instructions are enabled, and the rest is the caller's promise.
+            unsafe { tile::multiply::<$vector, $vectors>(strip) }
+        }
+
+        $(#[$features])?
+        unsafe fn pack(packing: &Packing<Element>) {
+            // SAFETY: as above.
+            unsafe { pack::pack::<$packing, { $vectors * <$vector>::LANES }>(packing) }
+        }
+
+        $(#[$features])?
+        unsafe fn dot(dots: &Dots<Element>) {
+            // SAFETY: as above.
+            unsafe { dot::kernel::<$vector>(dots) }
+        }
+
+        Kernels { lanes: <$vector>::LANES, width: $vectors * <$vector>::LANES, multiply, pack, dot }
+    }};
+}
+
+static PORTABLE: KernelSet = KernelSet {
+    f32: kernels!(2 x Portable<f32, 4>, Portable<f32, 4>),
+    f64: kernels!(2 x Portable<f64, 2>, Portable<f64, 2>),
+    i32: kernels!(2 x Portable<i32, 4>, Portable<i32, 4>),
+};
+
+/// The tile shape of AVX-512, so that it is tested on any processor.
+#[cfg(test)]
+pub static WIDEST_TILES: Kernels<f32> = kernels!(4 x Portable<f32, 16>, Portable<f32, 8>);
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::{__m256, __m256d, __m256i, __m512, __m512d, __m512i};
+
+    use super::*;
+
+    pub static AVX2: KernelSet = KernelSet {
+        f32: kernels!(#[target_feature(enable = "avx2,fma")] 2 x __m256, __m256),
+        f64: kernels!(#[target_feature(enable = "avx2,fma")] 2 x __m256d, __m256d),
+        i32: kernels!(#[target_feature(enable = "avx2,fma")] 2 x __m256i, __m256i),
+    };
+
+    pub static AVX512: KernelSet = KernelSet {
+        f32: kernels!(#[target_feature(enable = "avx512f")] 4 x __m512, __m256),
+        f64: kernels!(#[target_feature(enable = "avx512f")] 4 x __m512d, __m256d),
+        i32: kernels!(#[target_feature(enable = "avx512f")] 4 x __m512i, __m256i),
+    };
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::{float32x4_t, float64x2_t, int32x4_t};
+
+    use super::*;
+
+    pub static NEON: KernelSet = KernelSet {
+        f32: kernels!(4 x float32x4_t, float32x4_t),
+        f64: kernels!(4 x float64x2_t, float64x2_t),
+        i32: kernels!(4 x int32x4_t, int32x4_t),
+    };
+}
