@@ -13,13 +13,17 @@
 //! ```
 
 mod error;
+mod files;
 mod ops;
 mod storage;
+mod text;
 mod types;
 mod view;
 
 pub use error::{Error, Result};
+pub use files::*;
 pub use half::{bf16, f16};
+pub use ops::*;
 pub use storage::*;
 pub use types::*;
 pub use view::*;

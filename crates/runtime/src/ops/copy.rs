@@ -1,7 +1,7 @@
 //! Copies between any two layouts.
 
 use super::loops::{self, Loop};
-use crate::error::{ensure, same_kind, same_shape};
+use crate::error::same_shape;
 use crate::{ElementKind, Result, Tensor, TensorRef, TensorType};
 
 impl TensorRef {
@@ -20,10 +20,8 @@ impl TensorRef {
 
     /// Copies the elements of a tensor that differs from this one in strides at most.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
-        same_kind(self.kind(), source.kind())?;
+        self.ty().require_same_elements(source.ty())?;
         same_shape(self.shape(), source.shape())?;
-        let (ours, theirs) = (self.ty().quantization(), source.ty().quantization());
-        ensure!(ours == theirs, "{ours:?}", "{theirs:?}");
         if self.kind() == ElementKind::String {
             for (position, text) in self.raw().positions().zip(source.strings()?) {
                 // SAFETY: the position is that of a string, which is borrowed exclusively.

@@ -1,8 +1,8 @@
 //! The tensor that owns its elements.
 
+use std::mem;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::{fmt, mem};
 
 use crate::error::{enough_bytes, ensure, same_length, same_shape};
 use crate::view::{Raw, bytes_of};
@@ -236,11 +236,5 @@ impl DerefMut for Tensor {
     fn deref_mut(&mut self) -> &mut TensorRef {
         // SAFETY: as above, exclusively; the elements don't overlap.
         unsafe { TensorRef::new_mut(&mut self.raw) }
-    }
-}
-
-impl fmt::Debug for Tensor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&**self, f)
     }
 }

@@ -1,5 +1,6 @@
 //! The scale and offset of a quantized type.
 
+use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::error::ensure;
@@ -46,6 +47,12 @@ impl Quantization {
     pub fn range(self, kind: ElementKind) -> (f32, f32) {
         let (least, greatest) = kind.code_range().into_inner();
         (self.dequantize(least as i64), self.dequantize(greatest as i64))
+    }
+}
+
+impl fmt::Display for Quantization {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "scale {} and offset {}", self.scale, self.offset)
     }
 }
 

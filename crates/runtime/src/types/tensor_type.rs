@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::error::ensure;
+use crate::error::{ensure, same_kind};
 use crate::{ElementKind, Error, Quantization, Result};
 
 /// Extents or coordinates. Up to six need no allocation.
@@ -241,6 +241,17 @@ impl TensorType {
         Ok(index.iter().zip(&self.strides).map(|(&at, stride)| at as isize * stride).sum())
     }
 
+    /// The coordinates of the element with this number in row-major order.
+    pub fn coordinates(&self, mut number: usize) -> Result<Shape> {
+        let len = self.len();
+        ensure!(number < len, "an element number below {len}", "{number}");
+        let mut index = self.shape.clone();
+        for coordinate in index.iter_mut().rev() {
+            (*coordinate, number) = (number % *coordinate, number / *coordinate);
+        }
+        Ok(index)
+    }
+
     /// Equality of kind, quantization and shape.
     pub fn eq_ignoring_strides(&self, other: &Self) -> bool {
         self.same_elements(other) && self.shape == other.shape
@@ -251,7 +262,20 @@ impl TensorType {
         self.same_elements(other) && self.rank() == other.rank()
     }
 
-    pub(crate) fn same_elements(&self, other: &Self) -> bool {
+    pub(crate) fn require_same_elements(&self, found: &Self) -> Result<()> {
+        same_kind(self.kind, found.kind)?;
+        if let (Some(ours), Some(theirs)) = (self.quantization, found.quantization) {
+            ensure!(ours == theirs, "{ours}", "{theirs}");
+        }
+        Ok(())
+    }
+
+    /// Whether the element with this row-major number is a byte of a fused row's scale or offset.
+    pub(crate) fn is_trailer(&self, number: usize) -> bool {
+        self.kind.is_fused() && number % self.shape[1] >= self.shape[1] - self.kind.trailer_size()
+    }
+
+    fn same_elements(&self, other: &Self) -> bool {
         self.kind == other.kind && self.quantization == other.quantization
     }
 

@@ -1,6 +1,5 @@
 //! Views: how they are made, and the ways to narrow and rearrange them without a copy.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -183,11 +182,5 @@ impl DerefMut for TensorViewMut<'_> {
     fn deref_mut(&mut self) -> &mut TensorRef {
         // SAFETY: the view borrows its elements exclusively, and they don't overlap.
         unsafe { TensorRef::new_mut(&mut self.raw) }
-    }
-}
-
-impl<Access> fmt::Debug for View<'_, Access> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&**self, f)
     }
 }

@@ -1,6 +1,6 @@
 //! What tensors and views have in common.
 
-use std::{fmt, ptr};
+use std::ptr;
 
 use super::{Raw, View};
 use crate::{ElementKind, TensorType, TensorView, TensorViewMut};
@@ -97,11 +97,5 @@ impl TensorRef {
     /// Like [`as_ptr`](Self::as_ptr), to write through.
     pub fn as_mut_ptr(&mut self) -> *mut u8 {
         self.raw().address(0)
-    }
-}
-
-impl fmt::Debug for TensorRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self.ty(), f)
     }
 }

@@ -1,0 +1,14 @@
+//! Tensor files. No allocation is sized by a header before the data is known to exist.
+
+mod data;
+mod input;
+mod npy;
+mod npy_header;
+mod npz;
+mod output;
+mod safetensors;
+
+pub use input::{load_input, read_member, read_npy, read_tensors};
+pub use npy::{write_npy, write_npy_files};
+pub use npz::write_npz;
+pub use safetensors::write_safetensors;

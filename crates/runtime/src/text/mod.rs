@@ -1,0 +1,7 @@
+//! Types and tensors as text, and back.
+
+mod literal;
+mod print;
+mod type_text;
+
+pub(crate) use print::format_element;
