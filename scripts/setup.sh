@@ -1,0 +1,168 @@
+# shellcheck shell=bash
+# Finds or installs what Kerf needs. Sourced by ./x, in the root of the checkout.
+#
+# The outcome is the link .mlir, which .cargo/config.toml hands to the build, and for the checks a
+# Python environment in .venv.
+
+debian_prefix=/usr/lib/llvm-22
+debian_packages=(mlir-22-tools libmlir-22-dev llvm-22-dev llvm-22-tools libpolly-22-dev
+    libclang-22-dev clang-22 libzstd-dev zlib1g-dev libxml2-dev g++)
+conda_packages=(mlir=22 llvmdev=22 libclang=22 clang-22 lit zlib zstd libxml2-devel)
+
+say() { printf 'x: %s\n' "$*" >&2; }
+die() { say "$@"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+set_up_build() {
+    has cargo || die "Kerf needs Rust. Install it from https://rustup.rs and run this again."
+    local prefix
+    if [[ -n ${MLIR_SYS_220_PREFIX:-} ]]; then
+        prefix=$MLIR_SYS_220_PREFIX
+        [[ $prefix == /* ]] || die "MLIR_SYS_220_PREFIX must be an absolute path, not $prefix."
+        holds_mlir "$prefix" || die "MLIR_SYS_220_PREFIX is $prefix, but that is no MLIR 22: it" \
+            "needs a bin/llvm-config of version 22, include/mlir-c and lib/libMLIRCAPIIR.a." \
+            "Correct the variable, or unset it to have MLIR found or installed."
+    elif ! prefix=$(find_mlir); then
+        install_with_apt "${debian_packages[@]}" || install_mlir_with_conda || explain_mlir
+        prefix=$(find_mlir) || explain_mlir
+    fi
+    has c++ || install_with_apt g++ || die "Kerf needs a C++ compiler, as \`c++\` on the PATH."
+    use_mlir "$(cd "$prefix" && pwd -P)"
+}
+
+set_up_checks() {
+    if ! { cargo fmt --version && cargo clippy --version; } &>/dev/null; then
+        has rustup || die "The checks need rustfmt and clippy. Install them the way you got Rust."
+        say "installing rustfmt and clippy with rustup"
+        rustup component add rustfmt clippy
+    fi
+    llvm_tool lit >/dev/null || die "The checks need LLVM's lit: pip install lit"
+    llvm_tool FileCheck >/dev/null || die "The checks need LLVM's FileCheck, in .mlir/bin or on" \
+        "the PATH. A build of LLVM installs it with -DLLVM_INSTALL_UTILS=ON."
+    cmp -s scripts/requirements.txt .venv/requirements.txt || install_python_tools
+    export KERF_PYTHON=$PWD/.venv/bin/python
+    set_up_opencl
+}
+
+# The runtime's device tests need an OpenCL platform. PoCL provides one on the processor.
+set_up_opencl() {
+    [[ -z ${KERF_OPENCL_LIBRARY:-} && $(uname) != Darwin ]] || return 0
+    ! compgen -G '/etc/OpenCL/vendors/pocl*.icd' >/dev/null || return 0
+    # An environment of its own, since PoCL brings another version of LLVM.
+    local prefix=$PWD/.conda-opencl
+    if [[ ! -e $prefix/lib/libOpenCL.so.1 ]]; then
+        ! install_with_apt pocl-opencl-icd ocl-icd-libopencl1 || return 0
+        install_with_conda "$prefix" pocl ocl-icd || die "The checks need OpenCL. Install PoCL" \
+            "(Debian: sudo apt-get install pocl-opencl-icd ocl-icd-libopencl1), or set" \
+            "KERF_OPENCL_LIBRARY to the library of a platform that you have."
+    fi
+    export KERF_OPENCL_LIBRARY=$prefix/lib/libOpenCL.so.1 OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
+}
+
+llvm_tool() { PATH=$PWD/.mlir/bin:$PATH command -v "$1"; }
+
+holds_mlir() {
+    [[ -f $1/include/mlir-c/IR.h && -f $1/lib/libMLIRCAPIIR.a ]] &&
+        [[ $("$1/bin/llvm-config" --version 2>/dev/null) == 22.* ]]
+}
+
+# Prints the first usable prefix: the one chosen before, the user's, then the usual places.
+find_mlir() {
+    local prefix
+    for prefix in "$(readlink .mlir)" "$(llvm-config --prefix 2>/dev/null)" "${CONDA_PREFIX:-}" \
+        "$(llvm-config-22 --prefix 2>/dev/null)" "$debian_prefix" /usr/local /usr \
+        {/opt/homebrew,/usr/local,/home/linuxbrew/.linuxbrew}/opt/llvm{@22,} "$PWD/.conda"; do
+        # Debian splits one prefix over many packages, and the link needs them all.
+        if [[ $prefix == "$debian_prefix" && -n $(missing_debian "${debian_packages[@]}") ]]; then
+            continue
+        fi
+        if [[ -n $prefix ]] && holds_mlir "$prefix"; then
+            echo "$prefix"
+            return
+        fi
+    done
+    return 1
+}
+
+missing_debian() {
+    has dpkg-query || return 0
+    local package
+    for package; do
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            echo "$package"
+    done
+}
+
+install_with_apt() {
+    has apt-get && [[ $(id -u) == 0 ]] || return 1
+    local missing
+    read -rd '' -a missing < <(missing_debian "$@") || true
+    say "installing with apt: ${missing[*]}"
+    # One unreachable source need not matter, and the next line tells whether it does.
+    apt-get update -qq >&2 || true
+    if ! apt-get install --simulate "${missing[@]}" &>/dev/null; then
+        say "apt can't provide these on this system"
+        return 1
+    fi
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+install_with_conda() {
+    local conda prefix=$1
+    shift
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+    say "installing from conda-forge into $prefix: $*"
+    "$conda" create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+}
+
+install_mlir_with_conda() {
+    install_with_conda "$PWD/.conda" "${conda_packages[@]}" || return 1
+    # conda-forge keeps LLVM's test tools out of bin.
+    local tool
+    for tool in FileCheck count not split-file; do
+        ln -sf "../libexec/llvm/$tool" .conda/bin/
+    done
+}
+
+explain_mlir() {
+    die "Kerf needs MLIR 22, and could neither find nor install it. Do one of these, then run this again:
+  - on Debian:  sudo apt-get install ${debian_packages[*]}
+    (https://apt.llvm.org has the same packages for other releases and for Ubuntu)
+  - without root:  put micromamba, mamba or conda on the PATH, and ./x installs it into .conda
+  - with your own build:  export MLIR_SYS_220_PREFIX=/where/it/is/installed"
+}
+
+use_mlir() {
+    local before
+    before=$(readlink .mlir) || true
+    [[ $before != "$1" ]] || return 0
+    [[ -L .mlir || ! -e .mlir ]] || die ".mlir should be a link. Move it away and run this again."
+    say "using MLIR from $1"
+    ln -sfn "$1" .mlir
+    rm -f .cargo/local.toml
+    if [[ -d $1/conda-meta ]]; then
+        # The system would find neither conda's libclang nor, at run time, its C++ library.
+        cat >.cargo/local.toml <<END
+env.LIBCLANG_PATH = "$1/lib"
+build.rustflags = ["-Clink-arg=-Wl,-rpath,$1/lib"]
+build.rustdocflags = ["-Clink-arg=-Wl,-rpath,$1/lib"]
+END
+    fi
+    if [[ -n $before ]]; then
+        # These remember the old prefix, and cargo can't see that the link has changed.
+        cargo clean --quiet -p mlir-sys -p tblgen -p llvm-sys
+        cargo clean --quiet --release -p mlir-sys -p tblgen -p llvm-sys
+    fi
+}
+
+install_python_tools() {
+    local python
+    python=$(llvm_tool python3) || true
+    if ! "${python:-python3}" -c 'import ensurepip' 2>/dev/null; then
+        install_with_apt python3-venv || die "The checks need python3 with its venv module."
+    fi
+    say "installing with pip into $PWD/.venv: $(grep -v '^#' scripts/requirements.txt | paste -sd ' ')"
+    "${python:-python3}" -m venv .venv
+    .venv/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
+    cp scripts/requirements.txt .venv/
+}

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Kerf's project commands. Each one first installs what it needs, and says so beforehand.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")"
+source scripts/setup.sh
+
+usage() {
+    cat <<'END'
+usage: ./x COMMAND
+
+  example   build Kerf, then fold and run examples/first.mlir
+  test      run every check: formatting, lints, Rust tests and lit tests
+  setup     only install what is missing; after it, plain `cargo build` and `cargo test` work
+
+To use an MLIR 22 of your own, set MLIR_SYS_220_PREFIX to where it is installed.
+END
+}
+
+# Shows a command, then runs it.
+step() {
+    printf '\n$ %s\n' "$*"
+    "$@"
+}
+
+target=${CARGO_TARGET_DIR:-target}
+
+run_example() {
+    set_up_build
+    step cargo build --locked --bins
+    step cat examples/first.mlir
+    step "$target/debug/kerf-opt" --kerf-canonicalize examples/first.mlir
+    step "$target/debug/kerf" run examples/first.mlir
+}
+
+run_tests() {
+    set_up_build
+    set_up_checks
+    step cargo fmt --all --check
+    step .venv/bin/ruff check
+    step .venv/bin/ruff format --check
+    step .venv/bin/mypy
+    step cargo clippy --locked --workspace --all-features --all-targets -- -D warnings
+    step cargo test --locked --workspace --all-features
+    step "$(llvm_tool lit)" --succinct --verbose lit-tests \
+        --param "kerf_bin=$(cd "$target/debug" && pwd)" --param "llvm_bin=$PWD/.mlir/bin"
+    printf '\nAll checks passed.\n'
+}
+
+case "$#:${1:-}" in
+    1:example) run_example ;;
+    1:test) run_tests ;;
+    1:setup) set_up_build; set_up_checks; echo "Ready, with MLIR from $(readlink .mlir)." ;;
+    1:help | 1:-h | 1:--help) usage ;;
+    *) usage >&2; exit 2 ;;
+esac
