@@ -1,3 +1,22 @@
 //! The tensor dialect in Rust: typed ops, shapes, window algebra and cast rules.
+//!
+//! | To | Use |
+//! |---|---|
+//! | read or build an op | its view in [`ops`], such as [`ExtractSlice`] |
+//! | hold a number that is a constant or a value | [`Size`] |
+//! | read or write an op's offsets, sizes and strides | [`Window`] |
+//! | compare indices and extents without creating IR | [`Expr`] |
+//! | ask how windows lie to each other | [`Footprint`] |
 
 #![forbid(unsafe_code)]
+
+mod algebra;
+pub mod destination;
+pub mod ops;
+mod size;
+mod window;
+
+pub use algebra::{Answer, Expr, Footprint, Span};
+pub use ops::*;
+pub use size::{Size, Sizes};
+pub use window::{Range, Window};

@@ -1,0 +1,348 @@
+//! Sums of products of SSA values.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use kerf_ir::{Builder, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::facts::Facts;
+use super::{Answer, gcd};
+use crate::{Dim, Size};
+
+/// Products with more terms than this count as an overflow, so that none takes long.
+const MAX_PRODUCT_TERMS: usize = 256;
+
+/// An index as a constant plus multiples of symbols: SSA values, extents, and their products.
+///
+/// Arithmetic is checked. What overflows is lost: nothing is known about it or about anything
+/// computed from it.
+#[derive(Clone, Debug, Default)]
+pub struct Expr<'m> {
+    pub(super) constant: i64,
+    /// In order of first appearance, never of address, so that generated code is reproducible.
+    pub(super) terms: Vec<Term<'m>>,
+    /// A value that is known to equal the expression, and saves computing it again.
+    pub(super) origin: Option<Value<'m>>,
+    pub(super) lost: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Term<'m> {
+    pub coefficient: i64,
+    pub factors: SmallVec<[Symbol<'m>; 1]>,
+    /// Whether the product of the factors is known not to be negative.
+    pub natural: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Symbol<'m> {
+    Value(Value<'m>),
+    Extent(Value<'m>, usize),
+}
+
+impl Term<'_> {
+    pub fn is_like(&self, other: &Self) -> bool {
+        let count = |term: &Self, symbol| term.factors.iter().filter(|&f| f == symbol).count();
+        self.factors.len() == other.factors.len()
+            && self.factors.iter().all(|symbol| count(self, symbol) == count(other, symbol))
+    }
+}
+
+impl From<i64> for Expr<'_> {
+    fn from(constant: i64) -> Self {
+        Self { constant, ..Self::default() }
+    }
+}
+
+impl<'m> Expr<'m> {
+    pub(super) fn symbol(symbol: Symbol<'m>) -> Self {
+        let natural = matches!(symbol, Symbol::Extent(..));
+        let origin = if let Symbol::Value(value) = symbol { Some(value) } else { None };
+        let terms = vec![Term { coefficient: 1, factors: smallvec![symbol], natural }];
+        Self { terms, origin, ..Self::default() }
+    }
+
+    fn lost() -> Self {
+        Self { lost: true, ..Self::default() }
+    }
+
+    /// The same expression, known not to be negative because it is a size or an extent.
+    #[must_use]
+    pub fn as_size(mut self) -> Self {
+        if let [term] = &mut self.terms[..] {
+            term.natural |= term.coefficient > 0 && self.constant < term.coefficient;
+        }
+        self
+    }
+
+    /// The number, if it depends on nothing.
+    pub fn constant(&self) -> Option<i64> {
+        (self.terms.is_empty() && !self.lost).then_some(self.constant)
+    }
+
+    /// Whether it is the number `constant`.
+    pub fn is(&self, constant: i64) -> bool {
+        self.constant() == Some(constant)
+    }
+
+    /// An existing value that equals it, if one is at hand.
+    pub fn value(&self) -> Option<Value<'m>> {
+        self.origin.or_else(|| match self.as_symbol()? {
+            Symbol::Value(value) => Some(value),
+            Symbol::Extent(..) => None,
+        })
+    }
+
+    /// The tensor and dimension whose extent it is, if that is all that is known about it.
+    pub fn as_extent(&self) -> Option<(Value<'m>, usize)> {
+        match self.as_symbol()? {
+            Symbol::Extent(shaped, axis) => Some((shaped, axis)),
+            Symbol::Value(_) => None,
+        }
+    }
+
+    fn as_symbol(&self) -> Option<Symbol<'m>> {
+        match &self.terms[..] {
+            [Term { coefficient: 1, factors, .. }] if self.constant == 0 && factors.len() == 1 => {
+                Some(factors[0])
+            }
+            _ => None,
+        }
+    }
+
+    /// The same expression, to be computed afresh from its symbols when it is materialized.
+    #[must_use]
+    pub fn afresh(self) -> Self {
+        Self { origin: None, ..self }
+    }
+
+    /// Its constant, and what remains without that.
+    pub fn split(&self) -> (i64, Self) {
+        (self.constant, self - &Self::from(self.constant))
+    }
+
+    /// Whether an overflow was met on the way to it.
+    pub fn is_lost(&self) -> bool {
+        self.lost
+    }
+
+    /// Whether both are the same sum, and so equal in every run.
+    pub fn same_as(&self, other: &Self) -> bool {
+        self.distance_from(other) == Some(0)
+    }
+
+    /// `self - other`, if that is a constant.
+    pub fn distance_from(&self, other: &Self) -> Option<i64> {
+        let is_in_other = |term: &Term<'m>| {
+            other.terms.iter().any(|t| t.coefficient == term.coefficient && t.is_like(term))
+        };
+        let parallel = self.terms.len() == other.terms.len() && self.terms.iter().all(is_in_other);
+        self.constant.checked_sub(other.constant).filter(|_| parallel && !self.lost && !other.lost)
+    }
+
+    /// Whether `self == other`.
+    pub fn equals(&self, other: &Self) -> Answer {
+        Answer::from_proofs(self.same_as(other), || Facts::default().differ(self, other))
+    }
+
+    /// Whether `self <= other`.
+    pub fn is_at_most(&self, other: &Self) -> Answer {
+        let facts = Facts::default();
+        Answer::from_proofs(facts.at_most(self, other), || facts.less(other, self))
+    }
+
+    /// `self / divisor`, if it divides term by term.
+    pub fn divided_by(&self, divisor: &Self) -> Option<Self> {
+        if divisor.is(1) {
+            return Some(self.clone()).filter(|_| !self.lost);
+        }
+        let exact = |a: i64, b: i64| (a.checked_rem(b)? == 0).then(|| a / b);
+        let (by, factors) = match (&divisor.terms[..], divisor.constant) {
+            _ if self.lost || divisor.lost => return None,
+            ([], by) => (by, &[][..]),
+            ([term], 0) if self.constant == 0 => (term.coefficient, &term.factors[..]),
+            _ if self.is(0) => return Some(0.into()),
+            _ => return self.same_as(divisor).then(|| 1.into()),
+        };
+        let mut quotient = Self::from(exact(self.constant, by)?);
+        for term in &self.terms {
+            let mut rest = term.factors.clone();
+            for factor in factors {
+                rest.remove(rest.iter().position(|other| other == factor)?);
+            }
+            let natural = term.natural && factors.is_empty();
+            quotient.push(Term {
+                coefficient: exact(term.coefficient, by)?,
+                factors: rest,
+                natural,
+            });
+        }
+        Some(quotient).filter(|quotient| !quotient.lost)
+    }
+
+    /// The number of ops that [`Expr::materialize`] creates, constants aside.
+    pub fn cost(&self) -> usize {
+        let term = |term: &Term<'m>| {
+            let extents = term.factors.iter().filter(|f| matches!(f, Symbol::Extent(..))).count();
+            term.factors.len() + extents + usize::from(term.coefficient.unsigned_abs() != 1)
+        };
+        let starts_negative = self.terms.iter().all(|term| term.coefficient < 0);
+        match self.origin.is_some() || self.terms.is_empty() {
+            true => 0,
+            false => {
+                let has_start = self.constant != 0 || starts_negative;
+                self.terms.iter().map(term).sum::<usize>() + usize::from(has_start) - 1
+            }
+        }
+    }
+
+    /// Creates the arithmetic that computes it. Its symbols must be visible at `builder`.
+    ///
+    /// # Panics
+    ///
+    /// If it [is lost](Expr::is_lost).
+    #[track_caller]
+    pub fn materialize(&self, builder: Builder<'m>) -> Size<'m> {
+        assert!(!self.lost, "the expression overflowed");
+        if let Some(origin) = self.origin.filter(|_| !self.terms.is_empty()) {
+            return origin.into();
+        }
+        let product = |term: &Term<'m>, coefficient: i64| {
+            let factors = term.factors.iter().map(|&factor| match factor {
+                Symbol::Value(value) => value,
+                Symbol::Extent(shaped, axis) => Dim::at(builder, shaped, axis),
+            });
+            let product = factors.fold(Size::Constant(1), |all, next| all.times(builder, next));
+            product.times(builder, coefficient)
+        };
+        let (added, subtracted): (Vec<_>, Vec<_>) =
+            self.terms.iter().partition(|term| term.coefficient > 0);
+        let (first, last) = if added.is_empty() { (self.constant, 0) } else { (0, self.constant) };
+        let mut sum = Size::Constant(first);
+        for term in added {
+            sum = sum.plus(builder, product(term, term.coefficient));
+        }
+        for term in subtracted {
+            sum = sum.minus(builder, product(term, term.coefficient.wrapping_neg()));
+        }
+        sum.plus(builder, last)
+    }
+
+    /// The largest number that divides every coefficient; zero for a constant.
+    pub(super) fn step(&self) -> u64 {
+        self.terms.iter().fold(0, |step, term| gcd(step, term.coefficient.unsigned_abs()))
+    }
+
+    fn push(&mut self, term: Term<'m>) {
+        let like = self.terms.iter().position(|other| other.is_like(&term));
+        let slot = match like {
+            _ if term.factors.is_empty() => &mut self.constant,
+            Some(like) => {
+                self.terms[like].natural |= term.natural;
+                &mut self.terms[like].coefficient
+            }
+            None if term.coefficient == 0 => return,
+            None => return self.terms.push(term),
+        };
+        match slot.checked_add(term.coefficient) {
+            Some(sum) => *slot = sum,
+            None => self.lost = true,
+        }
+        self.terms.retain(|term| term.coefficient != 0);
+    }
+
+    /// `self + other * scale`.
+    pub(super) fn plus_scaled(&self, other: &Self, scale: i64) -> Self {
+        if other.is(0) {
+            return self.clone();
+        }
+        if self.is(0) && scale == 1 {
+            return other.clone();
+        }
+        let sum = || {
+            let constant = self.constant.checked_add(other.constant.checked_mul(scale)?)?;
+            let lost = self.lost || other.lost;
+            let mut sum = Self { constant, terms: self.terms.clone(), origin: None, lost };
+            for term in &other.terms {
+                sum.push(Term {
+                    coefficient: term.coefficient.checked_mul(scale)?,
+                    ..term.clone()
+                });
+            }
+            Some(sum).filter(|sum| !sum.lost)
+        };
+        sum().unwrap_or_else(Self::lost)
+    }
+
+    fn times(&self, other: &Self) -> Self {
+        if let Some(scale) = other.constant() {
+            return Self::default().plus_scaled(self, scale);
+        }
+        if other.lost || self.terms.len() * other.terms.len() > MAX_PRODUCT_TERMS {
+            return Self::lost();
+        }
+        let mut product = Self::default().plus_scaled(other, self.constant);
+        product.lost |= self.lost;
+        for a in &self.terms {
+            let unit = Term { coefficient: other.constant, factors: smallvec![], natural: true };
+            for b in other.terms.iter().chain([&unit]) {
+                let Some(coefficient) = a.coefficient.checked_mul(b.coefficient) else {
+                    return Self::lost();
+                };
+                let factors = a.factors.iter().chain(&b.factors).copied().collect();
+                product.push(Term { coefficient, factors, natural: a.natural && b.natural });
+            }
+            product.origin = None;
+        }
+        if product.lost { Self::lost() } else { product }
+    }
+}
+
+macro_rules! operator {
+    ($trait:ident, $method:ident, |$a:ident, $b:ident| $body:expr) => {
+        impl<'m> $trait<&Expr<'m>> for &Expr<'m> {
+            type Output = Expr<'m>;
+
+            fn $method(self, $b: &Expr<'m>) -> Expr<'m> {
+                let $a = self;
+                $body
+            }
+        }
+
+        impl<'m> $trait<&Expr<'m>> for Expr<'m> {
+            type Output = Expr<'m>;
+
+            fn $method(self, other: &Expr<'m>) -> Expr<'m> {
+                (&self).$method(other)
+            }
+        }
+
+        impl<'m> $trait<i64> for &Expr<'m> {
+            type Output = Expr<'m>;
+
+            fn $method(self, other: i64) -> Expr<'m> {
+                self.$method(&Expr::from(other))
+            }
+        }
+
+        impl<'m> $trait<i64> for Expr<'m> {
+            type Output = Expr<'m>;
+
+            fn $method(self, other: i64) -> Expr<'m> {
+                (&self).$method(other)
+            }
+        }
+    };
+}
+
+operator!(Add, add, |a, b| a.plus_scaled(b, 1));
+operator!(Sub, sub, |a, b| a.plus_scaled(b, -1));
+operator!(Mul, mul, |a, b| a.times(b));
+
+impl<'m> Neg for &Expr<'m> {
+    type Output = Expr<'m>;
+
+    fn neg(self) -> Expr<'m> {
+        self * -1
+    }
+}

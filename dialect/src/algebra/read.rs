@@ -1,0 +1,165 @@
+//! Reads index arithmetic and the extents of tensors from the IR.
+
+use kerf_ir::{AffineExpr, AffineOp, Op, Value};
+
+use super::expr::{Expr, Symbol};
+use crate::{CollapseShape, Concat, Empty, ExpandShape, FromElements, Generate, Pad, Splat};
+use crate::{Size, Window, destination};
+
+/// How many ops one question looks at. What lies beyond them is a symbol.
+const FUEL: u32 = 48;
+
+impl<'m> From<Size<'m>> for Expr<'m> {
+    fn from(size: Size<'m>) -> Self {
+        Reader { fuel: FUEL }.size(size)
+    }
+}
+
+impl<'m> From<Value<'m>> for Expr<'m> {
+    /// Looks through constants, sums, products, `affine.apply` and `dim`.
+    fn from(value: Value<'m>) -> Self {
+        Reader { fuel: FUEL }.value(value)
+    }
+}
+
+impl<'m> Expr<'m> {
+    /// One extent of a ranked tensor or memref, as far as the ops that define it tell.
+    #[track_caller]
+    pub fn dim(shaped: Value<'m>, axis: usize) -> Self {
+        assert!(shaped.ty().rank().is_some_and(|rank| axis < rank), "there is no such dimension");
+        Reader { fuel: FUEL }.extent(shaped, axis)
+    }
+
+    /// All extents of a ranked tensor or memref.
+    #[track_caller]
+    pub fn dims(shaped: Value<'m>) -> Vec<Self> {
+        let shape = shaped.ty().shape().expect("the value is ranked");
+        let extent = |axis: usize| shape[axis].map_or_else(|| Self::dim(shaped, axis), Self::from);
+        (0..shape.len()).map(extent).collect()
+    }
+
+    /// What an affine expression gives for these dimensions and symbols, unless it rounds.
+    pub fn affine(expression: &AffineExpr, dims: &[Self], symbols: &[Self]) -> Option<Self> {
+        let (op, left, right) = match expression {
+            AffineExpr::Dim(at) => return dims.get(*at).cloned(),
+            AffineExpr::Symbol(at) => return symbols.get(*at).cloned(),
+            AffineExpr::Constant(constant) => return Some((*constant).into()),
+            AffineExpr::Binary(op, left, right) => (op, left, right),
+        };
+        let (a, b) = (Self::affine(left, dims, symbols)?, Self::affine(right, dims, symbols)?);
+        let divisor = || b.constant().filter(|&divisor| divisor > 0);
+        let (constant, rest) = a.split();
+        let whole_part = || rest.divided_by(&b);
+        let result = match op {
+            AffineOp::Add => a + &b,
+            AffineOp::Mul => a * &b,
+            AffineOp::Mod => whole_part().and(Some(constant.rem_euclid(divisor()?).into()))?,
+            AffineOp::FloorDiv => whole_part()? + constant.div_euclid(divisor()?),
+            AffineOp::CeilDiv => whole_part()? - constant.checked_neg()?.div_euclid(divisor()?),
+        };
+        Some(result).filter(|result| !result.lost)
+    }
+}
+
+struct Reader {
+    fuel: u32,
+}
+
+impl Reader {
+    fn definition<'m>(&mut self, value: Value<'m>) -> Option<Op<'m>> {
+        self.fuel = self.fuel.checked_sub(1)?;
+        value.defining_op()
+    }
+
+    fn size<'m>(&mut self, size: Size<'m>) -> Expr<'m> {
+        match size {
+            Size::Constant(constant) => constant.into(),
+            Size::Value(value) => self.value(value),
+        }
+    }
+
+    fn value<'m>(&mut self, value: Value<'m>) -> Expr<'m> {
+        let known = value.constant_int().map(Expr::from).or_else(|| self.computed(value));
+        match known.filter(|known| !known.lost) {
+            Some(known) => Expr { origin: Some(value), ..known },
+            None => Expr::symbol(Symbol::Value(value)),
+        }
+    }
+
+    fn computed<'m>(&mut self, value: Value<'m>) -> Option<Expr<'m>> {
+        let op = self.definition(value).filter(|_| value.ty().is_index())?;
+        let mut operand = |index| self.value(op.operand(index));
+        match op.name() {
+            "arith.addi" | "index.add" => Some(operand(0) + &operand(1)),
+            "arith.subi" | "index.sub" => Some(operand(0) - &operand(1)),
+            "arith.muli" | "index.mul" => Some(operand(0) * &operand(1)),
+            "affine.apply" => {
+                let map = op.attribute("map")?.as_affine_map()?;
+                let operands: Vec<_> = (0..op.operand_count()).map(operand).collect();
+                let (dims, symbols) = operands.split_at_checked(map.dims)?;
+                Expr::affine(map.results.first()?, dims, symbols)
+            }
+            "tensor.dim" | "memref.dim" => {
+                let axis = usize::try_from(op.operand(1).constant_int()?).ok()?;
+                (axis < op.operand(0).ty().rank()?).then(|| self.extent(op.operand(0), axis))
+            }
+            _ => None,
+        }
+    }
+
+    fn extent<'m>(&mut self, shaped: Value<'m>, axis: usize) -> Expr<'m> {
+        if let Some(extent) = shaped.ty().shape().and_then(|shape| shape[axis]) {
+            return extent.into();
+        }
+        // A negative constant can only come from code that fails or never runs.
+        let is_sane = |extent: &Expr<'m>| !extent.lost && extent.constant().is_none_or(|n| n >= 0);
+        match self.defined_extent(shaped, axis).filter(is_sane) {
+            Some(extent) => extent.as_size(),
+            None => Expr::symbol(Symbol::Extent(shaped, axis)),
+        }
+    }
+
+    fn defined_extent<'m>(&mut self, shaped: Value<'m>, axis: usize) -> Option<Expr<'m>> {
+        let op = self.definition(shaped)?;
+        let size = match op.name() {
+            "tensor.empty" => Empty::of(op)?.sizes()[axis],
+            "tensor.splat" => Splat::of(op)?.sizes()[axis],
+            "tensor.generate" => Generate::of(op)?.sizes()[axis],
+            "tensor.expand_shape" => ExpandShape::of(op)?.sizes()[axis],
+            "tensor.extract_slice" | "memref.subview" => Window::of(op)?.kept().nth(axis)?.size,
+            "tensor.reshape" => {
+                let extent = *FromElements::defining(op.operand(1))?.elements().get(axis)?;
+                extent.ty().is_index().then_some(extent)?.into()
+            }
+            "tensor.pad" => {
+                let pad = Pad::of(op)?;
+                let border = self.size(pad.low()[axis]) + &self.size(pad.high()[axis]);
+                return Some(self.extent(pad.source(), axis) + &border);
+            }
+            "tensor.concat" if Concat::of(op)?.axis() == axis => {
+                let add = |sum: Expr<'m>, input| sum + &self.extent(input, axis);
+                return Some(op.operands().into_iter().fold(0.into(), add));
+            }
+            "tensor.collapse_shape" => {
+                let times = |all: Expr<'m>, axis| all * &self.extent(op.operand(0), axis);
+                return Some(CollapseShape::of(op)?.groups()[axis].clone().fold(1.into(), times));
+            }
+            _ => {
+                let same = same_shaped(op, shaped).filter(|same| same.ty().rank() > Some(axis))?;
+                return Some(self.extent(same, axis));
+            }
+        };
+        Some(self.size(size))
+    }
+}
+
+/// An operand of `op` that has the shape of its result `shaped`.
+fn same_shaped<'m>(op: Op<'m>, shaped: Value<'m>) -> Option<Value<'m>> {
+    match op.name() {
+        "tensor.cast" | "tensor.bitcast" | "tensor.concat" | "memref.cast" => Some(op.operand(0)),
+        // With one condition for whole tensors, the two may differ in shape.
+        "arith.select" => Some(op.operand(0)),
+        _ if matches!(op.dialect(), "arith" | "math") => op.operands().first().copied(),
+        _ => destination::of(shaped),
+    }
+}
