@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use melior::dialect::DialectRegistry;
 use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
 
-use crate::Diagnostic;
 use crate::ffi::string_ref;
+use crate::{Diagnostic, Source};
 
 /// An MLIR context with every upstream dialect registered, and loaded on first use.
 ///
@@ -20,7 +20,7 @@ pub(crate) struct Shared {
     mlir: melior::Context,
     /// Boxed, because MLIR's handler keeps its address. Dropped after `mlir`.
     reported: Box<Mutex<Vec<Diagnostic>>>,
-    sources: Mutex<HashMap<String, Arc<[u8]>>>,
+    sources: Mutex<HashMap<String, Source>>,
 }
 
 impl Default for Context {
@@ -76,14 +76,14 @@ impl Context {
         lock(&self.0.reported)
     }
 
-    /// Keeps the text of a file, so that diagnostics can quote it.
-    pub(crate) fn add_source(&self, name: &str, text: Arc<[u8]>) {
-        lock(&self.0.sources).insert(name.to_owned(), text);
+    /// What was parsed, by name, so that diagnostics can quote it.
+    pub(crate) fn sources(&self) -> MutexGuard<'_, HashMap<String, Source>> {
+        lock(&self.0.sources)
     }
 
     /// Gives a diagnostic and its notes the lines that they point at.
     pub fn with_source_lines(&self, mut diagnostic: Diagnostic) -> Diagnostic {
-        diagnostic.quote(&lock(&self.0.sources));
+        diagnostic.quote(&self.sources());
         diagnostic
     }
 

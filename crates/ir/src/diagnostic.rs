@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
 
 use mlir_sys::MlirDiagnostic;
 
-use crate::{Location, Position, ffi};
+use crate::{Location, Position, Source, ffi};
 
 /// The result of anything that can fail at a place in a program.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -118,6 +117,8 @@ impl Diagnostic {
         let position = Location::wrap(mlir!(mlirDiagnosticGetLocation(raw))).position();
         (0..mlir!(mlirDiagnosticGetNumNotes(raw)))
             .map(|note| Self::from_raw(mlir!(mlirDiagnosticGetNote(raw, note))))
+            // MLIR appends the op in generic form, which may be a whole module. The quote shows it.
+            .filter(|note| !note.message().starts_with("see current operation: "))
             .fold(Self::new(severity, message).at(position), Self::with_note)
     }
 
@@ -127,29 +128,29 @@ impl Diagnostic {
         self.0.notes.iter_mut().for_each(|note| note.relocate(change));
     }
 
-    pub(crate) fn quote(&mut self, sources: &HashMap<String, Arc<[u8]>>) {
+    pub(crate) fn quote(&mut self, sources: &HashMap<String, Source>) {
         if let Some(position) = &self.0.position
-            && let Some(text) = sources.get(&position.file)
+            && let Some(source) = sources.get(&position.file)
         {
-            self.0.quote = Quote::new(text, position);
+            self.0.quote = Quote::new(source, position);
         }
         self.0.notes.iter_mut().for_each(|note| note.quote(sources));
     }
 }
 
 impl Quote {
-    fn new(text: &[u8], position: &Position) -> Option<Self> {
-        let line = text.split(|&byte| byte == b'\n').nth(position.line.checked_sub(1)? as usize)?;
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
+    fn new(source: &Source, position: &Position) -> Option<Self> {
+        let line = source.line(position.line)?;
         let column = (position.column.saturating_sub(1) as usize).min(line.len());
         let start = if line.len() > QUOTED_BYTES { column.saturating_sub(60) } else { 0 };
         let end = line.len().min(start + QUOTED_BYTES);
+        let text = source.read(line.start + start..line.start + end).ok()?;
+        let (before, after) = text.split_at_checked(column - start)?;
         let dots = |cut: bool| if cut { "…" } else { "" };
-        let before =
-            format!("{}{}", dots(start > 0), String::from_utf8_lossy(&line[start..column]));
-        let after = String::from_utf8_lossy(&line[column..end.max(column)]);
+        let before = format!("{}{}", dots(start > 0), String::from_utf8_lossy(before));
+        let whole = format!("{before}{}{}", String::from_utf8_lossy(after), dots(end < line.len()));
         Some(Self {
-            line: printable(&format!("{before}{after}{}", dots(end < line.len()))),
+            line: printable(whole.trim_end_matches('\r')),
             indent: before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect(),
         })
     }

@@ -22,10 +22,13 @@ mod edit;
 mod elements;
 mod location;
 mod module;
+mod nesting;
 mod op;
 mod print;
+pub mod process;
 mod read;
 mod resource;
+mod source;
 mod types;
 mod upstream;
 mod value;
@@ -41,7 +44,10 @@ pub use location::{Location, Position};
 pub use module::Module;
 pub use op::Op;
 pub use print::PrintOptions;
+pub use read::ParseOptions;
+pub use source::Source;
 pub use types::{DYNAMIC, Extent, Layout, Shape, Signedness, Type, TypeKind};
+pub use upstream::expand_upstream;
 pub use value::{Use, Value};
 
 /// A short list of handles, usually without a heap allocation.

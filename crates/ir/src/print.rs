@@ -1,6 +1,11 @@
-//! Printing IR as text.
+//! Writing IR as text or bytecode.
 
-use crate::{Op, ffi};
+use std::ffi::c_void;
+use std::io::{self, Write};
+
+use mlir_sys::{MlirOpPrintingFlags, MlirStringCallback, MlirStringRef};
+
+use crate::{Diagnostic, Module, Op, Result, ffi};
 
 /// How to print. The default is what `mlir-opt` prints without flags.
 #[derive(Clone, Debug, Default)]
@@ -10,29 +15,40 @@ pub struct PrintOptions {
     pub generic: bool,
     /// Print locations.
     pub debug_info: bool,
+    /// Print locations in a form that is easier to read and does not parse.
+    pub pretty_debug_info: bool,
     /// Use no aliases, and number values from the printed op on.
     pub local_scope: bool,
     /// Print `{...}` for regions.
     pub skip_regions: bool,
+    /// Name values after their locations, where those are names.
+    pub location_names: bool,
     /// Skip the verification that otherwise decides whether custom forms are safe to print.
     pub(crate) assume_verified: bool,
     /// Leave out constants with more elements than this.
     pub elide_elements_above: Option<usize>,
+    /// Leave out resources with more characters than this.
+    pub elide_resources_above: Option<usize>,
 }
 
-impl Op<'_> {
-    /// The op as text. Invalid IR comes out in the generic form.
-    pub fn print(self, options: &PrintOptions) -> String {
+pub(crate) struct Flags(pub(crate) MlirOpPrintingFlags);
+
+impl Flags {
+    pub(crate) fn new(options: &PrintOptions) -> Self {
         let flags = mlir!(mlirOpPrintingFlagsCreate());
+        let (debug_info, pretty) = (options.debug_info, options.pretty_debug_info);
+        mlir!(mlirOpPrintingFlagsEnableDebugInfo(flags, debug_info, pretty));
         if options.generic {
             mlir!(mlirOpPrintingFlagsPrintGenericOpForm(flags));
         }
-        mlir!(mlirOpPrintingFlagsEnableDebugInfo(flags, options.debug_info, false));
         if options.local_scope {
             mlir!(mlirOpPrintingFlagsUseLocalScope(flags));
         }
         if options.skip_regions {
             mlir!(mlirOpPrintingFlagsSkipRegions(flags));
+        }
+        if options.location_names {
+            mlir!(mlirOpPrintingFlagsPrintNameLocAsPrefix(flags));
         }
         if options.assume_verified {
             mlir!(mlirOpPrintingFlagsAssumeVerified(flags));
@@ -40,9 +56,75 @@ impl Op<'_> {
         if let Some(limit) = options.elide_elements_above {
             mlir!(mlirOpPrintingFlagsElideLargeElementsAttrs(flags, limit as isize));
         }
-        let text =
-            ffi::text(|sink, data| mlir!(mlirOperationPrintWithFlags(self.raw, flags, sink, data)));
-        mlir!(mlirOpPrintingFlagsDestroy(flags));
-        text
+        if let Some(limit) = options.elide_resources_above {
+            mlir!(mlirOpPrintingFlagsElideLargeResourceString(flags, limit as isize));
+        }
+        Self(flags)
     }
+}
+
+impl Drop for Flags {
+    fn drop(&mut self) {
+        mlir!(mlirOpPrintingFlagsDestroy(self.0));
+    }
+}
+
+impl Op<'_> {
+    /// The op as text. Invalid IR comes out in the generic form.
+    pub fn print(self, options: &PrintOptions) -> String {
+        let flags = Flags::new(options);
+        ffi::text(|sink, data| mlir!(mlirOperationPrintWithFlags(self.raw, flags.0, sink, data)))
+    }
+}
+
+impl Module {
+    /// Writes what [`Op::print`] returns, without holding it all in memory.
+    pub fn write_text(&self, options: &PrintOptions, output: &mut Output<'_>) -> io::Result<()> {
+        let flags = Flags::new(options);
+        stream(output, |sink, data| {
+            mlir!(mlirOperationPrintWithFlags(self.root, flags.0, sink, data));
+        })
+    }
+
+    /// Writes the module as bytecode of the given version, or of the newest.
+    pub fn write_bytecode(&self, version: Option<i64>, output: &mut Output<'_>) -> Result<()> {
+        self.verify()?;
+        let config = mlir!(mlirBytecodeWriterConfigCreate());
+        if let Some(version) = version {
+            mlir!(mlirBytecodeWriterConfigDesiredEmitVersion(config, version));
+        }
+        let mut encoded = false;
+        let written = stream(output, |sink, data| {
+            let result = mlir!(mlirOperationWriteBytecodeWithConfig(self.root, config, sink, data));
+            encoded = result.value != 0;
+        });
+        mlir!(mlirBytecodeWriterConfigDestroy(config));
+        if !encoded {
+            return Err(self.context().take_error("the module cannot be written as bytecode"));
+        }
+        written.map_err(Diagnostic::error)
+    }
+}
+
+/// A writer that runs while MLIR walks the IR. It is `Send`, so it can hold no handle to that IR.
+type Output<'a> = dyn Write + Send + 'a;
+
+/// Sends what `write` gives its callback to `output`, up to the first error.
+fn stream(
+    output: &mut Output<'_>,
+    write: impl FnOnce(MlirStringCallback, *mut c_void),
+) -> io::Result<()> {
+    type State<'a, 'b> = (io::BufWriter<&'a mut Output<'b>>, io::Result<()>);
+
+    unsafe extern "C" fn forward(chunk: MlirStringRef, state: *mut c_void) {
+        // SAFETY: `state` is the pair below, and MLIR keeps `chunk` alive during the callback.
+        let ((output, result), bytes) =
+            unsafe { (&mut *state.cast::<State<'_, '_>>(), ffi::bytes_of(chunk)) };
+        if result.is_ok() {
+            *result = output.write_all(bytes);
+        }
+    }
+    let mut state: State<'_, '_> = (io::BufWriter::with_capacity(1 << 16, output), Ok(()));
+    write(Some(forward), (&raw mut state).cast());
+    state.1.and_then(|()| state.0.flush())
 }

@@ -1,56 +1,164 @@
 //! Parsing text and bytecode.
 
+use std::ops::Range;
 use std::path::Path;
 
-use crate::ffi::string_ref;
-use crate::{Context, Diagnostic, Location, Module, Result};
+use mlir_sys::{MlirModule, MlirOperation};
 
-/// What the C API, which takes no file name, calls its input.
+use crate::ffi::string_ref;
+use crate::nesting::{Brackets, MAX_DEPTH};
+use crate::{Context, Diagnostic, Location, Module, Position, Result, Source};
+
+/// What MLIR calls text that does not come from a file.
 const UNNAMED: &str = "-";
+/// Longer text that is not on disk is dropped once it is parsed, and can't be quoted afterwards.
+const MAX_KEPT_BYTES: usize = 32 << 20;
+
+/// How to parse a [`Source`]. The default is all of it, as one `builtin.module`.
+#[derive(Clone, Debug, Default)]
+pub struct ParseOptions {
+    /// The bytes to parse. Positions still count from the start of the source.
+    pub part: Option<Range<usize>>,
+    /// Expect exactly one top-level op of any kind, and wrap no module around it.
+    pub single_op: bool,
+}
 
 impl Module {
-    /// Reads and verifies a file of MLIR text or bytecode.
+    /// Reads and verifies a file of MLIR text or bytecode, or standard input if `path` is `-`.
     pub fn read(context: &Context, path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path)
-            .map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
-        Self::parse(context, &name, bytes)
+        Self::load(context, &Source::open(path)?, &ParseOptions::default())
     }
 
     /// Parses and verifies MLIR text or bytecode. Locations and diagnostics call it `name`.
     pub fn parse(context: &Context, name: &str, source: impl Into<Vec<u8>>) -> Result<Self> {
-        let mut source = source.into();
-        let length = source.len();
-        source.push(0); // MLIR's lexer reads one byte past the end
-        let raw = mlir!(mlirModuleCreateParse(context.raw(), string_ref(&source[..length])));
-        context.add_source(name, source[..length].into());
-
-        for diagnostic in context.reported().iter_mut() {
-            diagnostic.relocate(&|position| {
-                if position.file == UNNAMED {
-                    name.clone_into(&mut position.file);
-                }
-            });
-        }
-        if raw.ptr.is_null() {
-            return Err(context.take_error(&format!("cannot parse {name}")));
-        }
-        let module = Self::adopt(context, mlir!(mlirModuleGetOperation(raw)));
-        module.name_locations(name);
-        Ok(module)
+        Self::load(context, &Source::new(name, source), &ParseOptions::default())
     }
 
-    fn name_locations(&self, name: &str) {
-        let named = |location: Location<'_>| {
-            let position = location.position().filter(|position| position.file == UNNAMED)?;
-            Some(Location::new(self.context(), name, position.line, position.column))
+    /// Parses and verifies a source, or a part of it.
+    pub fn load(context: &Context, source: &Source, options: &ParseOptions) -> Result<Self> {
+        context.sources().insert(source.name().to_owned(), source.clone());
+        let module = match (&options.part, source.terminated()) {
+            (None, Some(text)) => parse_text(context, source, text, 0, options.single_op),
+            (None, None) if !options.single_op => parse_in_place(context, source),
+            (part, _) => {
+                let part = part.clone().unwrap_or(0..source.size());
+                let mut text = source.read(part.clone())?.into_owned();
+                text.push(0);
+                parse_text(context, source, &text, part.start, options.single_op)
+            }
         };
-        self.op().walk(|op| {
-            if let Some(location) = named(op.location()) {
+        let module = module.map_err(|error| context.with_source_lines(explained(error, source)));
+        if source.terminated().is_some() && source.size() > MAX_KEPT_BYTES {
+            context.sources().remove(source.name());
+        }
+        module
+    }
+}
+
+/// Lets MLIR map the file, which also gives locations the right name at no cost.
+fn parse_in_place(context: &Context, source: &Source) -> Result<Module> {
+    if !source.is_bytecode() {
+        let mut brackets = Brackets::default();
+        source.scan(|offset, block| {
+            brackets.scan(block).map_err(|at| too_deep(source.position(offset + at)))
+        })?;
+    }
+    let module = mlir!(mlirModuleCreateParseFromFile(context.raw(), string_ref(source.name())));
+    adopt(context, operation(module))
+}
+
+/// `terminated` lies at `offset` in `source`, and ends in a NUL that is not part of it.
+fn parse_text(
+    context: &Context,
+    source: &Source,
+    terminated: &[u8],
+    offset: usize,
+    single_op: bool,
+) -> Result<Module> {
+    let text = &terminated[..terminated.len() - 1];
+    if !source.is_bytecode() {
+        Brackets::default().scan(text).map_err(|at| too_deep(source.position(offset + at)))?;
+    }
+    let root = match single_op {
+        true => {
+            mlir!(mlirOperationCreateParse(context.raw(), string_ref(text), string_ref(UNNAMED)))
+        }
+        false => operation(mlir!(mlirModuleCreateParse(context.raw(), string_ref(text)))),
+    };
+    let origin =
+        Origin { name: source.name(), start: (offset > 0).then(|| source.position(offset)) };
+    for diagnostic in context.reported().iter_mut() {
+        diagnostic.relocate(&|position| {
+            if position.file == UNNAMED {
+                (position.line, position.column) = origin.shift(position.line, position.column);
+                origin.name.clone_into(&mut position.file);
+            }
+        });
+    }
+    let module = adopt(context, root)?;
+    origin.relabel(&module);
+    Ok(module)
+}
+
+fn operation(module: MlirModule) -> MlirOperation {
+    match module.ptr.is_null() {
+        true => MlirOperation { ptr: std::ptr::null_mut() },
+        false => mlir!(mlirModuleGetOperation(module)),
+    }
+}
+
+fn adopt(context: &Context, root: MlirOperation) -> Result<Module> {
+    match root.ptr.is_null() {
+        true => Err(context.take_error("the input cannot be parsed")),
+        false => Ok(Module::adopt(context, root)),
+    }
+}
+
+fn too_deep(position: Position) -> Diagnostic {
+    let message = format!("brackets and regions nest deeper than the limit of {MAX_DEPTH}");
+    Diagnostic::error(message).at(Some(position))
+}
+
+/// Makes sure that an error names the file, and says so if that was meant to be bytecode.
+fn explained(error: Diagnostic, source: &Source) -> Diagnostic {
+    let whole_file = Position { file: source.name().to_owned(), line: 0, column: 0 };
+    let position = error.position().cloned().unwrap_or(whole_file);
+    let message = match source.is_bytecode() && position.line == 0 {
+        true => format!("cannot read the bytecode: {}", error.message()),
+        false => error.message().to_owned(),
+    };
+    error.with_message(message).at(Some(position))
+}
+
+/// Where unnamed text really lies.
+struct Origin<'a> {
+    name: &'a str,
+    start: Option<Position>,
+}
+
+impl Origin<'_> {
+    fn shift(&self, line: u32, column: u32) -> (u32, u32) {
+        match &self.start {
+            None => (line, column),
+            Some(start) if line <= 1 => (start.line, start.column + column.saturating_sub(1)),
+            Some(start) => (start.line.saturating_add(line - 1), column),
+        }
+    }
+
+    fn relabel(&self, module: &Module) {
+        let moved = |location: Location<'_>| {
+            let is_plain = mlir!(mlirLocationIsAFileLineColRange(location.raw));
+            let position = is_plain.then(|| location.position())??;
+            let (line, column) = self.shift(position.line, position.column);
+            (position.file == UNNAMED)
+                .then(|| Location::new(module.context(), self.name, line, column))
+        };
+        module.op().walk(|op| {
+            if let Some(location) = moved(op.location()) {
                 op.set_location(location);
             }
             for argument in op.blocks().flat_map(|block| block.arguments()) {
-                if let Some(location) = named(argument.location()) {
+                if let Some(location) = moved(argument.location()) {
                     argument.set_argument_location(location);
                 }
             }

@@ -1,9 +1,14 @@
 //! Running MLIR's own passes.
 
-use melior::pass::PassManager;
+use std::sync::Once;
+
+use mlir_sys::{MlirContext, MlirPassManager};
 
 use crate::ffi::{self, string_ref};
 use crate::{Diagnostic, Module, Result};
+
+/// Registering takes milliseconds, so it waits until an upstream pass is wanted.
+pub(crate) static REGISTRATION: Once = Once::new();
 
 impl Module {
     /// Runs upstream passes on the module, written as in `--pass-pipeline` but without the outer
@@ -12,21 +17,49 @@ impl Module {
         // Passes may crash on invalid IR.
         self.verify()?;
         self.free_erased();
-        melior::utility::register_all_passes();
-        let manager = PassManager::new(self.context().melior());
-        let passes = manager.as_operation_pass_manager().to_raw();
-        let mut parsed = false;
-        let complaint = ffi::text(|sink, data| {
-            let text = string_ref(pipeline);
-            parsed = mlir!(mlirOpPassManagerAddPipeline(passes, text, sink, data)).value != 0;
-        });
-        if !parsed {
-            return Err(Diagnostic::error(complaint.trim_end()));
-        }
-        match mlir!(mlirPassManagerRunOnOp(manager.to_raw(), self.root)).value {
+        let manager = Manager::new(self.context().raw(), self.op().name(), pipeline)?;
+        match mlir!(mlirPassManagerRunOnOp(manager.0, self.root)).value {
             0 => Err(self.context().take_error(&format!("`{pipeline}` failed"))),
             _ => Ok(()),
         }
+    }
+}
+
+/// Checks upstream passes that are to run on ops named `anchor`, and returns `anchor(…)` as MLIR
+/// writes it: with named pipelines expanded and every option spelled out.
+pub fn expand_upstream(anchor: &str, pipeline: &str) -> Result<String> {
+    let context = mlir!(mlirContextCreateWithThreading(false));
+    let expanded = Manager::new(context, anchor, pipeline).map(|manager| {
+        let passes = mlir!(mlirPassManagerGetAsOpPassManager(manager.0));
+        ffi::text(|sink, data| mlir!(mlirPrintPassPipeline(passes, sink, data)))
+    });
+    mlir!(mlirContextDestroy(context));
+    expanded
+}
+
+struct Manager(MlirPassManager);
+
+impl Manager {
+    fn new(context: MlirContext, anchor: &str, pipeline: &str) -> Result<Self> {
+        REGISTRATION.call_once(melior::utility::register_all_passes);
+        let manager = Self(mlir!(mlirPassManagerCreateOnOperation(context, string_ref(anchor))));
+        let passes = mlir!(mlirPassManagerGetAsOpPassManager(manager.0));
+        let terminated = format!("{pipeline}\0");
+        let mut parsed = false;
+        let complaint = ffi::text(|sink, data| {
+            let text = string_ref(&terminated[..pipeline.len()]);
+            parsed = mlir!(mlirOpPassManagerAddPipeline(passes, text, sink, data)).value != 0;
+        });
+        // The first line says why; the others quote the pipeline.
+        let reason = complaint.lines().next().unwrap_or_default();
+        let reason = reason.split_once(": error: ").map_or(reason, |(_, message)| message);
+        parsed.then_some(manager).ok_or_else(|| Diagnostic::error(reason))
+    }
+}
+
+impl Drop for Manager {
+    fn drop(&mut self) {
+        mlir!(mlirPassManagerDestroy(self.0));
     }
 }
 

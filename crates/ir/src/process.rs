@@ -1,0 +1,91 @@
+//! What a command-line tool built on MLIR needs from the operating system: last words when C++
+//! crashes, and a quick exit. Libraries have no use for this.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use libc::c_int;
+
+/// Reports a crash, given the signal's name.
+type LastWords = Box<dyn Fn(&str) + Send>;
+
+static LAST_WORDS: Mutex<Option<LastWords>> = Mutex::new(None);
+
+const FATAL_SIGNALS: [(c_int, &str); 6] = [
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGABRT, "SIGABRT"),
+    (libc::SIGILL, "SIGILL"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGTRAP, "SIGTRAP"),
+];
+const HANDLER_STACK_BYTES: usize = 1 << 18;
+/// The crashed code may hold a lock that the last words need, such as the allocator's.
+const LAST_WORDS_SECONDS: u32 = 10;
+
+/// From now on a crash, or an overflow of this thread's stack, calls what [`on_crash`] was last
+/// given and exits with status 1.
+pub fn catch_crashes() {
+    let stack = Vec::<u8>::with_capacity(HANDLER_STACK_BYTES).leak();
+    let stack = libc::stack_t {
+        ss_sp: stack.as_mut_ptr().cast(),
+        ss_size: HANDLER_STACK_BYTES,
+        ss_flags: 0,
+    };
+    // SAFETY: the stack is never freed, and nothing else uses it.
+    unsafe { libc::sigaltstack(&raw const stack, std::ptr::null_mut()) };
+    FATAL_SIGNALS.iter().for_each(|&(signal, _)| handle(signal, crashed));
+}
+
+/// Says how to report a crash from now on; see [`catch_crashes`].
+pub fn on_crash(last_words: impl Fn(&str) + Send + 'static) {
+    if let Ok(mut current) = LAST_WORDS.lock() {
+        *current = Some(Box::new(last_words));
+    }
+}
+
+fn handle(signal: c_int, handler: extern "C" fn(c_int)) {
+    // SAFETY: all zeros is an action with no flags and an empty mask.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    action.sa_sigaction = handler as usize;
+    action.sa_flags = libc::SA_ONSTACK | libc::SA_NODEFER;
+    // SAFETY: without `SA_SIGINFO` a handler takes the signal's number, as this one does.
+    unsafe { libc::sigaction(signal, &raw const action, std::ptr::null_mut()) };
+}
+
+extern "C" fn crashed(signal: c_int) {
+    static REPORTING: AtomicBool = AtomicBool::new(false);
+    if REPORTING.swap(true, Ordering::SeqCst) {
+        // Another thread ran into the same fault; the first one, or its alarm, ends the process.
+        loop {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+    }
+    handle(libc::SIGALRM, give_up);
+    // SAFETY: `alarm` has no preconditions.
+    unsafe { libc::alarm(LAST_WORDS_SECONDS) };
+    let name = FATAL_SIGNALS.iter().find(|entry| entry.0 == signal).map_or("", |entry| entry.1);
+    if let Some(last_words) = LAST_WORDS.try_lock().ok().and_then(|mut words| words.take()) {
+        last_words(name);
+    }
+    give_up(signal);
+}
+
+extern "C" fn give_up(_signal: c_int) {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(1) }
+}
+
+/// Ends the process, if possible without running MLIR's and LLVM's thousands of destructors.
+pub fn exit(status: u8) -> ! {
+    let _ = std::io::Write::flush(&mut std::io::stdout());
+    if crate::upstream::REGISTRATION.is_completed() {
+        // An upstream pass may have printed to LLVM's buffered stream, which a destructor flushes.
+        std::process::exit(status.into());
+    }
+    // SAFETY: a null stream means all of them, and `_exit` has no preconditions.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status.into())
+    }
+}
