@@ -1,0 +1,139 @@
+//! Structured `linalg` ops, generic or named, by their maps and regions; and softmax.
+
+use kerf_ir::{AffineMap, Op};
+
+use super::{Action, affine, general, int, unknown, value};
+use crate::data::{Data, Element, Extents, Scalar, Values, shape};
+use crate::fault::{Fault, Result, expect_equal, expect_shape};
+use crate::machine::Machine;
+use crate::program::Region;
+use crate::scalar::{ScalarOp, Signature, Slack};
+
+pub(super) fn decode(op: Op<'_>) -> Result<Action> {
+    match op.name() {
+        "linalg.index" => {
+            let dim = int(op, "dim")? as usize;
+            let outside = Fault::unsupported("`linalg.index` outside a structured op");
+            Ok(value(move |machine, _| {
+                machine.point.get(dim).copied().ok_or_else(|| outside.clone())
+            }))
+        }
+        "linalg.softmax" => softmax(op),
+        _ => structured(op),
+    }
+}
+
+fn structured(op: Op<'_>) -> Result<Action> {
+    let maps = (op.region_count() == 1).then(|| op.indexing_maps()).flatten();
+    let maps = maps.filter(|maps| maps.len() == op.operand_count()).ok_or_else(|| unknown(op))?;
+    let inputs = maps.len() - op.body().yielded().len();
+    let nest = Nest { maps, inputs };
+    Ok(general(move |machine, op, mut operands| {
+        let extents = nest.extents(&operands)?;
+        let terms = std::mem::replace(&mut machine.terms, nest.terms(&extents));
+        let point = std::mem::replace(&mut machine.point, extents.clone());
+        nest.run(machine, &op.regions[0], &extents, &mut operands)?;
+        (machine.terms, machine.point) = (terms, point);
+        Ok(operands.drain(nest.inputs..).filter(|data| matches!(data, Data::Array(_))).collect())
+    }))
+}
+
+/// The loops of a structured op.
+struct Nest {
+    maps: Vec<AffineMap>,
+    /// The number of operands before the outputs.
+    inputs: usize,
+}
+
+impl Nest {
+    /// The trip count of each loop. All operand dimensions that a loop indexes alone must agree.
+    fn extents(&self, operands: &[Data]) -> Result<Extents> {
+        let mut extents = vec![None; self.maps.first().map_or(0, |map| map.dims)];
+        for (number, (map, operand)) in self.maps.iter().zip(operands).enumerate() {
+            for (axis, (result, &extent)) in map.results.iter().zip(operand.shape()).enumerate() {
+                if let Some(dim) = result.as_dim() {
+                    let what = format_args!("dimension {axis} of operand {number}");
+                    expect_equal(what, extent, *extents[dim].get_or_insert(extent))?;
+                }
+            }
+        }
+        let extents = extents.into_iter().collect::<Option<_>>();
+        extents.ok_or_else(|| Fault::unsupported("a loop whose extent no operand gives"))
+    }
+
+    /// The most iterations that go into one element of an output.
+    fn terms(&self, extents: &[i64]) -> f64 {
+        let of_output = |map: &AffineMap| -> f64 {
+            let is_reduced = |&dim: &usize| !map.results.iter().any(|each| each.mentions(dim));
+            (0..extents.len()).filter(is_reduced).map(|dim| extents[dim] as f64).product()
+        };
+        self.maps[self.inputs..].iter().map(of_output).fold(1.0, f64::max)
+    }
+
+    fn run<'m>(
+        &self,
+        machine: &mut Machine<'_, 'm>,
+        body: &Region<'m>,
+        extents: &[i64],
+        operands: &mut [Data],
+    ) -> Result<()> {
+        let mut indices: Vec<_> = self.maps.iter().map(|map| vec![0; map.results.len()]).collect();
+        shape::each_index(extents, |point| {
+            let mut arguments = Values::new();
+            for ((map, index), operand) in self.maps.iter().zip(&mut indices).zip(&*operands) {
+                for (coordinate, result) in index.iter_mut().zip(&map.results) {
+                    *coordinate = affine::evaluate(result, point, &[])?;
+                }
+                arguments.push(operand.read(index)?.into());
+            }
+            machine.point.copy_from_slice(point);
+            let yielded = machine.run(body, arguments)?;
+            for (number, element) in (self.inputs..).zip(&yielded) {
+                operands[number].write(&indices[number], element.scalar()?, machine.budget)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// `exp(x − max) / Σ exp(x − max)` along one dimension.
+fn softmax(op: Op<'_>) -> Result<Action> {
+    let (axis, element) = (int(op, "dimension")? as usize, Element::of(op.operand(0).ty())?);
+    let scalar = |name, arity| ScalarOp::new(&Signature::plain(name, arity, element));
+    let (max, subtract, exp) = (scalar("maxnumf", 2)?, scalar("subf", 2)?, scalar("exp", 1)?);
+    // A compiler may also multiply by the reciprocal of the sum.
+    let divide = Signature { flags: "arcp".into(), ..Signature::plain("divf", 2, element) };
+    let (add, divide) = (scalar("addf", 2)?.reducing(), ScalarOp::new(&divide)?);
+    let of_row = move |row: Vec<Scalar>, slack: Slack| -> Result<Vec<Scalar>> {
+        let fold = |op: &ScalarOp, row: &[Scalar]| {
+            row[1..].iter().try_fold(row[0], |a, &b| op.apply_to_pair(a, b, slack))
+        };
+        let map = |op: &ScalarOp, row: Vec<Scalar>, b| -> Result<Vec<_>> {
+            row.into_iter().map(|a| op.apply_to_pair(a, b, slack)).collect()
+        };
+        let greatest = fold(&max, &row)?;
+        let powers = map(&exp, map(&subtract, row, greatest)?, Scalar::new(0))?;
+        let sum = fold(&add, &powers)?;
+        map(&divide, powers, sum)
+    };
+    Ok(general(move |machine, op, mut operands| {
+        let (mut output, input) = (operands.swap_remove(1), &operands[0]);
+        expect_shape("the output", output.shape(), input.shape())?;
+        machine.budget.step((shape::count(input.shape())? as u64).saturating_mul(5))?;
+        let mut rows = Extents::from(input.shape());
+        let length = rows[axis];
+        rows[axis] = length.min(1);
+        let slack = machine.slack().over(length as f64);
+        shape::each_index(&rows, |start| {
+            let at = |step: i64| {
+                let mut index = Extents::from(start);
+                index[axis] = step;
+                index
+            };
+            let row = (0..length).map(|step| input.read(&at(step))).collect::<Result<_>>()?;
+            let mut results = (0..).zip(of_row(row, slack)?);
+            results.try_for_each(|(step, result)| output.write(&at(step), result, machine.budget))
+        })?;
+        Ok(op.results.iter().map(|_| output.clone()).collect())
+    }))
+}

@@ -1,0 +1,133 @@
+//! A module made ready to run: values get numbered slots, and each op is decoded on first use.
+
+use std::cell::{Cell, OnceCell};
+
+use kerf_ir::{List, Module, Op, Value};
+use rustc_hash::FxHashMap;
+
+use crate::data::StaticShape;
+use crate::fault::{Fault, Result};
+use crate::ops::Action;
+
+pub(crate) struct Program<'m> {
+    /// Functions and globals.
+    pub symbols: Vec<Op<'m>>,
+    /// The number of each symbol, by its module and its name.
+    numbers: FxHashMap<(Op<'m>, &'m str), usize>,
+    bodies: Vec<OnceCell<Body<'m>>>,
+}
+
+pub(crate) struct Body<'m> {
+    pub region: Region<'m>,
+    pub slots: usize,
+}
+
+pub(crate) type Region<'m> = Vec<Block<'m>>;
+
+pub(crate) struct Block<'m> {
+    pub arguments: List<usize>,
+    pub instructions: Vec<Instruction<'m>>,
+    /// Whether any run has come here.
+    pub reached: Cell<bool>,
+}
+
+pub(crate) struct Instruction<'m> {
+    pub op: Op<'m>,
+    pub operands: List<usize>,
+    pub results: List<usize>,
+    pub regions: Vec<Region<'m>>,
+    /// The results that are tensors or memrefs, by their number, and what their types promise.
+    pub shaped: Vec<(usize, StaticShape)>,
+    /// Tensors that nothing needs afterwards. Dropping them early lets ops update in place.
+    pub last_uses: Vec<usize>,
+    pub action: OnceCell<Action>,
+}
+
+impl<'m> Program<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        let (mut symbols, mut numbers) = (Vec::new(), FxHashMap::default());
+        let mut pending = vec![module.op()];
+        while let Some(op) = pending.pop() {
+            if op.is("builtin.module") {
+                pending.extend(op.blocks().flat_map(kerf_ir::Block::ops));
+            } else if let Some(name) = op.symbol_name() {
+                numbers.insert((op.parent().unwrap_or(op), name), symbols.len());
+                symbols.push(op);
+            }
+        }
+        Self { bodies: symbols.iter().map(|_| OnceCell::new()).collect(), symbols, numbers }
+    }
+
+    /// The number of the symbol that `name` means at `user`.
+    pub fn resolve(&self, user: Op<'m>, name: &str) -> Result<usize> {
+        let scope = user.ancestors().find(|op| op.is("builtin.module")).unwrap_or(user);
+        let number = self.numbers.get(&(scope, name)).copied();
+        number.ok_or_else(|| Fault::unsupported(format_args!("the missing symbol @{name}")))
+    }
+
+    pub fn body(&self, function: usize) -> Result<&Body<'m>> {
+        let op = self.symbols[function];
+        if !op.is("func.func") || op.region(0).entry().is_none() {
+            let name = op.symbol_name().unwrap_or_default();
+            return Err(Fault::unsupported(format_args!(
+                "a call of the external function @{name}"
+            )));
+        }
+        Ok(self.bodies[function].get_or_init(|| {
+            let mut numbering = Numbering::default();
+            Body { region: numbering.region(op.region(0)), slots: numbering.slots.len() }
+        }))
+    }
+}
+
+#[derive(Default)]
+struct Numbering<'m> {
+    slots: FxHashMap<Value<'m>, usize>,
+}
+
+impl<'m> Numbering<'m> {
+    fn slot(&mut self, value: Value<'m>) -> usize {
+        let next = self.slots.len();
+        *self.slots.entry(value).or_insert(next)
+    }
+
+    fn slots(&mut self, values: List<Value<'m>>) -> List<usize> {
+        values.into_iter().map(|value| self.slot(value)).collect()
+    }
+
+    fn region(&mut self, region: kerf_ir::Region<'m>) -> Region<'m> {
+        stacker::maybe_grow(64 << 10, 4 << 20, || region.blocks().map(|b| self.block(b)).collect())
+    }
+
+    fn block(&mut self, block: kerf_ir::Block<'m>) -> Block<'m> {
+        let arguments = self.slots(block.arguments());
+        let mut instructions: Vec<_> = block.ops().map(|op| self.instruction(op)).collect();
+        let defined = block.arguments().into_iter().chain(block.ops().flat_map(Op::results));
+        let tensors: Vec<_> = defined.filter(|value| value.ty().is_tensor()).collect();
+        if !tensors.is_empty() {
+            let order: FxHashMap<_, _> = block.ops().zip(0..).collect();
+            let place = |user: Op<'m>| user.ancestors().find_map(|op| order.get(&op).copied());
+            for tensor in tensors {
+                let uses: Option<Vec<usize>> = tensor.users().map(place).collect();
+                if let Some(last) = uses.and_then(|uses| uses.into_iter().max()) {
+                    instructions[last].last_uses.push(self.slot(tensor));
+                }
+            }
+        }
+        Block { arguments, instructions, reached: Cell::new(false) }
+    }
+
+    fn instruction(&mut self, op: Op<'m>) -> Instruction<'m> {
+        let types = op.result_types().into_iter().enumerate();
+        let shaped = types.filter(|(_, ty)| ty.is_tensor() || ty.is_memref());
+        Instruction {
+            op,
+            operands: self.slots(op.operands()),
+            results: self.slots(op.results()),
+            regions: op.regions().map(|region| self.region(region)).collect(),
+            shaped: shaped.map(|(number, ty)| (number, StaticShape::of(ty))).collect(),
+            last_uses: Vec::new(),
+            action: OnceCell::new(),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! The ops of `arith`, `math` and `index` on single numbers.
+
+mod convert;
+mod float;
+mod integer;
+mod slack;
+
+use kerf_ir::{List, Op};
+
+use self::slack::Freedom;
+pub(crate) use self::slack::{Slack, within_slack};
+use crate::data::{Element, Scalar, State};
+use crate::fault::{Fault, Result};
+
+/// What an op makes of the bits of defined operands.
+enum Outcome {
+    Value(u64),
+    Poison,
+    /// Undefined behaviour.
+    Trap(&'static str),
+}
+
+impl From<Option<u64>> for Outcome {
+    fn from(bits: Option<u64>) -> Self {
+        bits.map_or(Self::Poison, Self::Value)
+    }
+}
+
+type Function = Box<dyn Fn([u64; 3]) -> Outcome>;
+
+/// Everything that picks a scalar function. `index` ops go by the names of their `arith` twins.
+pub(crate) struct Signature<'a> {
+    /// The op's own name, for messages.
+    pub op: &'a str,
+    /// The name without its dialect.
+    pub name: &'a str,
+    pub operands: List<Element>,
+    pub result: Element,
+    /// Which result, of an op that has two.
+    pub number: usize,
+    /// The words of the overflow and fastmath flags, and `exact`.
+    pub flags: String,
+    /// The predicate of a comparison, or a rounding mode.
+    pub variant: i64,
+}
+
+impl<'a> Signature<'a> {
+    /// An op without flags whose operands and result have one type.
+    pub fn plain(name: &'a str, arity: usize, element: Element) -> Self {
+        let operands = List::from_elem(element, arity);
+        Self {
+            op: name,
+            name,
+            operands,
+            result: element,
+            number: 0,
+            flags: String::new(),
+            variant: 0,
+        }
+    }
+
+    fn of(op: Op<'a>, number: usize) -> Result<Self> {
+        let name = op.name().split_once('.').map_or("", |(_, name)| name);
+        let operands = op.operands().into_iter().map(|value| Element::of(value.ty()));
+        let variant = ["predicate", "roundingmode"].iter().find_map(|name| op.attribute(name));
+        Ok(Self {
+            op: op.name(),
+            name: if op.dialect() == "index" { integer::arith_twin(name) } else { name },
+            operands: operands.collect::<Result<_>>()?,
+            result: Element::of(op.result(number).ty())?,
+            number,
+            flags: flags_of(op),
+            variant: match op.attribute("pred") {
+                Some(predicate) => integer::predicate_number(&predicate.to_string()),
+                None => variant.and_then(|variant| variant.as_int()).unwrap_or(0),
+            },
+        })
+    }
+
+    fn has(&self, flag: &str) -> bool {
+        self.flags.split(',').any(|word| word.trim() == flag)
+    }
+
+    fn is_fast(&self, flag: &str) -> bool {
+        self.has(flag) || self.has("fast")
+    }
+}
+
+/// The flags of an op, separated by commas.
+pub(crate) fn flags_of(op: Op<'_>) -> String {
+    let listed = ["fastmath", "overflowFlags"].iter().find_map(|name| op.attribute(name));
+    let listed = listed.map(|flags| flags.to_string()).unwrap_or_default();
+    let words = listed.split(['<', '>']).nth(1).unwrap_or_default();
+    format!("{words}{}", if op.attribute("isExact").is_some() { ",exact" } else { "" })
+}
+
+/// One result of an op on numbers.
+pub(crate) struct ScalarOp {
+    /// `None` for `select`, which passes on an operand as it is.
+    function: Option<Function>,
+    operands: List<Element>,
+    result: Element,
+    divides: bool,
+    freedom: Freedom,
+}
+
+impl ScalarOp {
+    pub fn new(signature: &Signature<'_>) -> Result<Self> {
+        let function = match signature.name {
+            "select" => None,
+            _ => Some(
+                (convert::function(signature))
+                    .or_else(|| integer::function(signature))
+                    .or_else(|| float::function(signature))
+                    .ok_or_else(|| Fault::unsupported(format_args!("the op `{}`", signature.op)))?,
+            ),
+        };
+        Ok(Self {
+            function: function.map(|function| float::with_promises(signature, function)),
+            operands: signature.operands.clone(),
+            result: signature.result,
+            divides: integer::divides(signature.name),
+            freedom: Freedom::of(signature),
+        })
+    }
+
+    pub fn of(op: Op<'_>, number: usize) -> Result<Self> {
+        let scalar = Self::new(&Signature::of(op, number)?)?;
+        Ok(Self { freedom: scalar.freedom.at(op), ..scalar })
+    }
+
+    /// The same op as a step of a reduction whose running value is the first operand.
+    pub fn reducing(self) -> Self {
+        Self { freedom: self.freedom.reducing(Some(0)), ..self }
+    }
+
+    /// Operands that the op does not have must be defined and exact.
+    #[inline]
+    pub fn apply(&self, operands: [Scalar; 3], slack: Slack) -> Result<Scalar> {
+        let Some(function) = &self.function else { return Ok(select(operands)) };
+        let [a, b, c] = operands;
+        if self.divides {
+            b.decisive("the divisor")?;
+        }
+        let outcome = function([a.bits, b.bits, c.bits]);
+        Ok(match (outcome, a.state.max(b.state).max(c.state), slack) {
+            (Outcome::Trap(message), ..) => return Err(Fault::undefined(message)),
+            (_, State::Undefined, _) => Scalar::UNDEFINED,
+            (Outcome::Poison, ..) | (_, State::Poison, _) => Scalar::POISON,
+            (Outcome::Value(bits), _, Slack::Ignored) => Scalar::new(bits),
+            (Outcome::Value(bits), _, Slack::Tracked { terms }) => {
+                Scalar { slack: self.slack(function, operands, bits, terms), ..Scalar::new(bits) }
+            }
+        })
+    }
+
+    pub fn apply_to_pair(&self, a: Scalar, b: Scalar, slack: Slack) -> Result<Scalar> {
+        self.apply([a, b, Scalar::new(0)], slack)
+    }
+}
+
+fn select([condition, yes, no]: [Scalar; 3]) -> Scalar {
+    let chosen = if condition.bits != 0 { yes } else { no };
+    if !condition.is_defined() {
+        condition
+    } else if condition.slack > 0.0 && yes != no {
+        Scalar { slack: f32::INFINITY, ..chosen }
+    } else {
+        chosen
+    }
+}

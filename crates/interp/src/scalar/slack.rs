@@ -1,0 +1,235 @@
+//! How far a correct compiler may move each float.
+//!
+//! Most ops have one right result, and so no slack. Reductions, transcendentals and `fastmath` add
+//! some, and every later op passes it on by being tried at both ends of its operands' ranges. A
+//! tolerance thus follows cancellation, and only the elements that earned it get one. Infinite
+//! slack means any value; an integer has that or none.
+
+use kerf_ir::{Op, Value};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::{Function, Outcome, ScalarOp, Signature, float};
+use crate::data::{Element, Format, Scalar};
+
+/// The error of a transcendental, in multiples of epsilon times the result.
+const TRANSCENDENTAL: f64 = 8.0;
+/// The error of an op that may be regrouped or fused, in multiples of epsilon times its terms.
+const REGROUPED: f64 = 2.0;
+/// Enough slack to let a zero change its sign.
+const EITHER_ZERO: f32 = f32::from_bits(1);
+
+/// Whether a run works out slack.
+#[derive(Clone, Copy)]
+pub(crate) enum Slack {
+    Ignored,
+    Tracked {
+        /// The number of terms in the reduction that is running.
+        terms: f64,
+    },
+}
+
+impl Slack {
+    /// The same within a reduction of this many terms.
+    pub fn over(self, terms: f64) -> Self {
+        match self {
+            Self::Ignored => Self::Ignored,
+            Self::Tracked { .. } => Self::Tracked { terms },
+        }
+    }
+}
+
+/// The ways in which a compiler may depart from an op's exact result.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Freedom {
+    is_transcendental: bool,
+    is_regrouped: bool,
+    is_sum: bool,
+    is_product: bool,
+    /// The operand that holds a reduction's running value.
+    accumulator: Option<usize>,
+    ignores_zero_signs: bool,
+    picks_either_zero: bool,
+    /// The result shows the sign or payload of a NaN, which are not fixed.
+    exposes_nan: bool,
+    /// The ends of a wide range say nothing about its middle.
+    is_periodic: bool,
+}
+
+impl Freedom {
+    pub fn of(op: &Signature<'_>) -> Self {
+        let is_arithmetic = matches!(op.name, "addf" | "subf" | "mulf" | "divf" | "sqrt" | "fma");
+        let may_regroup = ["reassoc", "contract", "arcp", "afn"].iter().any(|f| op.is_fast(f));
+        Self {
+            is_transcendental: op.name == "fpowi" || float::transcendental(op.name, 0).is_some(),
+            is_regrouped: may_regroup && (is_arithmetic || matches!(op.name, "extf" | "truncf")),
+            is_sum: matches!(op.name, "addf" | "subf" | "fma"),
+            is_product: op.name == "mulf",
+            accumulator: None,
+            ignores_zero_signs: op.is_fast("nsz"),
+            picks_either_zero: matches!(op.name, "maxnumf" | "minnumf" | "clampf"),
+            exposes_nan: matches!(op.name, "bitcast" | "copysign"),
+            is_periodic: matches!(op.name, "sin" | "cos" | "sincos" | "tan" | "remf"),
+        }
+    }
+
+    pub fn reducing(self, accumulator: Option<usize>) -> Self {
+        if self.is_sum || self.is_product {
+            Self { is_regrouped: true, accumulator, ..self }
+        } else {
+            self
+        }
+    }
+
+    /// Adds the freedom that `op` has if it lies in the body of a reduction.
+    pub fn at(self, op: Op<'_>) -> Self {
+        let running = if self.is_sum || self.is_product { running_values(op) } else { Vec::new() };
+        if running.is_empty() {
+            return self;
+        }
+        self.reducing(op.operands().iter().position(|&value| depends_on(value, &running)))
+    }
+}
+
+/// The block arguments that hold running values, if `op` lies in the body of a reduction.
+fn running_values(op: Op<'_>) -> Vec<Value<'_>> {
+    let Some(block) = op.block() else { return Vec::new() };
+    if block.parent().is("scf.reduce") {
+        return vec![block.argument(0)];
+    }
+    let maps = block.parent().indexing_maps().unwrap_or_default();
+    let outputs = maps.iter().zip(block.arguments()).rev().take(block.yielded().len());
+    let omits = |map: &kerf_ir::AffineMap, dim| !map.results.iter().any(|each| each.mentions(dim));
+    let reduced = outputs.filter(|(map, _)| (0..map.dims).any(|dim| omits(map, dim)));
+    reduced.map(|(_, argument)| argument).collect()
+}
+
+fn depends_on<'m>(value: Value<'m>, roots: &[Value<'m>]) -> bool {
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if roots.contains(&value) {
+            return true;
+        }
+        let inside = value.defining_op().filter(|op| op.block() == roots[0].block());
+        pending.extend(inside.filter(|&op| seen.insert(op)).into_iter().flat_map(Op::operands));
+    }
+    false
+}
+
+impl ScalarOp {
+    pub(super) fn slack(&self, function: &Function, of: [Scalar; 3], bits: u64, terms: f64) -> f32 {
+        let inherited = self.inherited_slack(function, of, bits);
+        let Element::Float(format) = self.result else { return inherited as f32 };
+        let result = format.decode(bits);
+        let values = std::array::from_fn(|number| match self.operands.get(number) {
+            Some(Element::Float(format)) => format.decode(of[number].bits),
+            _ => 0.0,
+        });
+        let slack = inherited + self.own_slack(format, values, result, terms);
+        let may_overflow = result.is_finite() && result.abs() + slack > format.greatest();
+        let sum_may_overflow = self.freedom.accumulator.is_some()
+            && slack / (REGROUPED * terms * format.epsilon()) > format.greatest();
+        match slack {
+            0.0 => 0.0,
+            _ if may_overflow || sum_may_overflow => f32::INFINITY,
+            _ => (slack as f32).next_up(),
+        }
+    }
+
+    /// What the op itself adds.
+    fn own_slack(&self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> f64 {
+        let freedom = self.freedom;
+        let [a, b, _] = operands;
+        if !result.is_finite() {
+            let overflowed = operands.iter().all(|operand| operand.is_finite());
+            return if freedom.is_regrouped && overflowed { f64::INFINITY } else { 0.0 };
+        }
+        if freedom.is_transcendental {
+            return TRANSCENDENTAL * format.epsilon() * result.abs() + format.least_normal();
+        }
+        if freedom.is_regrouped {
+            let underflowed = result.abs() < format.least_normal() && a != 0.0 && b != 0.0;
+            if freedom.is_product && freedom.accumulator.is_some() && underflowed {
+                return f64::INFINITY;
+            }
+            // In another order, each term may pass through every addition of the sum.
+            let size = match freedom.accumulator.map(|number| operands[number]) {
+                _ if !freedom.is_sum => result.abs(),
+                Some(running) => running.abs() + terms * (result - running).abs(),
+                None => result.abs() + a.abs() + b.abs(),
+            };
+            return REGROUPED * format.epsilon() * (size + format.least_normal());
+        }
+        let zeros_differ = a == 0.0 && b == 0.0 && a.to_bits() != b.to_bits();
+        let is_either = freedom.ignores_zero_signs || freedom.picks_either_zero && zeros_differ;
+        if result == 0.0 && is_either { EITHER_ZERO.into() } else { 0.0 }
+    }
+
+    /// How far the result moves as the operands move within their slack.
+    fn inherited_slack(&self, function: &Function, operands: [Scalar; 3], bits: u64) -> f64 {
+        let widest = operands.iter().map(|operand| operand.slack).fold(0.0, f32::max);
+        if widest == 0.0 && !self.freedom.exposes_nan && !self.freedom.ignores_zero_signs {
+            return 0.0;
+        }
+        if widest == f32::INFINITY || self.freedom.is_periodic && widest > 0.25 {
+            return f64::INFINITY;
+        }
+        let [first, second, third] = std::array::from_fn(|n| self.candidates(operands, n));
+        let mut slack = 0f64;
+        for &a in &first {
+            for &b in &second {
+                for &c in &third {
+                    slack = slack.max(match function([a, b, c]) {
+                        Outcome::Value(other) => distance(self.result, bits, other),
+                        _ => f64::INFINITY,
+                    });
+                }
+            }
+        }
+        slack
+    }
+
+    /// The values of one operand at which a result can be extreme.
+    fn candidates(&self, operands: [Scalar; 3], number: usize) -> SmallVec<[u64; 6]> {
+        let Scalar { bits, slack, .. } = operands[number];
+        let Some(&Element::Float(format)) = self.operands.get(number) else {
+            return SmallVec::from_elem(bits, 1);
+        };
+        let (value, slack) = (format.decode(bits), f64::from(slack));
+        let mut values = SmallVec::<[f64; 6]>::new();
+        if value.is_nan() && self.freedom.exposes_nan {
+            return SmallVec::from_slice(&[bits, bits ^ (1 << (format.bits() - 1))]);
+        } else if value.is_finite() && (slack > 0.0 || self.freedom.ignores_zero_signs) {
+            values.extend([value - slack, value + slack]);
+            if value.abs() <= slack {
+                values.extend([0.0, -0.0]);
+            }
+            // A comparison turns where its operands meet.
+            if self.result == Element::Int(1) && number < 2 {
+                let other = format.decode(operands[1 - number].bits);
+                values.extend(other.is_finite().then(|| other.clamp(value - slack, value + slack)));
+            }
+        } else {
+            return SmallVec::from_elem(bits, 1);
+        }
+        values.into_iter().filter_map(|value| format.encode(value)).collect()
+    }
+}
+
+/// Zero only for the same bits, or for two NaNs.
+fn distance(element: Element, a: u64, b: u64) -> f64 {
+    match element {
+        _ if a == b => 0.0,
+        Element::Int(_) => f64::INFINITY,
+        Element::Float(format) => match (format.decode(a), format.decode(b)) {
+            (a, b) if a.is_nan() && b.is_nan() => 0.0,
+            (a, b) if a.is_nan() || b.is_nan() => f64::INFINITY,
+            (a, b) => (a - b).abs().max(EITHER_ZERO.into()),
+        },
+    }
+}
+
+/// Whether a correct compiler may give `found` for `expected`.
+pub(crate) fn within_slack(element: Element, expected: Scalar, found: u64) -> bool {
+    distance(element, expected.bits, found) <= expected.slack.into()
+}
