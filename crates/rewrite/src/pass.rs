@@ -270,9 +270,14 @@ impl<'a> PassContext<'a> {
 
     /// The ops to work inside: the top-level op, or each function for `func.func(the-pass)`.
     pub fn roots<'m>(&self, module: &'m Module) -> Vec<Op<'m>> {
-        self.nesting.iter().fold(vec![module.op()], |outer, anchor| {
-            let inner = outer.into_iter().flat_map(Op::blocks).flat_map(Block::ops);
-            inner.filter(|op| op.is(anchor) || (anchor == "any" && op.region_count() > 0)).collect()
-        })
+        nested_ops(module, self.nesting)
     }
+}
+
+/// The ops that are reached from the top-level op through ops with these names.
+pub(crate) fn nested_ops<'m>(module: &'m Module, nesting: &[String]) -> Vec<Op<'m>> {
+    nesting.iter().fold(vec![module.op()], |outer, anchor| {
+        let inner = outer.into_iter().flat_map(Op::blocks).flat_map(Block::ops);
+        inner.filter(|op| op.is(anchor) || (anchor == "any" && op.region_count() > 0)).collect()
+    })
 }
