@@ -23,6 +23,8 @@ pub struct PrintOptions {
     pub skip_regions: bool,
     /// Name values after their locations, where those are names.
     pub location_names: bool,
+    /// Keep the source's names for values, and give others names that don't depend on position.
+    pub stable_names: bool,
     /// Skip the verification that otherwise decides whether custom forms are safe to print.
     pub(crate) assume_verified: bool,
     /// Leave out constants with more elements than this.

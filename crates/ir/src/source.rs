@@ -126,7 +126,8 @@ impl Source {
         }
     }
 
-    pub(crate) fn read(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
+    /// Some of it, read again if it is on disk.
+    pub fn read(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
         let range = range.start.min(self.size())..range.end.min(self.size());
         match &self.0.storage {
             Storage::Memory(bytes) => Ok(Cow::Borrowed(&bytes[range])),

@@ -1,3 +1,10 @@
 //! A tensor IR compiler on MLIR that checks its own rewrites.
 
 #![forbid(unsafe_code)]
+
+#[doc(hidden)]
+pub mod cli;
+pub mod opt;
+mod tool;
+
+pub use {kerf_dialect as dialect, kerf_ir as ir, kerf_passes as passes, kerf_rewrite as rewrite};

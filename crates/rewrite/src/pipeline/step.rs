@@ -15,6 +15,8 @@ pub(super) const MODULE: &str = "builtin.module";
 #[derive(Clone, Debug)]
 pub struct Step {
     name: String,
+    /// The pass or sequence that the user named.
+    requested: String,
     options: String,
     action: Action,
     /// The names of the ops on the way down from the top-level op.
@@ -42,6 +44,7 @@ impl Step {
                 own.iter().map(|&(name, value)| setting_text(name, value)).collect();
             Ok(Self {
                 name: stage.name().to_owned(),
+                requested: pass.name().to_owned(),
                 options: texts.join(" "),
                 action: Action::Own(stage, stage.configure(&own)?),
                 nesting: nesting.to_vec(),
@@ -66,6 +69,7 @@ impl Step {
         let expanded = expand_upstream(on, &pass_text(name, options))?;
         let step = Self {
             name: name.to_owned(),
+            requested: name.to_owned(),
             options: options.to_owned(),
             action: Action::Upstream(known),
             nesting: needed.map_or_else(|| nesting.to_vec(), |op| vec![op.to_owned()]),
@@ -77,6 +81,11 @@ impl Step {
     /// The pass's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether `name` is its own, or that of the sequence that it is a stage of.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.requested == name
     }
 
     /// Its options, as they were written.

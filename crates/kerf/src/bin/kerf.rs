@@ -1,0 +1,7 @@
+//! Runs, checks, reduces and compiles tensor programs.
+
+#![forbid(unsafe_code)]
+
+fn main() {
+    kerf::cli::main()
+}

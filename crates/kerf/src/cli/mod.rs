@@ -1,0 +1,33 @@
+//! The `kerf` command. Each subcommand is a file with its `Arguments` and a `run`.
+
+mod completions;
+
+use clap::{Parser, Subcommand};
+
+use crate::tool::{self, Failure};
+
+/// Runs, checks, reduces and compiles MLIR tensor programs
+#[derive(Parser)]
+#[command(name = "kerf", version, after_help = tool::EXIT_STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Arguments),
+}
+
+/// Does what the process's arguments say, and exits.
+pub fn main() -> ! {
+    tool::launch(|| Cli::parse().command.run())
+}
+
+impl Command {
+    fn run(self) -> Result<(), Failure> {
+        match self {
+            Self::Completions(arguments) => completions::run(&arguments),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! `kerf-opt` as a function, for drivers that add passes of their own.
+
+mod call;
+mod dump;
+mod expect;
+mod flags;
+mod help;
+mod job;
+mod measure;
+mod split;
+
+use kerf_rewrite::Pass;
+
+use self::call::Call;
+pub(crate) use self::help::command_with_passes;
+use crate::tool::{self, Failure};
+
+/// The heading of the flags that concern a batch, rather than each of its files.
+const MANY_FILES: &str = "Many files";
+
+/// Runs all of `kerf-opt` on the process's arguments, with `passes` beside Kerf's and MLIR's own,
+/// and exits.
+pub fn main(passes: &[Pass]) -> ! {
+    let passes = [passes, kerf_passes::PASSES].concat();
+    tool::launch(move || run(&passes))
+}
+
+fn run(passes: &[Pass]) -> Result<(), Failure> {
+    let call = Call::parse(passes, std::env::args_os().skip(1))?;
+    if call.flags.show_dialects {
+        tool::print(help::dialects())
+    } else if call.flags.list_passes {
+        tool::print(help::all_passes(passes))
+    } else {
+        job::run(&call)
+    }
+}

@@ -1,0 +1,55 @@
+//! What both binaries share: how they start, fail, print and write files.
+
+mod failure;
+mod output;
+
+use std::fmt;
+use std::io::{self, Write};
+
+use kerf_ir::process;
+
+pub(crate) use self::failure::{EXIT_STATUSES, Failure, Status};
+pub(crate) use self::output::Output;
+
+/// MLIR recurses on the depth of its input. Only the pages that get used cost anything.
+const STACK_BYTES: usize = 256 << 20;
+/// What a shell reports for a command that wrote to a closed pipe.
+const CLOSED_PIPE_STATUS: u8 = 141;
+
+/// Runs `work` on a large stack, reports how it ended, and exits.
+pub(crate) fn launch(work: impl FnOnce() -> Result<(), Failure> + Send + 'static) -> ! {
+    let default_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match panic.payload_as_str() {
+        Some(text) if text.starts_with("failed printing to") && text.contains("Broken pipe") => {
+            process::exit(CLOSED_PIPE_STATUS)
+        }
+        _ => default_hook(panic),
+    }));
+    let thread = std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES);
+    let started = thread.spawn(|| {
+        process::catch_crashes();
+        process::on_crash(|signal| report(format_args!("error: the process crashed ({signal})")));
+        exit(work())
+    });
+    match started.map(|thread| thread.join()) {
+        Err(error) => exit(Err(Failure::error(format!("cannot start a thread: {error}")))),
+        Ok(_panicked) => exit(Err(Failure::reported(Status::Error))),
+    }
+}
+
+/// Reports a failure, if it is one, and exits with its status.
+pub(crate) fn exit(outcome: Result<(), Failure>) -> ! {
+    process::exit(outcome.map_or_else(|failure| failure.report() as u8, |()| 0))
+}
+
+/// Writes to standard output. A reader that has gone is no error, so the exit status stays true.
+pub(crate) fn print(text: impl fmt::Display) -> Result<(), Failure> {
+    let mut output = Output::standard();
+    write!(output, "{text}").map_err(Failure::error)?;
+    output.finish()
+}
+
+/// Writes a line to standard error, which has nowhere to report its own failure.
+pub(crate) fn report(line: impl fmt::Display) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
