@@ -1,6 +1,6 @@
 //! Several loops that act as one index.
 
-use std::ops::{Deref, Range};
+use std::ops::{Deref, DerefMut, Range};
 
 /// Which stride of an [`Axis`]: that of the operand with the rows,
 pub const A: usize = 0;
@@ -39,6 +39,12 @@ impl Deref for Axes {
     }
 }
 
+impl DerefMut for Axes {
+    fn deref_mut(&mut self) -> &mut [Axis] {
+        &mut self.axes[..self.len]
+    }
+}
+
 impl Axes {
     /// Adds `axis`, merged with any that it continues. Gives `None` if there is no room.
     pub fn insert(&mut self, axis: Axis) -> Option<()> {
@@ -54,20 +60,28 @@ impl Axes {
         Some(())
     }
 
-    pub fn remove(&mut self, index: usize) -> Axis {
-        self.axes[index..self.len].rotate_left(1);
+    fn remove(&mut self, index: usize) {
+        self[index..].rotate_left(1);
         self.len -= 1;
-        std::mem::take(&mut self.axes[self.len])
+        self.axes[self.len] = Axis::default();
+    }
+
+    /// Keeps only `range` of the outermost loop, and returns the offsets at which that starts.
+    pub fn narrow_outermost(&mut self, range: Range<usize>) -> [isize; 3] {
+        self.last_mut().map_or([0; 3], |axis| {
+            axis.extent = range.len();
+            axis.strides.map(|stride| stride * range.start as isize)
+        })
     }
 
     /// Puts the loops with the shortest steps through `operand` innermost, and those with none last.
     pub fn sort_for(&mut self, operand: usize) {
         let key = |axis: &Axis| axis.strides[operand].unsigned_abs().wrapping_sub(1);
-        self.axes[..self.len].sort_by_key(key);
+        self.sort_by_key(key);
     }
 
     pub fn map_strides(&mut self, change: impl Fn([isize; 3]) -> [isize; 3]) {
-        self.axes[..self.len].iter_mut().for_each(|axis| axis.strides = change(axis.strides));
+        self.iter_mut().for_each(|axis| axis.strides = change(axis.strides));
     }
 
     /// The number of iterations.
@@ -124,4 +138,20 @@ pub fn is_run(offsets: &[isize]) -> bool {
         gaps |= (offset - step as isize) ^ offsets[0];
     }
     gaps == 0
+}
+
+/// How many of `offsets`, from the first, are those of consecutive elements.
+pub fn leading_run(offsets: &[isize]) -> usize {
+    let mut length = 1;
+    while offsets.get(length - 1..length + 16).is_some_and(is_run) {
+        length += 16;
+    }
+    length + offsets[length - 1..].windows(2).take_while(|pair| pair[1] == pair[0] + 1).count()
+}
+
+/// `range` in consecutive parts of `length`, and the rest.
+pub fn blocks(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+    let block =
+        move |start: usize| (start < range.end).then(|| start..range.end.min(start + length));
+    std::iter::successors(block(range.start), move |last| block(last.end))
 }

@@ -5,8 +5,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::axes::{A, B, OUT};
-use super::blocked::blocks;
+use super::axes::{A, B, OUT, blocks};
 use super::element::{Accumulator, Source, WithSource};
 use super::problem::{Operand, Problem};
 use super::vector::Vector;
@@ -31,7 +30,7 @@ pub unsafe fn run<T: Accumulator>(
     let row_parts = rows.div_ceil(piece_rows);
     let pieces = problem.batch.count() * row_parts;
     let kernel = machine.kernels.dot;
-    Workspace::for_each(machine.pool, pieces, cycles / pieces as u64 + 1, |piece, workspace| {
+    Workspace::for_each(machine.pool, pieces, cycles, |piece, workspace| {
         let first = piece % row_parts * piece_rows;
         let rows = first..rows.min(first + piece_rows);
         // SAFETY: the caller's promise, and no other piece has these elements of the result.

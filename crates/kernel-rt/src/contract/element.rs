@@ -27,9 +27,7 @@ impl Kind {
 }
 
 /// A type in which products are summed.
-pub trait Accumulator: Source<Self> + Default + 'static {
-    const KIND: Kind;
-
+pub trait Accumulator: Source<Self> + Default + Sync + 'static {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
 
@@ -46,6 +44,8 @@ pub trait Accumulator: Source<Self> + Default + 'static {
 
 /// An operand's element, which converts exactly to `T`.
 pub trait Source<T>: Copy {
+    const KIND: Kind;
+
     fn widen(self) -> T;
 }
 
@@ -57,6 +57,8 @@ pub trait WithSource<T> {
 macro_rules! accumulator {
     ($type:ty, $kind:ident, $plus:path, $times:path, [$($narrow_kind:ident: $narrow:ty),*]) => {
         impl Source<$type> for $type {
+            const KIND: Kind = Kind::$kind;
+
             #[inline(always)]
             fn widen(self) -> Self {
                 self
@@ -64,6 +66,8 @@ macro_rules! accumulator {
         }
 
         $(impl Source<$type> for $narrow {
+            const KIND: Kind = Kind::$narrow_kind;
+
             #[inline(always)]
             fn widen(self) -> $type {
                 self.into()
@@ -71,8 +75,6 @@ macro_rules! accumulator {
         })*
 
         impl Accumulator for $type {
-            const KIND: Kind = Kind::$kind;
-
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 $plus(self, other)
@@ -90,7 +92,7 @@ macro_rules! accumulator {
                     match kind {
                         Kind::$kind => action.run::<Self>(),
                         $(Kind::$narrow_kind => action.run::<$narrow>(),)*
-                        _ => unreachable!("{kind:?} can't be summed as {:?}", Self::KIND),
+                        _ => unreachable!("{kind:?} can't be summed as {:?}", Kind::$kind),
                     }
                 }
             }

@@ -1,8 +1,9 @@
 //! The kernels, compiled once for each instruction set.
 
 use super::dot::{self, Dots};
+use super::lanewise::{self, Products};
 use super::pack::{self, Packing};
-use super::tile::{self, Strip};
+use super::tile::{self, HEIGHT, Strip};
 use super::vector::{Portable, Vector};
 
 /// The vector instructions that contractions use. The default is the widest available.
@@ -10,7 +11,7 @@ use super::vector::{Portable, Vector};
 pub enum InstructionSet {
     /// Plain Rust, for any processor.
     Portable,
-    /// AVX2 with FMA, on x86-64.
+    /// AVX2 with FMA and F16C, on x86-64.
     Avx2,
     /// AVX-512F, on x86-64.
     Avx512,
@@ -30,7 +31,11 @@ impl InstructionSet {
         match self {
             Self::Portable => true,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
+            Self::Avx2 => {
+                is_x86_feature_detected!("avx2")
+                    && is_x86_feature_detected!("fma")
+                    && is_x86_feature_detected!("f16c")
+            }
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => Self::Avx2.is_available() && is_x86_feature_detected!("avx512f"),
             #[cfg(target_arch = "aarch64")]
@@ -68,9 +73,11 @@ pub struct Kernels<T> {
     pub lanes: usize,
     /// The columns of a register tile, and so of a packed panel.
     pub width: usize,
-    pub multiply: unsafe fn(&Strip<T>),
+    /// For strips of one row, two, and so on.
+    pub multiply: [unsafe fn(&Strip<T>); HEIGHT],
     pub pack: unsafe fn(&Packing<T>),
     pub dot: unsafe fn(&Dots<T>),
+    pub lanewise: unsafe fn(&Products<T>),
 }
 
 /// The kernels for tiles that are `$vectors` of `$vector` wide, packed with `$packing` vectors.
@@ -79,9 +86,9 @@ macro_rules! kernels {
         type Element = <$vector as Vector>::Element;
 
         $(#[$features])?
-        unsafe fn multiply(strip: &Strip<Element>) {
+        unsafe fn multiply<const ROWS: usize>(strip: &Strip<Element>) {
             // SAFETY: the instructions are enabled, and the rest is the caller's promise.
-            unsafe { tile::multiply::<$vector, $vectors>(strip) }
+            unsafe { tile::multiply::<$vector, ROWS, $vectors>(strip) }
         }
 
         $(#[$features])?
@@ -96,7 +103,17 @@ macro_rules! kernels {
             unsafe { dot::kernel::<$vector>(dots) }
         }
 
-        Kernels { lanes: <$vector>::LANES, width: $vectors * <$vector>::LANES, multiply, pack, dot }
+        $(#[$features])?
+        unsafe fn lanewise(products: &Products<Element>) {
+            // SAFETY: as above.
+            unsafe { lanewise::kernel::<$vector>(products) }
+        }
+
+        let multiply = [
+            multiply::<1>, multiply::<2>, multiply::<3>, multiply::<4>, multiply::<5>, multiply::<6>,
+        ];
+        let lanes = <$vector>::LANES;
+        Kernels { lanes, width: $vectors * lanes, multiply, pack, dot, lanewise }
     }};
 }
 
@@ -117,9 +134,9 @@ mod x86 {
     use super::*;
 
     pub static AVX2: KernelSet = KernelSet {
-        f32: kernels!(#[target_feature(enable = "avx2,fma")] 2 x __m256, __m256),
-        f64: kernels!(#[target_feature(enable = "avx2,fma")] 2 x __m256d, __m256d),
-        i32: kernels!(#[target_feature(enable = "avx2,fma")] 2 x __m256i, __m256i),
+        f32: kernels!(#[target_feature(enable = "avx2,fma,f16c")] 2 x __m256, __m256),
+        f64: kernels!(#[target_feature(enable = "avx2,fma,f16c")] 2 x __m256d, __m256d),
+        i32: kernels!(#[target_feature(enable = "avx2,fma,f16c")] 2 x __m256i, __m256i),
     };
 
     pub static AVX512: KernelSet = KernelSet {

@@ -6,18 +6,22 @@
 //!
 //! | Lanes hold | Suits | Where |
 //! |---|---|---|
-//! | columns | matrix products, convolutions | [`blocked`], [`pack`], [`tile`] |
+//! | columns | matrix products, convolutions | [`blocked`], [`piece`], [`pack`], [`tile`] |
 //! | depth | matrix-vector and dot products | [`dot`] |
+//! | batch | depthwise convolutions | [`lanewise`] |
 //!
 //! The order in which an element's terms are added follows from the shape, the strides and the
-//! instruction set. Threads only ever divide elements, so they don't affect the result.
+//! instruction set. It never depends on the threads, even where [`deep`] has them share one sum.
 
 mod axes;
 mod blocked;
+mod deep;
 mod dot;
 mod element;
 mod kernels;
+mod lanewise;
 mod pack;
+mod piece;
 mod plan;
 mod problem;
 mod scalar;
@@ -32,6 +36,7 @@ pub use element::Kind;
 pub use kernels::InstructionSet;
 pub(crate) use weights::WeightCache;
 
+use crate::heap::Heap;
 use crate::{Program, ThreadPool};
 use element::Accumulator;
 use kernels::Kernels;
@@ -88,6 +93,7 @@ struct Machine<'a, T> {
     kernels: &'a Kernels<T>,
     pool: &'a ThreadPool,
     weights: &'a WeightCache,
+    heap: &'a Heap,
 }
 
 /// Computes `contraction`.
@@ -106,11 +112,15 @@ pub(crate) unsafe fn run(
         let loops =
             std::slice::from_raw_parts(contraction.add(1).cast(), header.loop_count as usize);
         let kernels = program.instruction_set.kernels();
-        let weights = &program.weights;
+        let (weights, heap) = (&program.weights, &*program.heap);
         match header.out_kind {
-            Kind::F64 => run_as(header, loops, Machine { kernels: &kernels.f64, pool, weights }),
-            Kind::I32 => run_as(header, loops, Machine { kernels: &kernels.i32, pool, weights }),
-            _ => run_as(header, loops, Machine { kernels: &kernels.f32, pool, weights }),
+            Kind::F64 => {
+                run_as(header, loops, Machine { kernels: &kernels.f64, pool, weights, heap })
+            }
+            Kind::I32 => {
+                run_as(header, loops, Machine { kernels: &kernels.i32, pool, weights, heap })
+            }
+            _ => run_as(header, loops, Machine { kernels: &kernels.f32, pool, weights, heap }),
         }
     }
 }

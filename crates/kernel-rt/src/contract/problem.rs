@@ -90,6 +90,11 @@ impl<T> Problem<T> {
         other
     }
 
+    /// The number of rows, of columns and of steps in depth.
+    pub fn sizes(&self) -> [usize; 3] {
+        [self.rows.count(), self.columns.count(), self.depth.count()]
+    }
+
     /// The operands and the result of the product at `batch`.
     pub fn matrices(&self, batch: usize) -> (Operand, Operand, *mut T) {
         let offsets = self.batch.offsets(batch);

@@ -68,7 +68,7 @@ impl Array {
         &mut self.values[(self.origin + offset) as usize]
     }
 
-    fn encoded(&self) -> Vec<u8> {
+    fn encoded(&self) -> Box<[u8]> {
         self.values
             .iter()
             .flat_map(|&v| encode(v, self.kind).into_iter().take(self.kind.bytes()))
@@ -154,8 +154,12 @@ fn check(nest: &Nest, kinds: [Kind; 3], pool: &ThreadPool, random: &mut Random) 
             out_stride,
         };
         let loops: Vec<_> = nest.iter().map(to_loop).collect();
-        let machine =
-            Machine { kernels: &kernels::WIDEST_TILES, pool, weights: &WeightCache::default() };
+        let machine = Machine {
+            kernels: &kernels::WIDEST_TILES,
+            pool,
+            weights: &WeightCache::default(),
+            heap: &Heap::default(),
+        };
         // SAFETY: the arrays are sized by the nest.
         compare("widest tiles", &|header| unsafe { run_as(&header, &loops, machine) }.unwrap());
     }
@@ -196,12 +200,26 @@ fn matrix_products_of_every_layout_and_size() {
         [9000, 7, 20],
         [1, 40, 40],
         [20, 300, 5],
+        [5000, 20, 33],
+        [90, 2, 4500],
     ];
     for spec in ["mk,kn,mn", "mk,nk,mn", "km,kn,mn", "km,nk,mn", "mk,kn,nm"] {
         for extents in sizes {
             for kinds in [F32, random.pick(&KINDS)] {
                 check(&einsum(spec, &extents), kinds, &pool, &mut random);
             }
+        }
+    }
+}
+
+#[test]
+fn batched_products_with_the_batch_anywhere() {
+    let (pool, mut random) = (ThreadPool::new(3), Random(6));
+    for spec in ["bmk,bkn,bmn", "mkb,knb,mnb", "bkm,nbk,nbm"] {
+        for extents in
+            [[3, 4100, 9, 5], [1100, 40, 3, 1], [43, 9, 1, 70], [20, 9000, 1, 1], [5, 4, 4, 4]]
+        {
+            check(&einsum(spec, &extents), F32, &pool, &mut random);
         }
     }
 }

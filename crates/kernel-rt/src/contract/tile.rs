@@ -4,103 +4,157 @@
 //! hide behind the multiplications, and lets one kernel read packed copies and any layout in place.
 
 use super::element::Accumulator;
-use super::vector::{Vector, prefetch};
+use super::vector::{Vector, prefetch, prefetch_far};
 
 /// The rows of a register tile.
 pub const HEIGHT: usize = 6;
+/// Steps in depth per turn of the loop. Each turn prefetches one line of `a` and one of `b`.
+pub const UNROLL: usize = 4;
 
-/// A few rows of `a`, to be multiplied with each of `panels`.
+/// A few rows of `a`, to be multiplied with each of `spans`.
 pub struct Strip<'a, T> {
-    pub height: usize,
     pub a: [*const T; HEIGHT],
     pub out: [*mut T; HEIGHT],
     /// The offset in a row of `a` of each step in depth.
     pub depth: &'a [isize],
-    pub panels: &'a [Panel<T>],
+    pub spans: &'a [Span<T>],
     pub accumulate: bool,
+    /// The rows of the strip that comes next.
+    pub next_a: [*const T; HEIGHT],
+    /// How far from the elements of `b` those lie that this strip should prefetch.
+    pub next_b: isize,
 }
 
-/// As many columns of `b` as a tile is wide, or the rest. They lie side by side, in whole vectors.
-pub struct Panel<T> {
+/// Columns of `b` in evenly spaced panels. Within a panel they lie side by side, in whole vectors.
+pub struct Span<T> {
     pub data: *const T,
-    /// The offset from `data` of each step in depth.
+    pub panel_step: usize,
+    /// The offset from a panel's start of each step in depth.
     pub depth: *const isize,
+    pub columns: usize,
     /// The offset of each column in a row of the result.
     pub out_columns: *const isize,
-    pub width: usize,
     /// Whether those offsets are consecutive.
     pub out_is_run: bool,
 }
 
-/// Multiplies `strip`, whose tables must stay in bounds, in tiles of up to `VECTORS` vectors.
+/// Multiplies `ROWS` rows with panels of `WIDTH` vectors. The tables must stay in bounds.
 #[inline(always)]
-pub unsafe fn multiply<V: Vector, const VECTORS: usize>(strip: &Strip<V::Element>) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match strip.height {
-            1 => multiply_rows::<V, 1, VECTORS>(strip),
-            2 => multiply_rows::<V, 2, VECTORS>(strip),
-            3 => multiply_rows::<V, 3, VECTORS>(strip),
-            4 => multiply_rows::<V, 4, VECTORS>(strip),
-            5 => multiply_rows::<V, 5, VECTORS>(strip),
-            _ => multiply_rows::<V, HEIGHT, VECTORS>(strip),
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn multiply_rows<V: Vector, const ROWS: usize, const VECTORS: usize>(
+pub unsafe fn multiply<V: Vector, const ROWS: usize, const WIDTH: usize>(
     strip: &Strip<V::Element>,
 ) {
-    for panel in strip.panels {
-        // SAFETY: the panel has this many vectors.
+    let width = WIDTH * V::LANES;
+    for span in strip.spans {
+        let (mut panel, whole) = (0, span.columns / width);
+        // SAFETY: each tile covers only vectors that the span has.
         unsafe {
-            match panel.width.div_ceil(V::LANES) {
-                1 => tile::<V, ROWS, 1>(strip, panel),
-                2 if VECTORS > 2 => tile::<V, ROWS, 2>(strip, panel),
-                3 if VECTORS > 3 => tile::<V, ROWS, 3>(strip, panel),
-                _ => tile::<V, ROWS, VECTORS>(strip, panel),
+            // With few rows it takes several panels to have eight independent sums.
+            while ROWS * WIDTH <= 4 && panel + 8 / (ROWS * WIDTH).min(8) <= whole {
+                match ROWS {
+                    1 => tile::<V, ROWS, 8, WIDTH>(strip, span, panel),
+                    _ => tile::<V, ROWS, 4, WIDTH>(strip, span, panel),
+                }
+                panel += 8 / (ROWS * WIDTH);
+            }
+            while panel * width < span.columns {
+                match (span.columns - panel * width).div_ceil(V::LANES) {
+                    1 => tile::<V, ROWS, 1, WIDTH>(strip, span, panel),
+                    2 if WIDTH > 2 => tile::<V, ROWS, 2, WIDTH>(strip, span, panel),
+                    3 if WIDTH > 3 => tile::<V, ROWS, 3, WIDTH>(strip, span, panel),
+                    _ => tile::<V, ROWS, WIDTH, WIDTH>(strip, span, panel),
+                }
+                panel += 1;
             }
         }
     }
 }
 
+/// The `ROWS × VECTORS` sums that start at `panel`.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
-unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
+unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize, const WIDTH: usize>(
     strip: &Strip<V::Element>,
-    panel: &Panel<V::Element>,
+    span: &Span<V::Element>,
+    panel: usize,
 ) {
+    let column = panel * WIDTH * V::LANES;
+    let b = span.data.wrapping_add(panel * span.panel_step);
+    let a = strip.a;
+    let (next_a, next_b) = (strip.next_a[panel % HEIGHT], b.wrapping_offset(strip.next_b));
     // SAFETY: every address comes from the tables, which the caller keeps in bounds.
     unsafe {
-        let first_column = *panel.out_columns;
+        let out_columns = span.out_columns.add(column);
         for row in 0..ROWS {
-            prefetch(strip.out[row].offset(first_column).wrapping_add(VECTORS * V::LANES - 1));
+            prefetch(strip.out[row].offset(*out_columns).wrapping_add(VECTORS * V::LANES - 1));
         }
         let mut sums = [[V::zero(); VECTORS]; ROWS];
-        for (step, &a_offset) in strip.depth.iter().enumerate() {
-            let from = panel.data.wrapping_offset(*panel.depth.add(step));
-            let mut b = [V::zero(); VECTORS];
-            for vector in 0..VECTORS {
-                b[vector] = V::load(from.add(vector * V::LANES));
+        let (turns, rest) = strip.depth.as_chunks::<UNROLL>();
+        let mut b_depth = span.depth;
+        for turn in turns {
+            if ROWS > 2 {
+                prefetch_far(next_a.wrapping_offset(turn[0]));
+                prefetch_far(next_b.wrapping_offset(*b_depth));
             }
-            for row in 0..ROWS {
-                let a = V::splat(*strip.a[row].wrapping_offset(a_offset));
-                for vector in 0..VECTORS {
-                    sums[row][vector] = sums[row][vector].plus_product(a, b[vector]);
-                }
+            for &in_a in turn {
+                step::<V, ROWS, VECTORS, WIDTH>(
+                    &mut sums,
+                    &a,
+                    in_a,
+                    b.wrapping_offset(*b_depth),
+                    span,
+                );
+                b_depth = b_depth.add(1);
             }
         }
-        if panel.out_is_run && panel.width == VECTORS * V::LANES {
+        for &in_a in rest {
+            step::<V, ROWS, VECTORS, WIDTH>(&mut sums, &a, in_a, b.wrapping_offset(*b_depth), span);
+            b_depth = b_depth.add(1);
+        }
+        let columns = (span.columns - column).min(VECTORS * V::LANES);
+        if span.out_is_run && columns == VECTORS * V::LANES {
+            let (first, accumulate) = (*out_columns, strip.accumulate);
             for row in 0..ROWS {
-                let out = strip.out[row].offset(first_column);
                 for vector in 0..VECTORS {
-                    sums[row][vector].write_to(out.add(vector * V::LANES), strip.accumulate);
+                    sums[row][vector]
+                        .write_to(strip.out[row].offset(first).add(vector * V::LANES), accumulate);
                 }
             }
         } else {
             let spilled = sums;
-            scatter(spilled.as_ptr().cast(), VECTORS * V::LANES, strip, panel);
+            let out_columns = std::slice::from_raw_parts(out_columns, columns);
+            scatter(
+                spilled.as_ptr().cast(),
+                VECTORS * V::LANES,
+                &strip.out[..ROWS],
+                out_columns,
+                strip.accumulate,
+            );
+        }
+    }
+}
+
+/// Adds the products of one step in depth.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
+unsafe fn step<V: Vector, const ROWS: usize, const VECTORS: usize, const WIDTH: usize>(
+    sums: &mut [[V; VECTORS]; ROWS],
+    a: &[*const V::Element; HEIGHT],
+    in_a: isize,
+    b: *const V::Element,
+    span: &Span<V::Element>,
+) {
+    // SAFETY: the caller passes a step of the strip and the span.
+    unsafe {
+        let mut vectors = [V::zero(); VECTORS];
+        for vector in 0..VECTORS {
+            vectors[vector] =
+                V::load(b.add(vector / WIDTH * span.panel_step + vector % WIDTH * V::LANES));
+        }
+        for row in 0..ROWS {
+            let a = V::splat(*a[row].wrapping_offset(in_a));
+            for vector in 0..VECTORS {
+                sums[row][vector] = sums[row][vector].plus_product(a, vectors[vector]).pinned();
+            }
         }
     }
 }
@@ -110,16 +164,14 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize>(
 unsafe fn scatter<T: Accumulator>(
     sums: *const T,
     pitch: usize,
-    strip: &Strip<T>,
-    panel: &Panel<T>,
+    rows: &[*mut T],
+    columns: &[isize],
+    accumulate: bool,
 ) {
-    for (row, out) in strip.out[..strip.height].iter().enumerate() {
-        for column in 0..panel.width {
+    for (row, out) in rows.iter().enumerate() {
+        for (column, &offset) in columns.iter().enumerate() {
             // SAFETY: the row and the column are the tile's.
-            unsafe {
-                let sum = *sums.add(row * pitch + column);
-                sum.write_to(out.offset(*panel.out_columns.add(column)), strip.accumulate);
-            }
+            unsafe { (*sums.add(row * pitch + column)).write_to(out.offset(offset), accumulate) };
         }
     }
 }

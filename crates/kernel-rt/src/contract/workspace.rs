@@ -22,25 +22,22 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Runs `body` on parts of `0..count`, each with the workspace of its thread.
+    /// Runs `body` on each of `0..count` with the workspace of its thread, in `cycles` overall.
     pub fn for_each(
         pool: &ThreadPool,
         count: usize,
-        cost: u64,
+        cycles: u64,
         body: impl Fn(usize, &mut Self) -> Result<(), OutOfMemory> + Sync,
     ) -> Result<(), OutOfMemory> {
         thread_local!(static KEPT: Cell<Option<Box<Workspace>>> = const { Cell::new(None) });
-        let failed = AtomicBool::new(false);
-        pool.for_each(count, cost, &|mut range| {
+        in_parallel(pool, count, cycles, |mut range| {
             let mut workspace = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
             workspace.forget_tables();
-            if range.try_for_each(|index| body(index, &mut workspace)).is_err() {
-                failed.store(true, Ordering::Relaxed);
-            }
+            let outcome = range.try_for_each(|index| body(index, &mut workspace));
             // A thread that is exiting keeps nothing.
             let _ = KEPT.try_with(|kept| kept.set(Some(workspace)));
-        });
-        if failed.into_inner() { Err(OutOfMemory) } else { Ok(()) }
+            outcome
+        })
     }
 
     fn forget_tables(&mut self) {
@@ -49,6 +46,22 @@ impl Workspace {
             table.range = 0..0;
         }
     }
+}
+
+/// Runs `body` on ranges that partition `0..count`, in `cycles` overall.
+pub fn in_parallel(
+    pool: &ThreadPool,
+    count: usize,
+    cycles: u64,
+    body: impl Fn(Range<usize>) -> Result<(), OutOfMemory> + Sync,
+) -> Result<(), OutOfMemory> {
+    let failed = AtomicBool::new(false);
+    pool.for_each(count, cycles.div_ceil(count as u64), &|range| {
+        if body(range).is_err() {
+            failed.store(true, Ordering::Relaxed);
+        }
+    });
+    if failed.into_inner() { Err(OutOfMemory) } else { Ok(()) }
 }
 
 /// The offsets of some iterations of one group of loops in one operand.

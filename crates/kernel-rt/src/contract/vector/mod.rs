@@ -11,7 +11,7 @@ mod x86;
 
 pub use portable::Portable;
 
-use super::element::{Accumulator, Source};
+use super::element::{Accumulator, Kind, Source};
 
 /// The most lanes that any vector has.
 pub const MAX_LANES: usize = 16;
@@ -25,6 +25,13 @@ pub trait Vector: Copy {
     /// `self + a * b`.
     unsafe fn plus_product(self, a: Self, b: Self) -> Self;
 
+    /// `self`, computed here and no later. Left alone, the compiler moves the loads of an unrolled
+    /// loop ahead of the sums and runs out of registers.
+    #[inline(always)]
+    unsafe fn pinned(self) -> Self {
+        self
+    }
+
     #[inline(always)]
     unsafe fn zero() -> Self {
         // SAFETY: the caller vouches for the instructions.
@@ -37,11 +44,22 @@ pub trait Vector: Copy {
         unsafe { from.cast::<Self>().read_unaligned() }
     }
 
+    /// Loads and widens `f16`s, if the processor has an instruction for that.
+    #[inline(always)]
+    unsafe fn load_f16(_from: *const u16) -> Option<Self> {
+        None
+    }
+
     #[inline(always)]
     unsafe fn load_widened<S: Source<Self::Element>>(from: *const S) -> Self {
         let mut lanes = [Self::Element::default(); MAX_LANES];
         // SAFETY: the caller passes `LANES` readable elements.
         unsafe {
+            if S::KIND == Kind::F16
+                && let Some(vector) = Self::load_f16(from.cast())
+            {
+                return vector;
+            }
             for (index, lane) in lanes[..Self::LANES].iter_mut().enumerate() {
                 *lane = (*from.add(index)).widen();
             }
@@ -88,7 +106,10 @@ pub trait Transpose: Vector {
 /// Implements [`Vector`] with one expression for each operation.
 #[cfg(any(target_arch = "aarch64", target_arch = "x86_64"))]
 macro_rules! vector {
-    ($type:ty, $element:ty, $splat:ident, $plus:ident, |$sum:ident, $a:ident, $b:ident| $fused:expr) => {
+    (
+        $type:ty, $feature:literal, $register:ident, $element:ty, $splat:ident, $plus:ident,
+        |$sum:ident, $a:ident, $b:ident| $fused:expr $(, $widen_f16:ident)?
+    ) => {
         impl Vector for $type {
             type Element = $element;
 
@@ -110,6 +131,24 @@ macro_rules! vector {
                 // SAFETY: the caller vouches for the instructions.
                 unsafe { $fused }
             }
+
+            $(#[inline(always)]
+            unsafe fn load_f16(from: *const u16) -> Option<Self> {
+                // SAFETY: the caller vouches for the instructions and passes `LANES` elements.
+                Some(unsafe { $widen_f16(std::ptr::read_unaligned(from.cast())) })
+            })?
+
+            #[inline]
+            #[target_feature(enable = $feature)]
+            unsafe fn pinned(mut self) -> Self {
+                // SAFETY: it holds no instruction.
+                unsafe {
+                    std::arch::asm!(
+                        "/* {0} */", inout($register) self, options(nomem, nostack, preserves_flags)
+                    );
+                }
+                self
+            }
         }
     };
 }
@@ -124,6 +163,19 @@ pub fn prefetch<T>(address: *const T) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Like [`prefetch`], but only as far as the second-level cache.
+#[inline(always)]
+pub fn prefetch_far<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

@@ -4,9 +4,9 @@ use std::arch::aarch64::*;
 
 use super::{Transpose, Vector, vector};
 
-vector!(float32x4_t, f32, vdupq_n_f32, vaddq_f32, |sum, a, b| vfmaq_f32(sum, a, b));
-vector!(float64x2_t, f64, vdupq_n_f64, vaddq_f64, |sum, a, b| vfmaq_f64(sum, a, b));
-vector!(int32x4_t, i32, vdupq_n_s32, vaddq_s32, |sum, a, b| vmlaq_s32(sum, a, b));
+vector!(float32x4_t, "neon", vreg, f32, vdupq_n_f32, vaddq_f32, |sum, a, b| vfmaq_f32(sum, a, b));
+vector!(float64x2_t, "neon", vreg, f64, vdupq_n_f64, vaddq_f64, |sum, a, b| vfmaq_f64(sum, a, b));
+vector!(int32x4_t, "neon", vreg, i32, vdupq_n_s32, vaddq_s32, |sum, a, b| vmlaq_s32(sum, a, b));
 
 /// Interleaving the upper rows with the lower ones, log₂ `LANES` times, is a transposition.
 macro_rules! transpose {

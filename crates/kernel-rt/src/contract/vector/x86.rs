@@ -4,14 +4,36 @@ use std::arch::x86_64::*;
 
 use super::{Transpose, Vector, vector};
 
-vector!(__m256, f32, _mm256_set1_ps, _mm256_add_ps, |sum, a, b| _mm256_fmadd_ps(a, b, sum));
-vector!(__m256d, f64, _mm256_set1_pd, _mm256_add_pd, |sum, a, b| _mm256_fmadd_pd(a, b, sum));
-vector!(__m256i, i32, _mm256_set1_epi32, _mm256_add_epi32, |sum, a, b| {
+vector!(
+    __m256,
+    "avx",
+    ymm_reg,
+    f32,
+    _mm256_set1_ps,
+    _mm256_add_ps,
+    |sum, a, b| _mm256_fmadd_ps(a, b, sum),
+    _mm256_cvtph_ps
+);
+vector!(__m256d, "avx", ymm_reg, f64, _mm256_set1_pd, _mm256_add_pd, |sum, a, b| _mm256_fmadd_pd(
+    a, b, sum
+));
+vector!(__m256i, "avx", ymm_reg, i32, _mm256_set1_epi32, _mm256_add_epi32, |sum, a, b| {
     _mm256_add_epi32(sum, _mm256_mullo_epi32(a, b))
 });
-vector!(__m512, f32, _mm512_set1_ps, _mm512_add_ps, |sum, a, b| _mm512_fmadd_ps(a, b, sum));
-vector!(__m512d, f64, _mm512_set1_pd, _mm512_add_pd, |sum, a, b| _mm512_fmadd_pd(a, b, sum));
-vector!(__m512i, i32, _mm512_set1_epi32, _mm512_add_epi32, |sum, a, b| {
+vector!(
+    __m512,
+    "avx512f",
+    zmm_reg,
+    f32,
+    _mm512_set1_ps,
+    _mm512_add_ps,
+    |sum, a, b| _mm512_fmadd_ps(a, b, sum),
+    _mm512_cvtph_ps
+);
+vector!(__m512d, "avx512f", zmm_reg, f64, _mm512_set1_pd, _mm512_add_pd, |sum, a, b| {
+    _mm512_fmadd_pd(a, b, sum)
+});
+vector!(__m512i, "avx512f", zmm_reg, i32, _mm512_set1_epi32, _mm512_add_epi32, |sum, a, b| {
     _mm512_add_epi32(sum, _mm512_mullo_epi32(a, b))
 });
 
