@@ -12,7 +12,9 @@
 //! # Ok::<(), kerf_runtime::Error>(())
 //! ```
 
+mod device;
 mod error;
+mod exchange;
 mod files;
 mod ops;
 mod storage;
@@ -20,7 +22,9 @@ mod text;
 mod types;
 mod view;
 
+pub use device::*;
 pub use error::{Error, Result};
+pub use exchange::dlpack;
 pub use files::*;
 pub use half::{bf16, f16};
 pub use ops::*;

@@ -108,8 +108,8 @@ pub(super) fn read(
 }
 
 fn copy_bits(source: &TensorRef, kind: ElementKind) -> Result<Tensor> {
-    let (mut copy, mut bits) = (Tensor::zeros(kind, source.shape())?, source.bits()?);
-    copy.fill_bits_with(&mut || Ok(bits.next().unwrap_or_default()))?;
+    let mut copy = Tensor::zeros(kind, source.shape())?;
+    copy.store(source.bits()?)?;
     Ok(copy)
 }
 

@@ -204,9 +204,8 @@ impl TensorRef {
             (kind, ..) if !kind.is_numeric() && !kind.is_fused() => a == b,
             _ => tolerance.accepts(a, b),
         };
-        Ok(Box::new(pairs.filter_map(move |(number, (a, b))| {
-            (!passes(number, a, b)).then(|| Difference::between(number, a, b))
-        })))
+        let failing = pairs.filter(move |&(number, (a, b))| !passes(number, a, b));
+        Ok(Box::new(failing.map(|(number, (a, b))| Difference::between(number, a, b))))
     }
 
     fn describe(&self, expected: &Self, difference: Difference) -> Result<Box<Mismatch>> {

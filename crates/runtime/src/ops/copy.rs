@@ -1,7 +1,7 @@
 //! Copies between any two layouts.
 
-use super::loops::{self, Loop};
-use crate::error::same_shape;
+use super::{kernels, loops};
+use crate::error::{enough_bytes, same_kind, same_length, same_shape};
 use crate::{ElementKind, Result, Tensor, TensorRef, TensorType};
 
 impl TensorRef {
@@ -28,29 +28,68 @@ impl TensorRef {
                 text.clone_into(unsafe { &mut *self.raw().address(position).cast() });
             }
         } else if self.kind().is_sub_byte() {
-            let mut bits = source.bits()?;
-            self.fill_bits_with(&mut || Ok(bits.next().unwrap_or_default()))?;
+            self.store(source.bits()?)?;
         } else if !self.is_empty() {
-            self.copy_bytes(source);
+            let nest = loops::plan(self, source);
+            // SAFETY: the nest visits the elements of two tensors, which the borrows keep apart.
+            unsafe { kernels::copy(nest, self.kind().size(), self.as_mut_ptr(), source.as_ptr()) };
         }
         Ok(())
     }
 
-    fn copy_bytes(&mut self, source: &Self) {
-        let size = self.kind().size();
-        let mut nest = loops::plan(self, source);
-        let inner = nest.pop().unwrap_or(Loop::ONCE);
-        loops::run(&nest, self.as_mut_ptr(), source.as_ptr(), &mut |to, from| {
-            // SAFETY: the nest visits elements of two tensors, which the borrows keep apart.
-            unsafe {
-                if inner.to == size as isize && inner.from == size as isize {
-                    return to.copy_from_nonoverlapping(from, inner.count * size);
-                }
-                for step in 0..inner.count as isize {
-                    to.offset(step * inner.to)
-                        .copy_from_nonoverlapping(from.offset(step * inner.from), size);
-                }
-            }
-        });
+    /// A copy with the axes rearranged: extent `i` of the result is extent `order[i]`.
+    pub fn transpose(&self, order: &[usize]) -> Result<Tensor> {
+        self.view().permute(order)?.to_dense()
+    }
+}
+
+impl Tensor {
+    /// A copy of the same type, from the same allocator.
+    pub fn try_clone(&self) -> Result<Self> {
+        let mut copy = self.new_beside(self.ty().clone())?;
+        copy.copy_from(self)?;
+        Ok(copy)
+    }
+
+    /// Takes the type and elements of `source`, dense if its elements overlap.
+    pub fn assign(&mut self, source: &TensorRef) -> Result<()> {
+        let ty = source.ty();
+        self.reset(if ty.require_no_overlap().is_ok() { ty.clone() } else { ty.dense()? })?;
+        self.copy_from(source)
+    }
+
+    /// Copies the bytes, padding included, of a tensor of equal kind and size.
+    pub fn copy_raw_from(&mut self, source: &Self) -> Result<()> {
+        same_kind(self.kind(), source.kind())?;
+        same_length(self.ty().size_in_bytes(), source.ty().size_in_bytes())?;
+        self.copy_raw_bytes(source.raw_bytes()?)
+    }
+
+    /// Overwrites the elements and their padding with the start of `bytes`.
+    pub fn copy_raw_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let own = self.padded_bytes_mut()?;
+        enough_bytes(own.len(), bytes.len())?;
+        own.copy_from_slice(&bytes[..own.len()]);
+        Ok(())
+    }
+
+    /// Like [`transpose`](TensorRef::transpose) into this tensor. One of the right shape and
+    /// kind keeps its strides, with its padding zeroed; any other is replaced by a dense one.
+    pub fn transpose_from(&mut self, source: &TensorRef, order: &[usize]) -> Result<()> {
+        let source = source.view().permute(order)?;
+        if !self.ty().eq_ignoring_strides(source.ty()) {
+            self.reset(source.ty().dense()?)?;
+        } else if self.kind() != ElementKind::String
+            && self.ty().size_in_bytes() > self.ty().dense_size_in_bytes()
+        {
+            self.padded_bytes_mut()?.fill(0);
+        }
+        self.copy_from(&source)
+    }
+
+    /// An adopted buffer may end before the last row's padding does.
+    fn padded_bytes_mut(&mut self) -> Result<&mut [u8]> {
+        let len = self.ty().size_in_bytes().min(self.raw_bytes()?.len());
+        Ok(&mut self.raw_bytes_mut()?[..len])
     }
 }

@@ -14,6 +14,17 @@ pub(super) struct Loop {
 
 impl Loop {
     pub const ONCE: Self = Self { count: 1, to: 0, from: 0 };
+
+    #[inline]
+    pub fn times(self, count: usize) -> Self {
+        Self { count, ..self }
+    }
+
+    #[inline]
+    pub fn advance(self, steps: usize, to: *mut u8, from: *const u8) -> (*mut u8, *const u8) {
+        let steps = steps as isize;
+        (to.wrapping_offset(steps * self.to), from.wrapping_offset(steps * self.from))
+    }
 }
 
 pub(super) type Loops = SmallVec<[Loop; 6]>;
@@ -41,13 +52,13 @@ pub(super) fn plan(to: &TensorRef, from: &TensorRef) -> Loops {
 /// Calls `body` with both addresses for each step of the nest.
 pub(super) fn run(
     loops: &[Loop],
-    mut to: *mut u8,
-    mut from: *const u8,
+    to: *mut u8,
+    from: *const u8,
     body: &mut dyn FnMut(*mut u8, *const u8),
 ) {
     let Some((outer, inner)) = loops.split_first() else { return body(to, from) };
-    for _ in 0..outer.count {
+    for step in 0..outer.count {
+        let (to, from) = outer.advance(step, to, from);
         run(inner, to, from, body);
-        (to, from) = (to.wrapping_offset(outer.to), from.wrapping_offset(outer.from));
     }
 }

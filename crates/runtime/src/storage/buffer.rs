@@ -88,6 +88,7 @@ impl Buffer {
 
     /// Undoes [`adopt`](Self::adopt): the caller must now free the block. A buffer that doesn't
     /// come from an [`Allocator`] comes back as the error.
+    #[allow(clippy::type_complexity, reason = "the parts are the arguments of `adopt`")]
     pub fn into_raw_parts(self) -> Result<(NonNull<u8>, usize, Arc<dyn Allocator>), Self> {
         let mut this = ManuallyDrop::new(self);
         match mem::take(&mut this.owner) {
@@ -134,6 +135,18 @@ impl Buffer {
     pub fn as_bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the buffer owns `len` initialised bytes, and is borrowed exclusively.
         unsafe { slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
+    }
+}
+
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}
+
+impl AsMut<[u8]> for Buffer {
+    fn as_mut(&mut self) -> &mut [u8] {
+        self.as_bytes_mut()
     }
 }
 

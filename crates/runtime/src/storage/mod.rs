@@ -2,7 +2,10 @@
 
 mod allocator;
 mod buffer;
+mod partial;
+mod pool;
 mod tensor;
+mod value;
 
 pub use allocator::{
     ALIGNMENT, Allocator, AllocatorType, Device, DeviceType, MemoryInfo, MemoryType,
@@ -10,4 +13,7 @@ pub use allocator::{
 };
 pub use buffer::Buffer;
 pub(crate) use buffer::NOWHERE;
+pub use partial::PartialTensor;
+pub use pool::{PoolCounters, TensorPool};
 pub use tensor::Tensor;
+pub use value::{TensorSequence, Value};

@@ -21,6 +21,7 @@ impl Tensor {
         let ty = match ty {
             Some(ty) => parse_compact(ty, Some(kind))?,
             None if list.is_empty() => return Err(Error::unexpected_text("a value", list)),
+            None if list.contains('x') => return Err(Error::unexpected_text("TYPE=VALUES", list)),
             None if words.len() == 1 && bracketed.is_none() => TensorType::new(kind, &[])?,
             None => TensorType::new(kind, &[words.len()])?,
         };
@@ -29,9 +30,8 @@ impl Tensor {
         }
         let bits: Vec<u64> =
             words.iter().map(|word| parse_value(ty.kind(), word)).collect::<Result<_>>()?;
-        let mut bits = bits.into_iter().cycle();
         let mut tensor = Self::new(ty)?;
-        tensor.fill_bits_with(&mut || Ok(bits.next().unwrap_or_default()))?;
+        tensor.store(bits.into_iter().cycle())?;
         Ok(tensor)
     }
 }

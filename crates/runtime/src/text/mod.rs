@@ -1,5 +1,6 @@
 //! Types and tensors as text, and back.
 
+mod dump;
 mod literal;
 mod print;
 mod type_text;

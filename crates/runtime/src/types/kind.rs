@@ -200,6 +200,10 @@ impl ElementKind {
         isize::try_from(bytes.max(count)).is_ok().then_some(bytes)
     }
 
+    pub(crate) fn require_numeric(self) -> Result<()> {
+        if self.is_numeric() { Ok(()) } else { Err(Error::invalid("one number per element", self)) }
+    }
+
     /// Refuses strings, whose bytes are pointers.
     pub(crate) fn require_plain_data(self) -> Result<()> {
         if self == Self::String {

@@ -3,8 +3,10 @@
 mod element;
 mod kind;
 mod minifloat;
+mod named;
 mod number;
 mod quantization;
+pub mod shapes;
 mod tensor_type;
 
 pub use element::Element;

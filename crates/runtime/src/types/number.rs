@@ -31,7 +31,7 @@ impl Number {
         matches!(self, Self::Float(value) if value.is_nan())
     }
 
-    fn to_f32(self) -> f32 {
+    pub(crate) fn to_f32(self) -> f32 {
         match self {
             Self::Int(value) => value as f32,
             Self::Float(value) => value as f32,

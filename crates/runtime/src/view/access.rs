@@ -50,7 +50,10 @@ impl TensorRef {
         let (elements, mut values) = (self.iter::<T>()?, Vec::new());
         let bytes = self.ty().dense_size_in_bytes();
         values.try_reserve_exact(self.len()).map_err(|_| Error::OutOfMemory { bytes })?;
-        values.extend(elements);
+        match self.as_slice() {
+            Ok(contiguous) => values.extend_from_slice(contiguous),
+            Err(_) => values.extend(elements),
+        }
         Ok(values)
     }
 
@@ -79,7 +82,9 @@ impl TensorRef {
     /// Writes `value` to every element.
     pub fn fill<T: Element>(&mut self, value: T) -> Result<()> {
         check_kind(T::KIND, self.kind())?;
-        self.fill_bits_with(&mut || Ok(value.to_raw()))
+        let one = [value];
+        let source = crate::TensorView::from_slice(&[], &one)?.broadcast_to(self.shape())?;
+        self.view_mut().codes()?.copy_from(&source)
     }
 
     /// Replaces each element, in row-major order.
@@ -132,6 +137,11 @@ impl TensorRef {
             unsafe { raw.write(position, next()?) };
         }
         Ok(())
+    }
+
+    /// Stores bits in row-major order, and zeros once they run out.
+    pub(crate) fn store(&mut self, mut bits: impl Iterator<Item = u64>) -> Result<()> {
+        self.fill_bits_with(&mut || Ok(bits.next().unwrap_or(0)))
     }
 
     /// The bytes of the elements, if they are contiguous.
