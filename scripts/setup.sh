@@ -46,7 +46,7 @@ set_up_checks() {
 
 # The runtime's device tests need an OpenCL platform. PoCL provides one on the processor.
 set_up_opencl() {
-    [[ -z ${KERF_OPENCL_LIBRARY:-} && $(uname) != Darwin ]] || return 0
+    [[ -z ${OPENCL_DYLIB_PATH:-} && $(uname) != Darwin ]] || return 0
     ! compgen -G '/etc/OpenCL/vendors/pocl*.icd' >/dev/null || return 0
     # An environment of its own, since PoCL brings another version of LLVM.
     local prefix=$PWD/.conda-opencl
@@ -54,9 +54,9 @@ set_up_opencl() {
         ! install_with_apt pocl-opencl-icd ocl-icd-libopencl1 || return 0
         install_with_conda "$prefix" pocl ocl-icd || die "The checks need OpenCL. Install PoCL" \
             "(Debian: sudo apt-get install pocl-opencl-icd ocl-icd-libopencl1), or set" \
-            "KERF_OPENCL_LIBRARY to the library of a platform that you have."
+            "OPENCL_DYLIB_PATH to the library of a platform that you have."
     fi
-    export KERF_OPENCL_LIBRARY=$prefix/lib/libOpenCL.so.1 OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
+    export OPENCL_DYLIB_PATH=$prefix/lib/libOpenCL.so.1 OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
 }
 
 llvm_tool() { PATH=$PWD/.mlir/bin:$PATH command -v "$1"; }
@@ -97,6 +97,7 @@ install_with_apt() {
     has apt-get && [[ $(id -u) == 0 ]] || return 1
     local missing
     read -rd '' -a missing < <(missing_debian "$@") || true
+    ((${#missing[@]})) || return 1
     say "installing with apt: ${missing[*]}"
     # One unreachable source need not matter, and the next line tells whether it does.
     apt-get update -qq >&2 || true

@@ -138,6 +138,7 @@ macro_rules! vector {
                 Some(unsafe { $widen_f16(std::ptr::read_unaligned(from.cast())) })
             })?
 
+            #[allow(asm_sub_register, reason = "the register is named only in a comment")]
             #[inline]
             #[target_feature(enable = $feature)]
             unsafe fn pinned(mut self) -> Self {
