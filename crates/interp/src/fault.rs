@@ -28,7 +28,7 @@ pub(crate) struct Details {
     pub position: Option<Position>,
     /// A number that was wrong, and one that would have done. It guides the search for inputs.
     pub hint: Option<(i64, i64)>,
-    /// How many ops had run in each block around the fault, from the inside out.
+    /// How far the run got in the op and in each block around it, from the inside out.
     pub progress: Vec<usize>,
 }
 
@@ -48,6 +48,12 @@ impl Fault {
 
     pub fn hint(mut self, found: i64, wanted: i64) -> Self {
         self.0.hint = Some((found, wanted));
+        self
+    }
+
+    /// Notes that `checks` earlier checks of the same kind, or ops of the same block, went well.
+    pub fn after(mut self, checks: usize) -> Self {
+        self.0.progress.push(checks);
         self
     }
 
@@ -87,13 +93,13 @@ pub(crate) fn expect_inside(index: i64, extent: i64, dimension: usize) -> Result
     }
     let message =
         format!("index {index} is out of bounds for dimension {dimension} of extent {extent}");
-    Err(Fault::undefined(message).hint(index, if index < 0 { 0 } else { extent - 1 }))
+    Err(Fault::undefined(message).hint(index, if index < 0 { 0 } else { extent - 1 }).after(dimension))
 }
 
 /// Requires two shapes to be the same.
 pub(crate) fn expect_shape(what: &str, found: &[i64], wanted: &[i64]) -> Result<()> {
     expect_equal(format_args!("the rank of {what}"), found.len() as i64, wanted.len() as i64)?;
     found.iter().zip(wanted).enumerate().try_for_each(|(axis, (&found, &wanted))| {
-        expect_equal(format_args!("dimension {axis} of {what}"), found, wanted)
+        expect_equal(format_args!("dimension {axis} of {what}"), found, wanted).map_err(|fault| fault.after(axis))
     })
 }

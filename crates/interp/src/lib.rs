@@ -1,10 +1,12 @@
 //! The reference interpreter and the equivalence checker.
 //!
 //! [`run`] is the plain statement of what each op means. It shares no code with the passes, so a
-//! fault in them can't hide from it.
+//! fault in them can't hide from it. A [`Baseline`] records what a module's functions do on
+//! generated inputs, and checks that another module, or compiled code, does the same.
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod data;
 mod exchange;
 mod fault;
@@ -14,5 +16,6 @@ mod program;
 mod run;
 mod scalar;
 
+pub use check::{Baseline, CheckOptions, Difference, Memory, Report};
 pub use exchange::element_kind;
 pub use run::{Limits, Outputs, run};

@@ -104,10 +104,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             match self.execute(instruction) {
                 Ok(Flow::Next) => {}
                 Ok(flow) => return Ok(flow),
-                Err(mut fault) => {
-                    fault.0.progress.push(done);
-                    return Err(fault.at(instruction.op));
-                }
+                Err(fault) => return Err(fault.after(done).at(instruction.op)),
             }
         }
         Ok(Flow::Next)
@@ -161,7 +158,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             promise.check(&results[*number]).map_err(|mut fault| {
                 let ty = instruction.op.result(*number).ty();
                 fault.0.message = format!("the result is not a `{ty}`: {}", fault.0.message);
-                fault
+                fault.after(usize::MAX)
             })?;
         }
         self.drop_dead(instruction);

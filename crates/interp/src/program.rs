@@ -25,9 +25,10 @@ pub(crate) struct Body<'m> {
 pub(crate) type Region<'m> = Vec<Block<'m>>;
 
 pub(crate) struct Block<'m> {
+    source: kerf_ir::Block<'m>,
     pub arguments: List<usize>,
     pub instructions: Vec<Instruction<'m>>,
-    /// Whether any run has come here.
+    /// Whether a run has come here.
     pub reached: Cell<bool>,
 }
 
@@ -63,6 +64,21 @@ impl<'m> Program<'m> {
         let scope = user.ancestors().find(|op| op.is("builtin.module")).unwrap_or(user);
         let number = self.numbers.get(&(scope, name)).copied();
         number.ok_or_else(|| Fault::unsupported(format_args!("the missing symbol @{name}")))
+    }
+
+    /// For each block of a function, branch or loop in the functions that have run, whether a run
+    /// has come there since the last call.
+    pub fn take_reached(&self) -> Vec<(kerf_ir::Block<'m>, bool)> {
+        let mut pending: Vec<_> = self.bodies.iter().flat_map(OnceCell::get).map(|b| &b.region).collect();
+        let mut blocks = Vec::new();
+        while let Some(region) = pending.pop() {
+            for block in region {
+                blocks.push((block.source, block.reached.take()));
+                let inner = block.instructions.iter().filter(|each| each.op.dialect() == "scf");
+                pending.extend(inner.flat_map(|each| &each.regions));
+            }
+        }
+        blocks
     }
 
     pub fn body(&self, function: usize) -> Result<&Body<'m>> {
@@ -114,7 +130,7 @@ impl<'m> Numbering<'m> {
                 }
             }
         }
-        Block { arguments, instructions, reached: Cell::new(false) }
+        Block { source: block, arguments, instructions, reached: Cell::new(false) }
     }
 
     fn instruction(&mut self, op: Op<'m>) -> Instruction<'m> {

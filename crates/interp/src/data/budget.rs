@@ -24,6 +24,10 @@ impl Budget {
         Self { limits, steps: Cell::new(0), bytes: Rc::default() }
     }
 
+    pub fn steps_taken(&self) -> u64 {
+        self.steps.get().min(self.limits.steps)
+    }
+
     #[inline]
     pub fn step(&self, steps: u64) -> Result<()> {
         self.steps.set(self.steps.get().saturating_add(steps));
