@@ -93,13 +93,16 @@ pub(crate) fn expect_inside(index: i64, extent: i64, dimension: usize) -> Result
     }
     let message =
         format!("index {index} is out of bounds for dimension {dimension} of extent {extent}");
-    Err(Fault::undefined(message).hint(index, if index < 0 { 0 } else { extent - 1 }).after(dimension))
+    Err(Fault::undefined(message)
+        .hint(index, if index < 0 { 0 } else { extent - 1 })
+        .after(dimension))
 }
 
 /// Requires two shapes to be the same.
 pub(crate) fn expect_shape(what: &str, found: &[i64], wanted: &[i64]) -> Result<()> {
     expect_equal(format_args!("the rank of {what}"), found.len() as i64, wanted.len() as i64)?;
     found.iter().zip(wanted).enumerate().try_for_each(|(axis, (&found, &wanted))| {
-        expect_equal(format_args!("dimension {axis} of {what}"), found, wanted).map_err(|fault| fault.after(axis))
+        expect_equal(format_args!("dimension {axis} of {what}"), found, wanted)
+            .map_err(|fault| fault.after(axis))
     })
 }

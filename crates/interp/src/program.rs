@@ -69,7 +69,8 @@ impl<'m> Program<'m> {
     /// For each block of a function, branch or loop in the functions that have run, whether a run
     /// has come there since the last call.
     pub fn take_reached(&self) -> Vec<(kerf_ir::Block<'m>, bool)> {
-        let mut pending: Vec<_> = self.bodies.iter().flat_map(OnceCell::get).map(|b| &b.region).collect();
+        let mut pending: Vec<_> =
+            self.bodies.iter().flat_map(OnceCell::get).map(|b| &b.region).collect();
         let mut blocks = Vec::new();
         while let Some(region) = pending.pop() {
             for block in region {

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod check;
 #[doc(hidden)]
 pub mod cli;
 pub mod opt;

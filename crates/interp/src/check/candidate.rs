@@ -21,7 +21,8 @@ pub(super) fn interpreted(
     after: &Function<'_, '_>,
     limits: Limits,
 ) -> Result<impl FnMut(&Trial) -> Result<Effects>> {
-    let elements = |types: &[Type<'_>]| types.iter().map(|&ty| Element::of(ty).ok()).collect::<Vec<_>>();
+    let elements =
+        |types: &[Type<'_>]| types.iter().map(|&ty| Element::of(ty).ok()).collect::<Vec<_>>();
     if elements(&before.arguments) != elements(&after.arguments)
         || elements(&before.results) != elements(&after.results)
     {

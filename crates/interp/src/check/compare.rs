@@ -25,7 +25,13 @@ pub(super) fn compare(
     tally: &mut Tally,
 ) -> Result<()> {
     for (number, (&ty, found)) in before.results.iter().zip(&after.results).enumerate() {
-        compare_arrays(&format!("result {number}"), ty, &trial.effects.results[number], found, tally)?;
+        compare_arrays(
+            &format!("result {number}"),
+            ty,
+            &trial.effects.results[number],
+            found,
+            tally,
+        )?;
     }
     for (number, (&ty, found)) in before.arguments.iter().zip(&after.arguments).enumerate() {
         let (what, expected) = (format!("argument {number}"), &trial.effects.arguments[number]);
@@ -45,7 +51,13 @@ pub(super) fn compare(
     }
 }
 
-fn compare_arrays(what: &str, ty: Type<'_>, old: &Array, new: &Array, tally: &mut Tally) -> Result<()> {
+fn compare_arrays(
+    what: &str,
+    ty: Type<'_>,
+    old: &Array,
+    new: &Array,
+    tally: &mut Tally,
+) -> Result<()> {
     if old.shape != new.shape {
         let message = format!("{what} had the shape {:?}, and now has {:?}", old.shape, new.shape);
         return Err(Fault::undefined(message));
@@ -61,9 +73,15 @@ fn compare_arrays(what: &str, ty: Type<'_>, old: &Array, new: &Array, tally: &mu
         tally.compared += 1;
         if !found.is_defined() || !within_slack(element, expected, found.bits) {
             let place = place(&old.shape, number);
-            let give = if expected.slack > 0.0 { format!(" ± {:e}", expected.slack) } else { String::new() };
+            let give = if expected.slack > 0.0 {
+                format!(" ± {:e}", expected.slack)
+            } else {
+                String::new()
+            };
             let (expected, found) = (show(expected, element, ty), show(found, element, ty));
-            return Err(Fault::undefined(format!("{what}{place} was {expected}{give}, and is now {found}")));
+            return Err(Fault::undefined(format!(
+                "{what}{place} was {expected}{give}, and is now {found}"
+            )));
         }
     }
     Ok(())
@@ -72,7 +90,8 @@ fn compare_arrays(what: &str, ty: Type<'_>, old: &Array, new: &Array, tally: &mu
 /// The index of the element with this row-major number.
 fn place(shape: &[i64], number: usize) -> String {
     let strides = crate::data::shape::dense_strides(shape);
-    let index: Vec<_> = shape.iter().zip(strides).map(|(n, step)| number as i64 / step % n).collect();
+    let index: Vec<_> =
+        shape.iter().zip(strides).map(|(n, step)| number as i64 / step % n).collect();
     if index.is_empty() { String::new() } else { format!(" at {index:?}") }
 }
 
@@ -84,7 +103,9 @@ fn show(scalar: Scalar, element: Element, ty: Type<'_>) -> String {
         (_, Element::Int(1)) => (scalar.bits != 0).to_string(),
         (_, Element::Int(_)) if is_unsigned => scalar.bits.to_string(),
         (_, Element::Int(bits)) => signed(scalar.bits, bits).to_string(),
-        (_, Element::Float(format)) if format.bits() == 64 => format!("{:?}", format.decode(scalar.bits)),
+        (_, Element::Float(format)) if format.bits() == 64 => {
+            format!("{:?}", format.decode(scalar.bits))
+        }
         (_, Element::Float(format)) => format!("{:?}", format.decode(scalar.bits) as f32),
     }
 }

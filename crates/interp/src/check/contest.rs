@@ -26,13 +26,16 @@ pub(super) struct Contest<'a, 'm> {
 impl Contest<'_, '_> {
     /// A fault means that the function is not checked.
     pub fn judge(&mut self, subject: &Subject) -> Result<Verdict> {
-let findings = &subject.findings;
+        let findings = &subject.findings;
         let (mut tally, mut gap) = (Tally::default(), findings.gap.clone());
         for trial in &findings.trials {
             match self.run(trial, &mut tally) {
                 Ok(()) => {}
                 Err(fault) if fault.0.cause == Cause::Undefined => {
-                    return self.smallest(subject.function, trial, fault).map(Box::new).map(Verdict::Differs);
+                    return self
+                        .smallest(subject.function, trial, fault)
+                        .map(Box::new)
+                        .map(Verdict::Differs);
                 }
                 Err(fault) if fault.0.cause == Cause::Limit => return Err(search::explain(fault)),
                 Err(fault) => gap = gap.or(Some(fault)),
@@ -55,7 +58,8 @@ let findings = &subject.findings;
 
     fn smallest(&mut self, number: usize, first: &Trial, mut fault: Fault) -> Result<Difference> {
         let (function, limits) = (self.function, self.limits);
-        let mut trial = Trial::new(function, first.recipe.clone(), first.inputs.clone(), &Budget::new(limits))?;
+        let mut trial =
+            Trial::new(function, first.recipe.clone(), first.inputs.clone(), &Budget::new(limits))?;
         if let Some(recipe) = first.recipe.clone() {
             let (space, mut steps) = (Space::new(function)?, limits.steps);
             shrink::shrink(recipe, |recipe| {
@@ -75,4 +79,3 @@ let findings = &subject.findings;
         })
     }
 }
-

@@ -86,7 +86,8 @@ impl Trial {
         inputs: Vec<Rc<Array>>,
         budget: &Budget,
     ) -> Result<Self> {
-        let effects = function.call(&inputs, budget, Mode { tracks_slack: true, is_awkward: false })?;
+        let effects =
+            function.call(&inputs, budget, Mode { tracks_slack: true, is_awkward: false })?;
         Ok(Self { recipe, inputs, effects, steps: budget.steps_taken() })
     }
 
@@ -100,7 +101,8 @@ impl Trial {
     }
 
     fn has_inputs_of(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Rc<Array>, &Rc<Array>)| a.shape == b.shape && a.elements == b.elements;
+        let same =
+            |(a, b): (&Rc<Array>, &Rc<Array>)| a.shape == b.shape && a.elements == b.elements;
         self.inputs.iter().zip(&other.inputs).all(same)
     }
 
@@ -125,12 +127,15 @@ impl Baseline {
         inputs: &[&TensorRef],
     ) -> kerf_ir::Result<Self> {
         if chosen_functions(&module, options).len() > 1 {
-            return Err(Diagnostic::error("there are several functions: say which the input is for"));
+            return Err(Diagnostic::error(
+                "there are several functions: say which the input is for",
+            ));
         }
         Self::new(module, options, |function| {
             let budget = Budget::new(options.limits);
             let trial = Trial::new(function, None, function.import(inputs, &budget)?, &budget);
-            let findings = trial.map(|trial| Findings { trials: vec![trial], ..Findings::default() });
+            let findings =
+                trial.map(|trial| Findings { trials: vec![trial], ..Findings::default() });
             Ok(findings.map_err(search::explain))
         })
     }
@@ -149,7 +154,8 @@ impl Baseline {
             let (program, op) = (Program::new(&module), functions[function]);
             let found = Function::new(&program, op).map_or_else(|gap| Ok(Err(gap)), |it| find(&it));
             let found = found.map_err(|fault| fault.at(op).to_diagnostic(module.context()))?;
-            let findings = found.unwrap_or_else(|gap| Findings { gap: Some(gap), ..Findings::default() });
+            let findings =
+                found.unwrap_or_else(|gap| Findings { gap: Some(gap), ..Findings::default() });
             Ok(Subject { function, findings })
         };
         let subjects = chosen.into_iter().map(subject).collect::<kerf_ir::Result<_>>()?;
@@ -166,7 +172,7 @@ impl Baseline {
         let (program, functions) = (Program::new(after), after.functions());
         self.report(|before, subject| {
             let Some(op) = counterpart(before.op, &functions) else {
-                let gone = Fault::new(Cause::Unsupported, "it is gone afterwards");
+                let gone = Fault::new(Cause::Unsupported, "afterwards no `func.func` has its name");
                 return if is_private(before.op) { Ok(Verdict::Removed) } else { Err(gone) };
             };
             let after = Function::new(&program, op)?;
@@ -190,7 +196,8 @@ impl Baseline {
     pub fn shows(&self, difference: &Difference, after: &Module, memory: Memory) -> bool {
         let (old, new) = (Program::new(&self.module), Program::new(after));
         let fault = || {
-            let before = Function::new(&old, *self.module.functions().get(difference.number)?).ok()?;
+            let before =
+                Function::new(&old, *self.module.functions().get(difference.number)?).ok()?;
             let after = Function::new(&new, counterpart(before.op, &after.functions())?).ok()?;
             let mut call = candidate::interpreted(&before, &after, self.options.limits).ok()?;
             self.contest(&before, &mut call, memory).differs(&difference.trial)
@@ -207,7 +214,10 @@ impl Baseline {
         Contest { function, candidate, memory, limits: self.options.limits }
     }
 
-    fn report(&self, mut judge: impl FnMut(&Function<'_, '_>, &Subject) -> Result<Verdict>) -> Report {
+    fn report(
+        &self,
+        mut judge: impl FnMut(&Function<'_, '_>, &Subject) -> Result<Verdict>,
+    ) -> Report {
         let (program, functions) = (Program::new(&self.module), self.module.functions());
         let mut report = Report::default();
         for subject in &self.subjects {
@@ -242,7 +252,9 @@ fn not_checked(function: Op<'_>, fault: Fault) -> Diagnostic {
     let name = function.symbol_name().unwrap_or_default();
     let fault = fault.at(function).0;
     let message = format!("@{name} is not checked: {}", fault.message);
-    function.context().with_source_lines(Diagnostic::new(Severity::Warning, message).at(fault.position))
+    function
+        .context()
+        .with_source_lines(Diagnostic::new(Severity::Warning, message).at(fault.position))
 }
 
 fn is_private(function: Op<'_>) -> bool {

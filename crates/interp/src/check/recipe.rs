@@ -74,7 +74,8 @@ pub(super) struct Space {
 impl Space {
     pub fn new(function: &Function<'_, '_>) -> Result<Self> {
         let (integers, floats) = mentioned_numbers(function.op);
-        let mut space = Self { arguments: vec![], knobs: vec![], examples: vec![], integers, floats };
+        let mut space =
+            Self { arguments: vec![], knobs: vec![], examples: vec![], integers, floats };
         let attributes = function.op.attribute("arg_attrs").and_then(|all| all.as_array());
         for (number, value) in function.op.body().arguments().into_iter().enumerate() {
             let entries = attributes.as_ref().and_then(|all| all.get(number)?.as_dictionary());
@@ -95,7 +96,8 @@ impl Space {
             self.push(Knob::Rank, example.map(|shape| shape.len() as i64));
         }
         let unranked = [DYNAMIC; MAX_RANK as usize];
-        for (dim, _) in (0..).zip(known.as_deref().unwrap_or(&unranked)).filter(|x| *x.1 == DYNAMIC) {
+        for (dim, _) in (0..).zip(known.as_deref().unwrap_or(&unranked)).filter(|x| *x.1 == DYNAMIC)
+        {
             self.push(Knob::Extent, given(dim));
         }
         let middle = self.knobs.len();
@@ -125,7 +127,9 @@ impl Space {
                 Some(known) => (known.iter())
                     .map(|&it| if it == DYNAMIC { settings.next().unwrap_or(1) } else { it })
                     .collect(),
-                None => settings.next().map(|r| settings.take(r as usize).collect()).unwrap_or_default(),
+                None => {
+                    settings.next().map(|r| settings.take(r as usize).collect()).unwrap_or_default()
+                }
             };
             let contents = &recipe.settings[argument.contents.clone()];
             let bits = mask(argument.element.bits());
@@ -149,7 +153,10 @@ fn number_knob(ty: Type<'_>, bits: u32) -> Knob {
 
 fn is_read(tensor: Value<'_>) -> bool {
     tensor.uses().into_iter().any(|each| {
-        matches!((each.op.name(), each.index), ("tensor.reshape", 1) | ("tensor.extract" | "memref.load", 0))
+        matches!(
+            (each.op.name(), each.index),
+            ("tensor.reshape", 1) | ("tensor.extract" | "memref.load", 0)
+        )
     })
 }
 

@@ -36,9 +36,21 @@ pub(super) struct Search<'a, 'm> {
 }
 
 impl<'a, 'm> Search<'a, 'm> {
-    pub fn new(function: &'a Function<'a, 'm>, space: &'a Space, options: &'a CheckOptions) -> Self {
+    pub fn new(
+        function: &'a Function<'a, 'm>,
+        space: &'a Space,
+        options: &'a CheckOptions,
+    ) -> Self {
         let (findings, reached) = Default::default();
-        Self { function, space, options, rng: Rng::with_seed(options.seed), findings, reached, steps: 0 }
+        Self {
+            function,
+            space,
+            options,
+            rng: Rng::with_seed(options.seed),
+            findings,
+            reached,
+            steps: 0,
+        }
     }
 
     /// Rounds beyond the number asked for only look for blocks that no input has reached.
@@ -139,7 +151,13 @@ impl<'a, 'm> Search<'a, 'm> {
             (Knob::Extent, 4) if is_odd => 0,
             (Knob::Extent, 5) if is_odd => self.rng.i64(17..40),
             (Knob::Extent, 6) => self.rng.i64(1..5),
-            (Knob::Extent, _) => if is_crowded { distinct % 6 + 2 } else { distinct + round as i64 % 3 },
+            (Knob::Extent, _) => {
+                if is_crowded {
+                    distinct % 6 + 2
+                } else {
+                    distinct + round as i64 % 3
+                }
+            }
             (Knob::Integer(bits), _) if round % 4 == 2 => special_integer(bits, round / 4 + number),
             (_, 0) => distinct % 3 + 1,
             (_, 1) => self.rng.i64(0..5),
@@ -154,7 +172,8 @@ impl<'a, 'm> Search<'a, 'm> {
     /// A number that the function mentions, or one next to it.
     fn landmark(&mut self) -> i64 {
         let integers = &self.space.integers;
-        integers[self.rng.usize(..integers.len())].saturating_add([0, 0, 1, -1][self.rng.usize(..4)])
+        integers[self.rng.usize(..integers.len())]
+            .saturating_add([0, 0, 1, -1][self.rng.usize(..4)])
     }
 
     fn repair(&mut self, mut recipe: Recipe, attempts: usize) -> Result<Trial> {
@@ -199,17 +218,24 @@ impl<'a, 'm> Search<'a, 'm> {
             }
             (Some((found, wanted)), 0..=3) => {
                 // The knob that holds one of the two numbers is likely to be where it came from.
-                let swaps = [(found, wanted), (wanted, found), (wanted.wrapping_add(1), found.wrapping_add(1))];
+                let swaps = [
+                    (found, wanted),
+                    (wanted, found),
+                    (wanted.wrapping_add(1), found.wrapping_add(1)),
+                ];
                 let holders = recipe.settings.iter().enumerate().flat_map(|(number, &setting)| {
                     swaps.iter().filter(move |swap| swap.0 == setting).map(move |it| (number, it.1))
                 });
                 let value;
-                (number, value) = self.rng.choice(holders.collect::<Vec<_>>()).unwrap_or((number, wanted));
+                (number, value) =
+                    self.rng.choice(holders.collect::<Vec<_>>()).unwrap_or((number, wanted));
                 value
             }
             (Some((found, wanted)), 4 | 5) => old.saturating_add(wanted.saturating_sub(found)),
             (Some((found, wanted)), 6) => old.saturating_add(found.saturating_sub(wanted)),
-            (Some((found, wanted)), 7) => old.saturating_mul(wanted).checked_div(found).unwrap_or(1),
+            (Some((found, wanted)), 7) => {
+                old.saturating_mul(wanted).checked_div(found).unwrap_or(1)
+            }
             (None, 0..=2) => {
                 return Recipe { flavour: Flavour::Counting, ..recipe };
             }

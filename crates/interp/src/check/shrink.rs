@@ -36,7 +36,9 @@ fn smaller_recipes(recipe: &Recipe) -> Vec<Recipe> {
     }
     for (first, _) in movable() {
         for (second, _) in movable().filter(|&(second, _)| second > first) {
-            recipes.push(changed(&|n, it| if n == first || n == second { it - it.signum() } else { it }));
+            recipes.push(changed(&|n, it| {
+                if n == first || n == second { it - it.signum() } else { it }
+            }));
         }
     }
     recipes.retain(|other| other != recipe);

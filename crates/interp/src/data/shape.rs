@@ -85,7 +85,8 @@ impl StaticShape {
         let Some(extents) = &self.extents else { return Ok(()) };
         expect_equal("the rank", shape.len() as i64, extents.len() as i64)?;
         shape.iter().zip(extents).enumerate().try_for_each(|(axis, (&found, wanted))| {
-            expect_equal(format_args!("dimension {axis}"), found, wanted.unwrap_or(found)).map_err(|fault| fault.after(axis))
+            expect_equal(format_args!("dimension {axis}"), found, wanted.unwrap_or(found))
+                .map_err(|fault| fault.after(axis))
         })
     }
 

@@ -53,7 +53,8 @@ impl Nest {
             for (axis, (result, &extent)) in map.results.iter().zip(operand.shape()).enumerate() {
                 if let Some(dim) = result.as_dim() {
                     let what = format_args!("dimension {axis} of operand {number}");
-                    expect_equal(what, extent, *extents[dim].get_or_insert(extent)).map_err(|fault| fault.after(axis).after(number))?;
+                    expect_equal(what, extent, *extents[dim].get_or_insert(extent))
+                        .map_err(|fault| fault.after(axis).after(number))?;
                 }
             }
         }

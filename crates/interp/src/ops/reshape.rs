@@ -37,7 +37,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         let pairs = products(&groups, &extents)?.into_iter().zip(operands[0].shape());
         for (dim, (product, &extent)) in pairs.enumerate() {
             let what = format_args!("the product of the parts of dimension {dim}");
-expect_equal(what, product, extent).map_err(|fault| fault.after(dim))?;
+            expect_equal(what, product, extent).map_err(|fault| fault.after(dim))?;
         }
         match operands.swap_remove(0) {
             Data::MemRef(memref) => Ok(expanded(&memref, &groups, extents).into()),

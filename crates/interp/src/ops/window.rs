@@ -71,7 +71,8 @@ impl Slice {
         let window = Window { offsets: offsets?, sizes: sizes?, strides: strides? };
         for (dim, &extent) in shape.iter().enumerate() {
             let (offset, size) = (window.offsets[dim], window.sizes[dim]);
-            expect_at_least(format_args!("the size of the slice in dimension {dim}"), size, 0).map_err(|fault| fault.after(dim))?;
+            expect_at_least(format_args!("the size of the slice in dimension {dim}"), size, 0)
+                .map_err(|fault| fault.after(dim))?;
             if size > 0 || offset != extent {
                 expect_inside(offset, extent, dim)?;
             }
@@ -86,7 +87,8 @@ impl Slice {
     /// The window of an insert, whose operands start with the source and the destination.
     pub fn written(&self, operands: &[Data]) -> Result<Window> {
         let window = self.within(operands[1].shape(), &operands[2..])?;
-        expect_shape("the source", operands[0].shape(), &self.reduce(&window.sizes)).map_err(|fault| fault.after(window.sizes.len()))?;
+        expect_shape("the source", operands[0].shape(), &self.reduce(&window.sizes))
+            .map_err(|fault| fault.after(window.sizes.len()))?;
         if window.sizes.iter().zip(&window.strides).any(|(&size, &step)| size > 1 && step == 0) {
             return Err(Fault::undefined("a stride of 0 writes one element twice").hint(0, 1));
         }

@@ -1,5 +1,6 @@
 //! The `kerf` command. Each subcommand is a file with its `Arguments` and a `run`.
 
+mod check;
 mod completions;
 
 use clap::{Parser, Subcommand};
@@ -16,6 +17,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -27,6 +29,7 @@ pub fn main() -> ! {
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Check(arguments) => check::run(&arguments),
             Self::Completions(arguments) => completions::run(&arguments),
         }
     }

@@ -44,6 +44,8 @@ pub(super) struct Flags {
     pub input: InputFlags,
     #[command(flatten, next_help_heading = "Output")]
     pub print: PrintFlags,
+    #[command(flatten, next_help_heading = "Checking passes")]
+    pub check: crate::check::flags::SemanticsFlags,
     #[command(flatten, next_help_heading = "Watching passes")]
     pub watch: WatchFlags,
     #[command(flatten, next_help_heading = "Dumping the IR")]
@@ -136,9 +138,6 @@ impl PrintFlags {
 
 #[derive(Args)]
 pub(super) struct WatchFlags {
-    /// Run the program before and after each pass, and name the pass or pattern that changes it
-    #[arg(long)]
-    pub check_semantics: bool,
     /// Show each application of a pattern, with its place and a diff
     #[arg(long)]
     pub trace_rewrites: bool,

@@ -116,7 +116,9 @@ impl Job<'_> {
             tool::report(pipeline.outline());
         }
         let mut dumper = Dumper::new(&flags.dump, flags.print.options());
+        let mut checker = flags.check.hook();
         let mut hooks: Vec<&mut dyn Hook<Failure>> = vec![measurements, &mut dumper];
+        hooks.extend(checker.as_mut().map(|hook| hook as &mut dyn Hook<Failure>));
         pipeline.run_with(module, &mut hooks)
     }
 

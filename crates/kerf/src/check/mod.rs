@@ -1,0 +1,148 @@
+//! Checks each pass of a pipeline by running the program before and after it.
+//!
+//! [`CheckSemantics`] is the [`Hook`] behind `kerf-opt --check-semantics`. To compare two modules
+//! yourself, use [`Baseline`].
+
+mod blame;
+pub(crate) mod flags;
+pub(crate) mod replay;
+
+use std::fmt;
+
+pub use kerf_interp::{Baseline, CheckOptions, Difference, Limits, Memory, Report};
+use kerf_ir::{Diagnostic, Module, Severity};
+use kerf_rewrite::{Hook, Observer, PassReport, Step};
+
+pub use self::blame::Culprit;
+
+/// The stage whose result is LLVM's dialect, which the interpreter does not run.
+pub(crate) const LAST_STAGE: &str = "kerf-to-llvm";
+
+/// Stops a pipeline at the first pass that changes what a function does.
+#[derive(Default)]
+pub struct CheckSemantics {
+    options: CheckOptions,
+    requires_all: bool,
+    before: Option<Module>,
+    findings: Vec<Diagnostic>,
+}
+
+/// Why [`CheckSemantics`] stopped a pipeline.
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    /// A pass changed a result or added an error.
+    #[error("{0}")]
+    Differs(Box<Miscompile>),
+    /// A function could not be checked, and all had to be.
+    #[error("`{0}` is not fully checked")]
+    Undecided(String),
+    /// A pass failed.
+    #[error(transparent)]
+    Failed(#[from] Diagnostic),
+}
+
+/// A pass that does not keep a program's meaning.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Miscompile {
+    /// The pass's name.
+    pub pass: String,
+    /// The function, its input, and what differs.
+    pub difference: Difference,
+    /// The application of a pattern that did it, if the pass is built on Kerf's driver.
+    pub culprit: Option<Culprit>,
+    /// The module before the pass.
+    pub before: Module,
+    /// The module after the pass.
+    pub after: Module,
+    /// The rules that the pass was held to.
+    pub memory: Memory,
+}
+
+impl CheckSemantics {
+    /// A hook that finds inputs as `options` say.
+    pub fn new(options: CheckOptions) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// The same hook, for which a function that it can't check is an error.
+    #[must_use]
+    pub fn requiring_all(self, requires_all: bool) -> Self {
+        Self { requires_all, ..self }
+    }
+
+    /// Takes a remark for each pass that passed, and a warning for each function left unchecked.
+    pub fn take_findings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.findings)
+    }
+
+    fn check(&mut self, step: &Step, before: Module, after: &Module) -> Result<(), CheckError> {
+        let pass = step.name();
+        let mut say = |severity, text: String| self.findings.push(Diagnostic::new(severity, text));
+        if pass == LAST_STAGE {
+            say(
+                Severity::Remark,
+                format!("`{pass}` is not checked: the interpreter stops short of LLVM"),
+            );
+            return Ok(());
+        }
+        let baseline = Baseline::record(before, &self.options)?;
+        let report =
+            check_step(&baseline, step, baseline.module(), after).map_err(CheckError::Differs)?;
+        if report.functions > 0 {
+            say(Severity::Remark, format!("`{pass}` keeps the results of {report}"));
+        } else if report.unchecked.is_empty() {
+            say(Severity::Warning, format!("`{pass}` is not checked: there is no function to run"));
+        }
+        let is_undecided = self.requires_all && !report.passed();
+        self.findings.extend(report.unchecked.into_iter().map(|warning| {
+            let message = format!("around `{pass}`, {}", warning.message());
+            warning.with_message(message)
+        }));
+        if is_undecided { Err(CheckError::Undecided(pass.to_owned())) } else { Ok(()) }
+    }
+}
+
+/// Compares `after`, which `step` made of `before`, with a baseline from then or earlier.
+pub(crate) fn check_step(
+    baseline: &Baseline,
+    step: &Step,
+    before: &Module,
+    after: &Module,
+) -> Result<Report, Box<Miscompile>> {
+    let memory = if step.is_upstream() { Memory::Lenient } else { Memory::Strict };
+    let mut report = baseline.check(after, memory);
+    let Some(difference) = report.difference.take() else { return Ok(report) };
+    let culprit = blame::find(step, before, |module| baseline.shows(&difference, module, memory));
+    let (pass, before, after) = (step.name().to_owned(), before.clone(), after.clone());
+    Err(Box::new(Miscompile { pass, difference, culprit, before, after, memory }))
+}
+
+impl Observer for CheckSemantics {}
+
+impl<E: From<CheckError>> Hook<E> for CheckSemantics {
+    fn before_pass(&mut self, _: &Step, module: &Module) -> Result<(), E> {
+        self.before = Some(module.clone());
+        Ok(())
+    }
+
+    fn after_pass(&mut self, step: &Step, module: &Module, _: &PassReport) -> Result<(), E> {
+        Ok(self.before.take().map_or(Ok(()), |before| self.check(step, before, module))?)
+    }
+}
+
+impl Miscompile {
+    /// The pass, the function and the difference, with the pattern in a note.
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        let Difference { function, diagnostic, .. } = &self.difference;
+        let message = format!("`{}` changes @{function}: {}", self.pass, diagnostic.message());
+        let notes = self.culprit.iter().flat_map(|culprit| culprit.notes(function));
+        notes.fold(diagnostic.clone().with_message(message), Diagnostic::with_note)
+    }
+}
+
+impl fmt::Display for Miscompile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_diagnostic().fmt(f)
+    }
+}

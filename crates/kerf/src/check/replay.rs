@@ -1,0 +1,101 @@
+//! Writes the command that shows a difference again.
+
+use std::path::{Path, PathBuf};
+
+use kerf_interp::{CheckOptions, Difference, Limits, Memory};
+use kerf_ir::{Diagnostic, Module, Severity};
+use kerf_runtime::{ElementKind, Number, Tensor};
+
+use crate::tool::Failure;
+
+/// A larger input goes to a file.
+const MAX_LITERAL_ELEMENTS: usize = 128;
+
+/// A folder for the files of a replay, which is made when the first is written and then kept.
+#[derive(Default)]
+pub(crate) struct Evidence(Option<PathBuf>);
+
+impl Evidence {
+    pub fn in_folder(folder: PathBuf) -> Self {
+        Self(Some(folder))
+    }
+
+    fn path(&mut self, name: &str) -> Result<PathBuf, Failure> {
+        let made = match self.0.take() {
+            Some(folder) => std::fs::create_dir_all(&folder).map(|()| folder),
+            None => tempfile::Builder::new().prefix("kerf-check-").tempdir().map(|it| it.keep()),
+        };
+        let folder =
+            made.map_err(|error| Failure::error(format!("cannot make a folder: {error}")))?;
+        Ok(self.0.insert(folder).join(name))
+    }
+
+    pub fn save(&mut self, name: &str, module: &Module) -> Result<PathBuf, Failure> {
+        let path = self.path(name)?;
+        std::fs::write(&path, module.to_string())
+            .map_err(|error| Failure::error(format!("cannot write {}: {error}", path.display())))?;
+        Ok(path)
+    }
+
+    /// The flags that name the function of a difference and give its input.
+    pub fn flags(&mut self, difference: &Difference) -> Result<Vec<String>, Failure> {
+        let mut words = vec![format!("--entry={}", difference.function)];
+        for (number, input) in difference.inputs.iter().enumerate() {
+            words.push("--input".into());
+            words.push(if input.len() <= MAX_LITERAL_ELEMENTS {
+                literal(input)?
+            } else {
+                let path = self.path(&format!("input{number}.npy"))?;
+                kerf_runtime::write_npy_files(&[(&path, input)])?;
+                path.display().to_string()
+            });
+        }
+        Ok(words)
+    }
+
+    /// Adds to `diagnostic` the input's types, and the `kerf check` that finds the difference.
+    pub fn explain(
+        &mut self,
+        diagnostic: Diagnostic,
+        files: [&Path; 2],
+        difference: &Difference,
+        (limits, memory): (Limits, Memory),
+    ) -> Result<Diagnostic, Failure> {
+        let mut words = vec!["kerf".to_owned(), "check".to_owned()];
+        words.extend(files.map(|file| file.display().to_string()));
+        words.extend(self.flags(difference)?);
+        if memory == Memory::Strict {
+            words.push("--strict-memory".into());
+        }
+        let Limits { steps, depth, memory } = limits;
+        if limits != CheckOptions::default().limits {
+            words.push(format!("--max-steps={steps}"));
+            words.extend([format!("--max-depth={depth}"), format!("--max-memory={memory}")]);
+        }
+        Ok(diagnostic.with_note(replay_note(&words, difference)))
+    }
+}
+
+pub(crate) fn replay_note(words: &[String], difference: &Difference) -> Diagnostic {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=,./+".contains(c);
+    let quoted = words.iter().map(|word| match word.chars().all(is_plain) {
+        true => word.clone(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    });
+    let command = quoted.collect::<Vec<_>>().join(" ");
+    let what = if difference.inputs.is_empty() { "it" } else { "it on the smallest input found" };
+    Diagnostic::new(Severity::Note, format!("to replay {what}:\n{command}"))
+}
+
+/// Such as `2x2xf32=1,2,3,-0`.
+fn literal(tensor: &Tensor) -> Result<String, Failure> {
+    let kind = tensor.kind().storage();
+    let values = tensor.numbers()?.map(|number| match number {
+        Number::Float(value) if kind == ElementKind::F64 => format!("{value:?}"),
+        Number::Float(value) => format!("{:?}", value as f32),
+        Number::Int(value) => value.to_string(),
+    });
+    let values: Vec<_> = values.map(|text| text.trim_end_matches(".0").to_owned()).collect();
+    let extents: String = tensor.shape().iter().map(|extent| format!("{extent}x")).collect();
+    Ok(format!("{extents}{kind}={}", values.join(",")))
+}
