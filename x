@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 source scripts/setup.sh
+source scripts/dist.sh
 
 usage() {
     cat <<'END'
@@ -10,6 +11,7 @@ usage: ./x COMMAND
 
   example   build Kerf, then fold and run examples/first.mlir
   test      run every check: formatting, lints, Rust tests and lit tests
+  dist      build the release archive, in target/dist
   setup     only install what is missing; after it, plain `cargo build` and `cargo test` work
 
 To use an MLIR 22 of your own, set MLIR_SYS_220_PREFIX to where it is installed.
@@ -46,9 +48,17 @@ run_tests() {
     printf '\nAll checks passed.\n'
 }
 
+run_dist() {
+    set_up_build
+    has python3 || die "The archive's licence notices are collected by python3. Install it."
+    step cargo build --locked --release --bins
+    pack_release "$target/release" "$target/dist"
+}
+
 case "$#:${1:-}" in
     1:example) run_example ;;
     1:test) run_tests ;;
+    1:dist) run_dist ;;
     1:setup) set_up_build; set_up_checks; echo "Ready, with MLIR from $(readlink .mlir)." ;;
     1:help | 1:-h | 1:--help) usage ;;
     *) usage >&2; exit 2 ;;

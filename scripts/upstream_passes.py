@@ -35,7 +35,9 @@ def title_and_anchor(mlir_opt: str, kerf_opt: str, name: str) -> tuple[str, str]
     if "unknown pass" in run(kerf_opt, f"--pass-pipeline=builtin.module({name})").stderr:
         return None
     misplaced = run(mlir_opt, f"--pass-pipeline=builtin.module(no.such_op({name}))").stderr
-    if found := re.search(rf"pass '(\S+)' restricted to '(\S+)'.*\s+failed to add `{name}`", misplaced):
+    if found := re.search(
+        rf"pass '(\S+)' restricted to '(\S+)'.*\s+failed to add `{name}`", misplaced
+    ):
         return found[1], found[2]
     for nested in (name, f"func.func({name})"):
         dump = run(mlir_opt, f"-p=builtin.module({nested})", "--mlir-print-ir-before-all").stderr

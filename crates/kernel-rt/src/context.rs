@@ -23,6 +23,19 @@ pub struct Failure {
     pub values: [i64; 4],
 }
 
+impl Failure {
+    /// `template` with the numbers in the place of `{0}` to `{3}`, and `{` in that of `{{`.
+    pub fn describe(&self, template: &str) -> String {
+        let fill = |part: &str| {
+            let numbers = self.values.iter().enumerate();
+            numbers.fold(part.to_owned(), |text, (index, value)| {
+                text.replace(&format!("{{{index}}}"), &value.to_string())
+            })
+        };
+        template.split("{{").map(fill).collect::<Vec<_>>().join("{")
+    }
+}
+
 /// The first argument of all compiled code. The public fields are its ABI, one pointer each.
 ///
 /// Each function takes the context that it was loaded from. A status is 0 on success.

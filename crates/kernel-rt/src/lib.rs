@@ -20,6 +20,9 @@
 //!
 //! This crate depends on `std` alone, because it is also linked into every bundle.
 
+#[cfg(feature = "bundle")]
+#[cfg_attr(not(in_bundle), expect(dead_code, reason = "only a bundle calls most of it"))]
+pub mod bundle;
 mod call;
 mod context;
 mod contract;

@@ -125,3 +125,9 @@ fn the_lowest_failing_iteration_is_reported_and_nothing_leaks() {
         }
     }
 }
+
+#[test]
+fn a_message_quotes_the_numbers_but_not_escaped_braces() {
+    let failure = Failure { site: 0, values: [7, -1, 0, 6] };
+    assert_eq!(failure.describe("{0} of {3}, {{1} {{{1}}"), "7 of 6, {1} {-1}");
+}

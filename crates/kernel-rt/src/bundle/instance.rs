@@ -1,0 +1,236 @@
+//! An opened bundle, and one call of it.
+
+use std::ffi::c_int;
+
+use super::abi::{ABI_VERSION, Descriptor, Image, Status, Type};
+use super::strided::Strided;
+use super::{Error, checked_features, text, wrong_call};
+use crate::{Buffer, Call, Detached, Program, ThreadPool};
+
+/// `kerf_instance`.
+pub struct Instance {
+    image: &'static Image,
+    program: Program,
+    pool: ThreadPool,
+}
+
+/// A result that lies in the bundle's heap, in row-major order.
+pub struct OwnedResult {
+    view: Strided,
+    _buffer: Buffer,
+}
+
+impl Instance {
+    pub fn new(image: &'static Image, abi_version: u32, threads: c_int) -> Result<Self, Error> {
+        if abi_version != ABI_VERSION {
+            let message = format!(
+                "the caller uses version {abi_version} of the interface, and this bundle version {ABI_VERSION}"
+            );
+            return Err(Error(Status::WrongVersion, message));
+        }
+        check_processor(image)?;
+        let pool = match usize::try_from(threads) {
+            Ok(0) => ThreadPool::default(),
+            Ok(threads) => ThreadPool::new(threads),
+            Err(_) => return Err(wrong_call(format!("the number of threads is {threads}"))),
+        };
+        Ok(Self {
+            image,
+            program: Program::new(image.constants.iter().map(|bytes| &**bytes)),
+            pool,
+        })
+    }
+
+    pub fn check_counts(&self, arguments: usize, results: usize) -> Result<(), Error> {
+        let signature = &self.image.signature;
+        for (what, given, wanted) in [
+            ("arguments", arguments, signature.arguments.len()),
+            ("results", results, signature.results.len()),
+        ] {
+            if given != wanted {
+                return Err(wrong_call(format!(
+                    "the number of {what} must be {wanted}, not {given}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the function on descriptors of real memory, as many as its signature has.
+    pub unsafe fn call(
+        &self,
+        arguments: &[Descriptor],
+        results: &mut [Descriptor],
+    ) -> Result<(), Error> {
+        let signature = &self.image.signature;
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        // SAFETY: the caller's promise.
+        unsafe {
+            for (index, (given, ty)) in arguments.iter().zip(&*signature.arguments).enumerate() {
+                inputs.push(Strided::checked(given, ty, "argument", index)?);
+            }
+            for (index, (given, ty)) in results.iter().zip(&*signature.results).enumerate() {
+                let is_given = !given.data.is_null();
+                outputs.push(
+                    is_given.then(|| Strided::checked(given, ty, "result", index)).transpose()?,
+                );
+            }
+        }
+        // SAFETY: the views are checked.
+        let computed = unsafe { self.compute(&inputs, &outputs) }?;
+        for (index, owned) in computed.into_iter().enumerate() {
+            match (owned, &outputs[index]) {
+                // SAFETY: the shapes agree, and the heap is no part of the caller's buffer.
+                (Some(owned), Some(output)) => unsafe { output.copy_from(&owned.view) },
+                (Some(owned), None) => results[index] = owned.describe(&signature.results[index]),
+                (None, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each result, or `None` for one that is in its place in `outputs` already.
+    unsafe fn compute(
+        &self,
+        inputs: &[Strided],
+        outputs: &[Option<Strided>],
+    ) -> Result<Vec<Option<OwnedResult>>, Error> {
+        let mut call = Call::new(&self.program, &self.pool);
+        for (index, output) in outputs.iter().enumerate() {
+            let others = outputs.iter().enumerate().filter(|&(other, _)| other != index);
+            let mut others = others.filter_map(|(_, other)| other.as_ref()).chain(inputs);
+            if let Some(output) = output.as_ref().filter(|output| output.is_dense())
+                && !others.any(|other| other.may_overlap(output))
+            {
+                // SAFETY: it is the caller's buffer for this result, and nothing else uses it.
+                unsafe { call.offer(index, output.data, output.dense_bytes().unwrap_or(0)) };
+            }
+        }
+        // SAFETY: the caller's promise.
+        let mut words = unsafe { self.enter(&mut call, inputs) }?;
+        let mut rest = &mut words[..];
+        let results = self.image.signature.results.iter().zip(outputs).enumerate();
+        let results = results.map(|(index, (ty, output))| {
+            let (base, view) = decode(ty, &mut rest);
+            match output {
+                Some(output) if output.shape != view.shape => Err(wrong_call(format!(
+                    "result {index} has the shape {:?}, but its buffer {:?}",
+                    view.shape, output.shape
+                ))),
+                Some(output)
+                    if output.data == view.data
+                        && output.is_dense()
+                        && view.is_dense()
+                        && matches!(call.detach(base), Some(Detached::Offered(_))) =>
+                {
+                    Ok(None)
+                }
+                // SAFETY: compiled code returns views of live memory.
+                _ => unsafe { OwnedResult::new(&mut call, base, view) }.map(Some),
+            }
+        });
+        results.collect()
+    }
+
+    /// Runs the compiled code, and gives the words of its results.
+    unsafe fn enter(&self, call: &mut Call, inputs: &[Strided]) -> Result<Vec<u64>, Error> {
+        let Image { signature, entry, failures, .. } = self.image;
+        let mut arguments = Vec::new();
+        for (input, ty) in inputs.iter().zip(&*signature.arguments) {
+            // SAFETY: the input is checked.
+            unsafe { encode(input, ty, &mut arguments) };
+        }
+        let mut results = vec![0; signature.results.iter().map(words_in).sum()];
+        // SAFETY: the words are as many, and of the kinds, that the function's signature says.
+        let status = call
+            .run(|context| unsafe { entry(context, arguments.as_ptr(), results.as_mut_ptr(), 0) });
+        let message = match status {
+            Ok(0) => return Ok(results),
+            Ok(status) => format!("the function failed with status {status}"),
+            // SAFETY: the messages are static data of the bundle.
+            Err(failure) => failure.describe(&unsafe { text(failures[failure.site as usize]) }),
+        };
+        Err(Error(Status::Failed, message))
+    }
+}
+
+fn check_processor(image: &Image) -> Result<(), Error> {
+    let features = checked_features();
+    // SAFETY: the names are static data of the bundle.
+    let (cpu, needed) =
+        unsafe { (text(image.signature.cpu), image.features.iter().map(|&name| text(name))) };
+    let missing: Vec<_> = needed.filter(|name| !features.contains(&(name, true))).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "this bundle was compiled for {cpu}, and this processor lacks {}",
+        missing.join(", ")
+    );
+    Err(Error(Status::WrongProcessor, message))
+}
+
+/// A number takes one word, and a tensor its pointer, offset, extents and strides.
+fn words_in(ty: &Type) -> usize {
+    if ty.is_scalar == 1 { 1 } else { 2 + 2 * ty.rank as usize }
+}
+
+unsafe fn encode(input: &Strided, ty: &Type, words: &mut Vec<u64>) {
+    if ty.is_scalar == 1 {
+        let mut word = [0; 8];
+        // SAFETY: the input has one element, of at most 8 bytes.
+        unsafe { word.as_mut_ptr().copy_from_nonoverlapping(input.data, input.element_bytes) };
+        words.push(u64::from_ne_bytes(word));
+    } else {
+        words.extend([input.data.expose_provenance() as u64, 0]);
+        words.extend(input.shape.iter().chain(&input.strides).map(|&number| number as u64));
+    }
+}
+
+/// Takes one result off `words`: the start of its buffer, and the view.
+fn decode(ty: &Type, words: &mut &mut [u64]) -> (*mut u8, Strided) {
+    let words = words.split_off_mut(..words_in(ty)).unwrap_or_default();
+    let element_bytes = ty.element_bytes as usize;
+    let [base, offset, numbers @ ..] = words else {
+        return (
+            std::ptr::null_mut(),
+            Strided::dense(words.as_mut_ptr().cast(), element_bytes, Vec::new()),
+        );
+    };
+    let base = std::ptr::with_exposed_provenance_mut::<u8>(*base as usize);
+    let mut shape: Vec<_> = numbers.iter().map(|&number| number as i64).collect();
+    let strides = shape.split_off(ty.rank as usize);
+    let data = base.wrapping_offset(*offset as isize * element_bytes as isize);
+    (base, Strided { data, element_bytes, shape, strides })
+}
+
+impl OwnedResult {
+    /// Takes the buffer at `base` if `view` is dense in it, and otherwise makes a copy.
+    unsafe fn new(call: &mut Call, base: *mut u8, view: Strided) -> Result<Self, Error> {
+        let dense = |data| Strided::dense(data, view.element_bytes, view.shape.clone());
+        if view.is_dense()
+            && view.data == base
+            && let Some(Detached::Allocated(buffer)) = call.detach(base)
+        {
+            return Ok(Self { view: dense(base), _buffer: buffer });
+        }
+        let start = view.dense_bytes().and_then(|bytes| call.allocate(bytes, None));
+        let Some(Detached::Allocated(buffer)) = start.and_then(|start| call.detach(start)) else {
+            let message =
+                format!("out of memory: cannot allocate a result of shape {:?}", view.shape);
+            return Err(Error(Status::Failed, message));
+        };
+        let copy = dense(buffer.as_ptr());
+        // SAFETY: the caller passes a live view, and the buffer is new.
+        unsafe { copy.copy_from(&view) };
+        Ok(Self { view: copy, _buffer: buffer })
+    }
+
+    /// Gives the result to the caller, until `kerf_rt_release`.
+    fn describe(self, ty: &Type) -> Descriptor {
+        let (data, shape, strides) =
+            (self.view.data, self.view.shape.as_ptr(), self.view.strides.as_ptr());
+        let owner = Box::into_raw(Box::new(self)).cast();
+        Descriptor { data, element: ty.element, rank: ty.rank, shape, strides, owner }
+    }
+}

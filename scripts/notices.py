@@ -1,0 +1,61 @@
+"""Writes the licences of all that Kerf's binaries contain into a folder: notices.py FOLDER."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+LICENCE_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
+
+
+def output(*command: str) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def linked_crates() -> list[dict[str, Any]]:
+    """The crates from outside the workspace that are compiled into the binaries."""
+    tree = ["cargo", "tree", "--locked", "-p", "kerf-compiler", "--edges=normal,no-proc-macro"]
+    linked = {tuple(line.split()[:2]) for line in output(*tree, "--prefix=none").splitlines()}
+    host = output("rustc", "--print=host-tuple")
+    metadata = ["cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={host}"]
+    crates = json.loads(output(*metadata))["packages"]
+    return [c for c in crates if c["source"] and (c["name"], f"v{c['version']}") in linked]
+
+
+def crate_notice(crate: dict[str, Any]) -> str:
+    lines = [f"{crate['name']} {crate['version']}", f"Licence: {crate['license']}"]
+    lines += [f"Author: {author}" for author in crate["authors"]]
+    if crate["repository"]:
+        lines.append(f"Source: {crate['repository']}")
+    for path in sorted(Path(crate["manifest_path"]).parent.iterdir()):
+        if path.is_file() and LICENCE_FILE.match(path.name):
+            lines += ["", f"--- {path.name}", path.read_text(errors="replace")]
+    return "\n".join(lines)
+
+
+def llvm_notice() -> str:
+    version = output(".mlir/bin/llvm-config", "--version")
+    parts = [f"LLVM and MLIR {version}\nSource: https://github.com/llvm/llvm-project"]
+    # LLVM's licence is Kerf's. Debian also lists the parts of LLVM that have another.
+    files = [Path("LICENSE"), Path("/usr/share/doc/llvm-22/copyright")]
+    return "\n\n".join(parts + [path.read_text() for path in files if path.exists()])
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True)
+    (folder / "llvm.txt").write_text(llvm_notice())
+    rule = f"\n\n{'=' * 100}\n"
+    (folder / "rust-crates.txt").write_text(rule.join(map(crate_notice, linked_crates())) + "\n")
+    library = Path(output("rustc", "--print=sysroot"), "share/doc/rust/COPYRIGHT-library.html")
+    if library.exists():
+        shutil.copy(library, folder / "rust-standard-library.html")
+    else:
+        notice = "Rust's standard library\nLicence: MIT OR Apache-2.0\n"
+        (folder / "rust-standard-library.txt").write_text(notice)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
