@@ -109,9 +109,14 @@ impl Axes {
     pub fn offsets(&self, mut index: usize) -> [isize; 3] {
         let mut offsets = [0; 3];
         for axis in self.iter() {
-            let position = (index % axis.extent) as isize;
-            index /= axis.extent;
-            offsets = std::array::from_fn(|i| offsets[i] + position * axis.strides[i]);
+            // Division is slow, and never needed for the outermost loop.
+            let (outer, position) = if index < axis.extent {
+                (0, index)
+            } else {
+                (index / axis.extent, index % axis.extent)
+            };
+            offsets = std::array::from_fn(|i| offsets[i] + position as isize * axis.strides[i]);
+            index = outer;
         }
         offsets
     }
@@ -122,8 +127,12 @@ impl Axes {
         let mut index = range.start;
         while index < range.end {
             let length = (extent - index % extent).min(range.end - index);
-            let first = self.offsets(index)[operand];
-            table.extend((0..length as isize).map(|step| first + step * strides[operand]));
+            let mut next = self.offsets(index)[operand];
+            table.extend((0..length).map(|_| {
+                let offset = next;
+                next = next.wrapping_add(strides[operand]);
+                offset
+            }));
             index += length;
         }
     }
@@ -138,15 +147,6 @@ pub fn is_run(offsets: &[isize]) -> bool {
         gaps |= (offset - step as isize) ^ offsets[0];
     }
     gaps == 0
-}
-
-/// How many of `offsets`, from the first, are those of consecutive elements.
-pub fn leading_run(offsets: &[isize]) -> usize {
-    let mut length = 1;
-    while offsets.get(length - 1..length + 16).is_some_and(is_run) {
-        length += 16;
-    }
-    length + offsets[length - 1..].windows(2).take_while(|pair| pair[1] == pair[0] + 1).count()
 }
 
 /// `range` in consecutive parts of `length`, and the rest.

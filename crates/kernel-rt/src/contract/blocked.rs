@@ -62,15 +62,18 @@ impl Blocking {
             Access::Packed
         };
         let (steps, step) = (depth.count(), depth.innermost().strides);
+        let packs_a = a.kind != T::KIND || (bytes(step[A]) > 64 && steps > 8);
+        // Shallow blocks are wide, so `a` is packed less often, and they leave it room in the cache.
+        let most = if packs_a { MAX_DEPTH / 2 } else { MAX_DEPTH };
         let block = match access {
             // Each step is a stream for the processor to prefetch, unless they lie close together.
             Access::Streamed => {
                 let least = if columns.run_length(OUT) >= width { 8 } else { 64 };
-                (FIRST_LEVEL_BYTES / bytes(step[B]).max(1)).clamp(least, MAX_DEPTH)
+                (FIRST_LEVEL_BYTES / bytes(step[B]).max(1)).clamp(least, most)
             }
-            _ => steps.div_ceil(steps.div_ceil(MAX_DEPTH)).next_multiple_of(16),
+            _ => steps.div_ceil(steps.div_ceil(most)).next_multiple_of(16),
         };
-        let packs_a = a.kind != T::KIND || (bytes(step[A]) > 64 && steps > 8);
+
         Self { access, packs_a, depth: block.min(steps) }
     }
 }

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::OutOfMemory;
-use super::axes::{A, B, OUT, blocks, leading_run};
+use super::axes::{A, B, OUT, blocks};
 use super::blocked::{Access, MAX_DEPTH, MAX_PANELS, Product};
 use super::element::Accumulator;
 use super::pack::Packing;
@@ -65,31 +65,30 @@ impl<'a, T: Accumulator> Piece<'a, T> {
         &mut self,
         storage: &'s mut [MaybeUninit<Span<T>>],
     ) -> Result<&'s mut [Span<T>], OutOfMemory> {
-        let &Product { problem, width, blocking, .. } = self.product;
-        let mut in_out =
-            self.workspace.out_columns.of(&problem.columns, OUT, self.columns.clone())?;
-        let mut in_b = self.workspace.b_columns.of(&problem.columns, B, self.columns.clone())?;
-        let mut count = 0;
-        while !in_b.is_empty() {
+        let &Product { problem, machine, width, blocking, .. } = self.product;
+        let in_out = self.workspace.out_columns.of(&problem.columns, OUT, self.columns.clone())?;
+        let runs = [B, OUT].map(|operand| problem.columns.run_length(operand));
+        let (mut first, mut count) = (self.columns.start, 0);
+        while first < self.columns.end {
+            let left = self.columns.end - first;
+            let [b_run, run] =
+                runs.map(|run| left.min(run - if first < run { first } else { first % run }));
             let (in_place, most) = match blocking.access {
-                Access::Packed => (false, in_b.len()),
-                _ => match leading_run(in_b) & !(width - 1) {
-                    0 => (false, width.min(in_b.len())),
-                    whole_panels => (true, whole_panels),
-                },
+                Access::Packed => (false, left),
+                _ if b_run < width => (false, width.min(left)),
+                _ => (true, b_run & !(machine.kernels.lanes - 1)),
             };
-            let run = leading_run(&in_out[..most]);
             let columns =
-                if run == most { most } else { (run & !(width - 1)).max(width).min(most) };
+                if run >= most { most } else { (run & !(width - 1)).max(width).min(most) };
             storage[count].write(Span {
-                data: self.b.offset(in_b[0]).data.cast(),
+                data: self.b.offset(problem.columns.offsets(first)[B]).data.cast(),
                 panel_step: width,
                 depth: if in_place { std::ptr::null() } else { packed_depth(width).as_ptr() },
                 columns,
-                out_columns: in_out.as_ptr(),
+                out_columns: in_out[first - self.columns.start..].as_ptr(),
                 out_is_run: run >= columns,
             });
-            (in_b, in_out, count) = (&in_b[columns..], &in_out[columns..], count + 1);
+            (first, count) = (first + columns, count + 1);
         }
         // SAFETY: the loop wrote these slots.
         Ok(unsafe { storage[..count].assume_init_mut() })
