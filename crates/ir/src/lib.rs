@@ -22,6 +22,7 @@ mod edit;
 mod elements;
 mod location;
 mod module;
+mod names;
 mod nesting;
 mod op;
 mod print;

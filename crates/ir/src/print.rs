@@ -74,6 +74,9 @@ impl Drop for Flags {
 impl Op<'_> {
     /// The op as text. Invalid IR comes out in the generic form.
     pub fn print(self, options: &PrintOptions) -> String {
+        if options.stable_names {
+            return crate::names::print(self, options);
+        }
         let flags = Flags::new(options);
         ffi::text(|sink, data| mlir!(mlirOperationPrintWithFlags(self.raw, flags.0, sink, data)))
     }
@@ -82,6 +85,9 @@ impl Op<'_> {
 impl Module {
     /// Writes what [`Op::print`] returns, without holding it all in memory.
     pub fn write_text(&self, options: &PrintOptions, output: &mut Output<'_>) -> io::Result<()> {
+        if options.stable_names {
+            return output.write_all(self.op().print(options).as_bytes());
+        }
         let flags = Flags::new(options);
         stream(output, |sink, data| {
             mlir!(mlirOperationPrintWithFlags(self.root, flags.0, sink, data));

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use libc::c_int;
 
-/// Reports a crash, given the signal's name.
+/// Reports a crash, given its cause.
 type LastWords = Box<dyn Fn(&str) + Send>;
 
 static LAST_WORDS: Mutex<Option<LastWords>> = Mutex::new(None);
@@ -65,15 +65,24 @@ extern "C" fn crashed(signal: c_int) {
     // SAFETY: `alarm` has no preconditions.
     unsafe { libc::alarm(LAST_WORDS_SECONDS) };
     let name = FATAL_SIGNALS.iter().find(|entry| entry.0 == signal).map_or("", |entry| entry.1);
+    crash(name)
+}
+
+/// Reports a crash as [`on_crash`] was told to, and exits with status 1.
+pub fn crash(cause: &str) -> ! {
     if let Some(last_words) = LAST_WORDS.try_lock().ok().and_then(|mut words| words.take()) {
-        last_words(name);
+        last_words(cause);
     }
-    give_up(signal);
+    exit_at_once(1)
 }
 
 extern "C" fn give_up(_signal: c_int) {
+    exit_at_once(1)
+}
+
+fn exit_at_once(status: u8) -> ! {
     // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(1) }
+    unsafe { libc::_exit(status.into()) }
 }
 
 /// Ends the process, if possible without running MLIR's and LLVM's thousands of destructors.
@@ -83,9 +92,7 @@ pub fn exit(status: u8) -> ! {
         // An upstream pass may have printed to LLVM's buffered stream, which a destructor flushes.
         std::process::exit(status.into());
     }
-    // SAFETY: a null stream means all of them, and `_exit` has no preconditions.
-    unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::_exit(status.into())
-    }
+    // SAFETY: a null stream means all of them.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    exit_at_once(status)
 }
