@@ -22,9 +22,9 @@ def run(*command: str) -> subprocess.CompletedProcess[str]:
 def listed_passes(mlir_opt: str) -> dict[str, list[str]]:
     passes: dict[str, list[str]] = {}
     options: list[str] = []
-    listing = run(mlir_opt, "--list-passes").stdout
-    for indent, name in re.findall(r"^(  --|    --?)([\w.-]+)", listing, re.M):
-        if indent == "  --":
+    listing = run(mlir_opt, "--help").stdout
+    for indent, name in re.findall(r"^( {6}| {8})--?(\w[\w.-]*)", listing, re.M):
+        if len(indent) == 6:
             options = passes[name] = []
         else:
             options.append(name)

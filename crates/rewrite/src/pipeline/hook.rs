@@ -18,10 +18,15 @@ pub struct PassReport {
     pub statistics: Statistics,
 }
 
-/// Watches a [`Pipeline`](super::Pipeline) and, as an [`Observer`], the patterns in its passes.
+/// Watches a [`Pipeline`](super::Pipeline) at work.
 ///
 /// An error, of a type that the pipeline's caller chooses, stops the pipeline.
-pub trait Hook<E = Diagnostic>: Observer {
+pub trait Hook<E = Diagnostic> {
+    /// Whom to tell about the patterns in each pass, if anybody.
+    fn observer(&mut self) -> Option<&mut dyn Observer> {
+        None
+    }
+
     /// `step` is about to run.
     fn before_pass(&mut self, _step: &Step, _module: &Module) -> Result<(), E> {
         Ok(())
@@ -41,23 +46,23 @@ pub trait Hook<E = Diagnostic>: Observer {
     fn after_failure(&mut self, _step: &Step, _module: &Module) {}
 }
 
-/// Passes what the patterns do on to every hook.
-pub(super) struct Broadcast<'a, 'h, E>(pub(super) &'a mut [&'h mut dyn Hook<E>]);
+/// Passes what the patterns do on to every observer.
+pub(super) struct Broadcast<'a>(pub(super) Vec<&'a mut dyn Observer>);
 
-impl<E> Observer for Broadcast<'_, '_, E> {
+impl Observer for Broadcast<'_> {
     fn before_rewrite(&mut self, pattern: &str, op: Op<'_>) {
-        self.0.iter_mut().for_each(|hook| hook.before_rewrite(pattern, op));
+        self.0.iter_mut().for_each(|observer| observer.before_rewrite(pattern, op));
     }
 
     fn after_rewrite(&mut self, pattern: &str, module: &Module) -> Result<()> {
-        self.0.iter_mut().try_for_each(|hook| hook.after_rewrite(pattern, module))
+        self.0.iter_mut().try_for_each(|observer| observer.after_rewrite(pattern, module))
     }
 
     fn wants_declines(&self) -> bool {
-        self.0.iter().any(|hook| hook.wants_declines())
+        self.0.iter().any(|observer| observer.wants_declines())
     }
 
     fn declined(&mut self, pattern: &str, op: Op<'_>, reason: &dyn fmt::Display) {
-        self.0.iter_mut().for_each(|hook| hook.declined(pattern, op, reason));
+        self.0.iter_mut().for_each(|observer| observer.declined(pattern, op, reason));
     }
 }

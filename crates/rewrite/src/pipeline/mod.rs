@@ -15,7 +15,7 @@ use self::step::MODULE;
 pub use self::step::Step;
 use self::syntax::Element;
 pub use self::upstream::UpstreamPass;
-use crate::{Pass, did_you_mean};
+use crate::{Observer, Pass, did_you_mean};
 
 /// Passes in order, with their options checked. It can run on any number of modules.
 ///
@@ -136,7 +136,9 @@ impl Pipeline {
         hooks: &mut [&mut dyn Hook<E>],
     ) -> Result<PassReport> {
         let start = Instant::now();
-        let statistics = step.run(module, &mut Broadcast(hooks))?;
+        let mut all = Broadcast(hooks.iter_mut().filter_map(|hook| hook.observer()).collect());
+        let nobody: &mut dyn Observer = &mut ();
+        let statistics = step.run(module, if all.0.is_empty() { nobody } else { &mut all })?;
         if self.verifies_each && !step.is_upstream() {
             let blame = || Diagnostic::error(format!("`{}` left the IR invalid", step.name()));
             module.verify().map_err(|error| error.with_note(blame()))?;
