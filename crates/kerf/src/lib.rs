@@ -6,6 +6,9 @@ pub mod check;
 #[doc(hidden)]
 pub mod cli;
 pub mod opt;
+mod reduce;
+mod snapshot;
 mod tool;
 
+pub use snapshot::snapshot;
 pub use {kerf_dialect as dialect, kerf_ir as ir, kerf_passes as passes, kerf_rewrite as rewrite};

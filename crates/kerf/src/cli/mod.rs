@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod reduce;
 
 use clap::{Parser, Subcommand};
 
@@ -18,6 +19,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Arguments),
+    Reduce(reduce::Arguments),
     Completions(completions::Arguments),
 }
 
@@ -30,6 +32,7 @@ impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
             Self::Check(arguments) => check::run(&arguments),
+            Self::Reduce(arguments) => reduce::run(&arguments),
             Self::Completions(arguments) => completions::run(&arguments),
         }
     }

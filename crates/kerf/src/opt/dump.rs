@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use kerf_ir::{Module, Op, PrintOptions};
-use kerf_rewrite::{Hook, Observer, PassReport, Step};
+use kerf_rewrite::{Hook, PassReport, Step};
 
 use super::flags::DumpFlags;
 use crate::tool::{self, Failure};
@@ -65,8 +65,6 @@ impl<'a> Dumper<'a> {
         self.waiting.drain(..).for_each(|(_, text)| tool::report(text));
     }
 }
-
-impl Observer for Dumper<'_> {}
 
 impl Hook<Failure> for Dumper<'_> {
     fn before_pass(&mut self, step: &Step, module: &Module) -> Result<(), Failure> {

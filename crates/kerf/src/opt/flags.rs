@@ -1,14 +1,20 @@
 //! The flags of `kerf-opt`, other than passes.
 
 use std::io::IsTerminal;
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, Parser, ValueEnum};
 use kerf_ir::PrintOptions;
 
+use crate::tool::child::parse_seconds;
+
 /// What `--split-input-file` looks for and writes, unless told otherwise.
 const SPLIT_MARKER: &str = "// -----";
+const EXPLAINED_OPS: &str =
+    "tensor.cast,tensor.extract_slice,tensor.insert_slice,tensor.parallel_insert_slice";
 
 /// Runs Kerf's and MLIR's passes on MLIR text or bytecode. Flags take one dash or two.
 #[derive(Parser)]
@@ -50,6 +56,16 @@ pub(super) struct Flags {
     pub watch: WatchFlags,
     #[command(flatten, next_help_heading = "Dumping the IR")]
     pub dump: DumpFlags,
+    #[command(flatten, next_help_heading = super::MANY_FILES)]
+    pub many: ManyFlags,
+}
+
+impl Flags {
+    pub fn is_batch(&self) -> bool {
+        let names_many = self.inputs.len() > 1 || self.inputs.iter().any(|path| path.is_dir());
+        let wants_many = self.many.output_dir.is_some() || !self.many.report.is_empty();
+        (names_many || wants_many) && !self.many.in_batch
+    }
 }
 
 #[derive(Args)]
@@ -141,9 +157,10 @@ pub(super) struct WatchFlags {
     /// Show each application of a pattern, with its place and a diff
     #[arg(long)]
     pub trace_rewrites: bool,
-    /// For each cast or slice that remains, say which patterns looked and why they declined
-    #[arg(long)]
-    pub explain: bool,
+    /// For each cast or slice (or OP) that remains, say which patterns looked and why they declined
+    #[arg(long, value_name = "OP", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
+    #[arg(default_missing_value = EXPLAINED_OPS)]
+    pub explain: Vec<String>,
     /// Show what each pass changed, as a diff
     #[arg(long)]
     pub diff_passes: bool,
@@ -189,4 +206,32 @@ pub(super) struct DumpFlags {
     /// Print the whole module, not only the op that a nested pass ran on
     #[arg(long)]
     pub mlir_print_ir_module_scope: bool,
+}
+
+#[derive(Args)]
+pub(super) struct ManyFlags {
+    /// Write each file's result into this folder; otherwise a batch keeps none
+    #[arg(long, value_name = "DIR")]
+    pub output_dir: Option<PathBuf>,
+    /// Write a report: JSON if the name ends in .json, JUnit if in .xml
+    #[arg(long, value_name = "FILE")]
+    pub report: Vec<PathBuf>,
+    /// Where a failure leaves its input and a replay script [default in a batch: kerf-reproducers]
+    #[arg(long, value_name = "DIR")]
+    pub reproducer_dir: Option<PathBuf>,
+    /// How many files to work on at once [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// The time limit of each file in a batch
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = parse_seconds)]
+    pub timeout: Duration,
+    /// Write or refresh the CHECK lines of lit tests from their RUN lines
+    #[arg(long, conflicts_with_all = ["output_dir", "report"])]
+    pub update_checks: bool,
+    /// Show what --update-checks would change, and exit with status 3 if that is anything
+    #[arg(long, conflicts_with_all = ["output_dir", "report", "update_checks"])]
+    pub diff_checks: bool,
+    /// This process does one file for another, which saves the reproducers.
+    #[arg(long, hide = true)]
+    pub in_batch: bool,
 }

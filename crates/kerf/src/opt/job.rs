@@ -13,7 +13,9 @@ use super::dump::Dumper;
 use super::expect::Expectations;
 use super::flags::Verification;
 use super::measure::Measurements;
+use super::reproducer::Witness;
 use super::split;
+use super::trace::{Differ, Explainer, Tracer};
 use crate::tool::{self, Failure, Output, Status};
 
 /// Below this size MLIR's threads cost more than they save.
@@ -27,8 +29,8 @@ pub(super) fn run(call: &Call) -> Result<(), Failure> {
     }
     let source = Source::open(input)?;
     let output = Output::open(call.flags.output.as_deref().unwrap_or(standard))?;
-    let mut job = Job { call, source, output };
-    job.run_parts()?;
+    let mut job = Job { call, witness: Witness::new(call, &source), source, output };
+    job.run_parts().inspect_err(|_| job.witness.failed())?;
     job.output.finish()
 }
 
@@ -36,6 +38,7 @@ struct Job<'a> {
     call: &'a Call,
     source: Source,
     output: Output,
+    witness: Witness,
 }
 
 impl Job<'_> {
@@ -77,6 +80,7 @@ impl Job<'_> {
             context.enable_threads(true);
         }
 
+        self.witness.watch("upstream's parser or verifier");
         let options = ParseOptions { part, single_op: flags.input.no_implicit_module };
         let parsed = measurements.time("Parser", || Module::load(&context, &self.source, &options));
         let outcome = parsed.map_err(Failure::from).and_then(|module| {
@@ -117,12 +121,26 @@ impl Job<'_> {
         }
         let mut dumper = Dumper::new(&flags.dump, flags.print.options());
         let mut checker = flags.check.hook();
-        let mut hooks: Vec<&mut dyn Hook<Failure>> = vec![measurements, &mut dumper];
+        let is_coloured = flags.watch.colours(&std::io::stderr());
+        let (mut tracer, mut differ) = (Tracer::new(is_coloured), Differ::new(is_coloured));
+        let (mut explainer, mut witness) =
+            (Explainer::new(&flags.watch.explain), self.witness.clone());
+        let mut hooks: Vec<&mut dyn Hook<Failure>> = vec![&mut witness, measurements, &mut dumper];
+        if flags.watch.trace_rewrites {
+            hooks.push(&mut tracer);
+        }
+        if flags.watch.diff_passes {
+            hooks.push(&mut differ);
+        }
+        if !flags.watch.explain.is_empty() {
+            hooks.push(&mut explainer);
+        }
         hooks.extend(checker.as_mut().map(|hook| hook as &mut dyn Hook<Failure>));
         pipeline.run_with(module, &mut hooks)
     }
 
     fn write(&mut self, module: &Module) -> Result<(), Failure> {
+        self.witness.watch("upstream's printer");
         let flags = &self.call.flags.print;
         if flags.emit_bytecode {
             return Ok(module.write_bytecode(flags.emit_bytecode_version, &mut self.output)?);

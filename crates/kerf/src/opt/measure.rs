@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::{Duration, Instant};
 
 use kerf_ir::Module;
-use kerf_rewrite::{Hook, Observer, PassReport, Statistics, Step};
+use kerf_rewrite::{Hook, PassReport, Statistics, Step};
 
 use crate::tool::Failure;
 
@@ -59,8 +59,6 @@ fn banner(title: &str) -> String {
     let rule = format!("==={}===", "-".repeat(73));
     format!("{rule}\n{}... {title} ...\n{rule}", " ".repeat(25))
 }
-
-impl Observer for Measurements {}
 
 impl Hook<Failure> for Measurements {
     fn after_pass(&mut self, step: &Step, _: &Module, report: &PassReport) -> Result<(), Failure> {

@@ -1,13 +1,19 @@
 //! `kerf-opt` as a function, for drivers that add passes of their own.
 
+mod batch;
 mod call;
+mod checks;
+mod diff;
 mod dump;
 mod expect;
+mod files;
 mod flags;
 mod help;
 mod job;
 mod measure;
+mod reproducer;
 mod split;
+mod trace;
 
 use kerf_rewrite::Pass;
 
@@ -31,6 +37,10 @@ fn run(passes: &[Pass]) -> Result<(), Failure> {
         tool::print(help::dialects())
     } else if call.flags.list_passes {
         tool::print(help::all_passes(passes))
+    } else if call.flags.many.update_checks || call.flags.many.diff_checks {
+        checks::run(&call)
+    } else if call.flags.is_batch() {
+        batch::run(&call)
     } else {
         job::run(&call)
     }

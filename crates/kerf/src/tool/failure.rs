@@ -19,6 +19,8 @@ pub(crate) enum Status {
     Differs = 3,
     /// A check could not decide.
     Undecided = 4,
+    /// The user asked it to stop; shells use this number for ctrl-c.
+    Interrupted = 130,
 }
 
 /// An exit status, and what is still to be said about it.

@@ -1,10 +1,13 @@
 //! What both binaries share: how they start, fail, print and write files.
 
+pub(crate) mod child;
 mod failure;
 mod output;
+pub(crate) mod quote;
 
 use std::fmt;
 use std::io::{self, Write};
+use std::path::Path;
 
 use kerf_ir::process;
 
@@ -13,6 +16,8 @@ pub(crate) use self::output::Output;
 
 /// MLIR recurses on the depth of its input. Only the pages that get used cost anything.
 const STACK_BYTES: usize = 256 << 20;
+/// How both binaries report a crash, which they turn into status 1.
+pub(crate) const CRASHED: &str = "crashed";
 /// What a shell reports for a command that wrote to a closed pipe.
 const CLOSED_PIPE_STATUS: u8 = 141;
 
@@ -28,12 +33,12 @@ pub(crate) fn launch(work: impl FnOnce() -> Result<(), Failure> + Send + 'static
     let thread = std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES);
     let started = thread.spawn(|| {
         process::catch_crashes();
-        process::on_crash(|signal| report(format_args!("error: the process crashed ({signal})")));
+        process::on_crash(|cause| report(format_args!("error: the process {CRASHED} ({cause})")));
         exit(work())
     });
     match started.map(|thread| thread.join()) {
         Err(error) => exit(Err(Failure::error(format!("cannot start a thread: {error}")))),
-        Ok(_panicked) => exit(Err(Failure::reported(Status::Error))),
+        Ok(_panicked) => process::crash("a panic"),
     }
 }
 
@@ -44,12 +49,20 @@ pub(crate) fn exit(outcome: Result<(), Failure>) -> ! {
 
 /// Writes to standard output. A reader that has gone is no error, so the exit status stays true.
 pub(crate) fn print(text: impl fmt::Display) -> Result<(), Failure> {
-    let mut output = Output::standard();
-    write!(output, "{text}").map_err(Failure::error)?;
-    output.finish()
+    Output::standard().finish_with(text.to_string())
 }
 
 /// Writes a line to standard error, which has nowhere to report its own failure.
 pub(crate) fn report(line: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// `1 file`, `2 files`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn create_folder(path: &Path) -> Result<(), Failure> {
+    std::fs::create_dir_all(path)
+        .map_err(|error| Failure::error(format!("cannot create {}: {error}", path.display())))
 }

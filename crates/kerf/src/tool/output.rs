@@ -43,9 +43,19 @@ impl Output {
 
     /// Replaces the file at `path` with `contents`.
     pub(crate) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
-        let mut output = Self::open(path)?;
-        output.write_all(contents.as_ref()).map_err(Failure::error)?;
-        output.finish()
+        Self::open(path)?.finish_with(contents)
+    }
+
+    /// Whether `path` is a plain file or none yet, rather than a device, a pipe or an open stream.
+    pub(crate) fn is_replaceable(path: &Path) -> bool {
+        let is_stream =
+            ["/dev", "/dev/fd", "/proc/self/fd"].iter().any(|&it| folder_of(path) == it);
+        path != "-" && !is_stream && (path.is_file() || !path.exists())
+    }
+
+    pub(crate) fn finish_with(mut self, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
+        self.write_all(contents.as_ref()).map_err(Failure::error)?;
+        self.finish()
     }
 
     /// Puts what was written in place.
@@ -86,15 +96,13 @@ impl Write for Output {
 
 impl Sink {
     fn open(path: &Path) -> io::Result<Self> {
-        let Ok(metadata) = fs::metadata(path) else {
+        if !path.exists() {
             fs::metadata(folder_of(path))?;
             return Ok(Self::Staged { destination: path.to_owned(), file: None });
-        };
+        }
         // This also refuses a file that is read-only.
         let file = File::options().append(true).open(path)?;
-        let is_descriptor =
-            ["/dev", "/dev/fd", "/proc/self/fd"].iter().any(|&d| folder_of(path) == d);
-        match metadata.is_file() && !is_descriptor {
+        match Output::is_replaceable(path) {
             true => Ok(Self::Staged { destination: path.canonicalize()?, file: None }),
             false => Ok(Self::Direct(file)),
         }

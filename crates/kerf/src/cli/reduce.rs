@@ -1,0 +1,178 @@
+//! `kerf reduce`.
+
+use std::ffi::{OsStr, OsString};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use kerf_interp::{Baseline, CheckOptions, Memory};
+use kerf_ir::{Context, Diagnostic, Module, Severity};
+
+use crate::reduce;
+use crate::tool::child::{self, Ending, Finished};
+use crate::tool::{self, Failure, Output, Status, quote};
+
+/// Shrink a file, always valid, while a command still fails on it
+///
+/// Without --error, --crash or --differs, the command must keep ending as it first did.
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The MLIR file that shows the failure
+    file: PathBuf,
+    /// Where to keep the smallest file so far
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The command must keep printing this text as part of an error
+    #[arg(long, value_name = "TEXT", group = "goal", allow_hyphen_values = true)]
+    error: Option<String>,
+    /// The command must keep crashing
+    #[arg(long, group = "goal")]
+    crash: bool,
+    /// The command must keep printing a program with other results, or exiting with status 3
+    #[arg(long, group = "goal")]
+    differs: bool,
+    /// The time limit of each try; one that reaches it does not show the failure
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = child::parse_seconds)]
+    timeout: Duration,
+    /// The command; `{}` stands for the file, which otherwise is its standard input
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let context = Context::new();
+    context.allow_unregistered_dialects(true);
+    let module = Module::read(&context, &arguments.file)?;
+    let folder = tempfile::tempdir().map_err(Failure::error)?;
+    let judge = Judge { arguments, path: &folder.path().join("candidate.mlir") };
+
+    let text = reduce::text_of(&module);
+    let first = judge.run(&text)?;
+    if !judge.shows_failure(&module, &first, first.ending)? {
+        return Err(judge.no_failure(&first));
+    }
+    let mut progress = Progress::start(&arguments.output, &text, &module)?;
+    let outcome = reduce::shrink(&module, &mut |text, module| {
+        let shows_failure = judge.shows_failure(module, &judge.run(text)?, first.ending)?;
+        progress.record(shows_failure.then_some((text, module)))?;
+        Ok(shows_failure)
+    });
+    progress.finish(outcome.is_ok())?;
+    outcome.map(drop)
+}
+
+/// Runs the user's command and reads its verdict.
+struct Judge<'a> {
+    arguments: &'a Arguments,
+    path: &'a Path,
+}
+
+impl Judge<'_> {
+    fn run(&self, text: &str) -> Result<Finished, Failure> {
+        Output::save(self.path, text)?;
+        let words = &self.arguments.command;
+        let mut command = Command::new(&words[0]);
+        command.args(words[1..].iter().map(|word| self.with_path(word)));
+        // Whatever a try leaves in the temporary folder goes away with ours.
+        command.env("TMPDIR", self.path.parent().unwrap_or(self.path));
+        child::run(&mut command, text.as_bytes(), self.arguments.timeout)
+    }
+
+    fn with_path(&self, word: &OsStr) -> OsString {
+        let pieces = word.to_str().map(|text| text.split("{}").map(OsStr::new).collect::<Vec<_>>());
+        pieces.map_or_else(|| word.to_owned(), |pieces| pieces.join(self.path.as_os_str()))
+    }
+
+    fn shows_failure(
+        &self,
+        module: &Module,
+        run: &Finished,
+        first: Ending,
+    ) -> Result<bool, Failure> {
+        let failed = run.ending != Ending::Exit(0);
+        Ok(match self.arguments {
+            _ if run.ending == Ending::Stopped => false,
+            Arguments { error: Some(text), .. } => {
+                run.stderr.contains(text)
+                    || (failed && String::from_utf8_lossy(&run.stdout).contains(text))
+            }
+            Arguments { crash: true, .. } => run.crashed() && run.ending == first,
+            Arguments { differs: true, .. } if failed => {
+                run.ending == Ending::Exit(Status::Differs as i32)
+            }
+            Arguments { differs: true, .. } => results_differ(module, &run.stdout)?,
+            _ => failed && run.ending == first,
+        })
+    }
+
+    fn no_failure(&self, first: &Finished) -> Failure {
+        let message = format!("the command does not show the failure; it {}", first.ending);
+        let mut error = Diagnostic::error(format!("{}: {message}", self.arguments.file.display()));
+        if let Some(line) = first.stderr.lines().next() {
+            error = error.with_note(Diagnostic::new(Severity::Note, format!("it said: {line}")));
+        }
+        error.into()
+    }
+}
+
+fn results_differ(before: &Module, printed: &[u8]) -> Result<bool, Failure> {
+    let context = Context::new();
+    context.allow_unregistered_dialects(true);
+    let after = Module::parse(&context, "<output>", printed).ok();
+    let Some(after) = after.filter(|after| !after.functions().is_empty()) else { return Ok(false) };
+    let baseline = Baseline::record(before.clone(), &CheckOptions::default())?;
+    Ok(baseline.check(&after, Memory::Lenient).difference.is_some())
+}
+
+/// Keeps the best file on disk, and the user informed.
+struct Progress<'a> {
+    output: &'a Path,
+    tries: usize,
+    first_ops: usize,
+    ops: usize,
+    best: String,
+}
+
+impl<'a> Progress<'a> {
+    fn start(output: &'a Path, text: &str, module: &Module) -> Result<Self, Failure> {
+        let first_ops = op_count(module);
+        let mut progress =
+            Self { output, tries: 0, first_ops, ops: first_ops, best: String::new() };
+        progress.record(Some((text, module)))?;
+        Ok(progress)
+    }
+
+    fn record(&mut self, better: Option<(&str, &Module)>) -> Result<(), Failure> {
+        self.tries += 1;
+        if let Some((text, module)) = better {
+            (self.ops, self.best) = (op_count(module), text.to_owned());
+            // A pipe or a device gets only the last version.
+            if Output::is_replaceable(self.output) {
+                Output::save(self.output, text)?;
+            }
+        }
+        let ops = tool::counted(self.ops, "op");
+        let line = format!("try {}: {ops}, {} bytes", self.tries, self.best.len());
+        if std::io::stderr().is_terminal() {
+            // The next line overwrites this one.
+            tool::report(format_args!("\x1b[K{line}\x1b[A"));
+        } else if better.is_some() {
+            tool::report(line);
+        }
+        Ok(())
+    }
+
+    fn finish(&self, is_complete: bool) -> Result<(), Failure> {
+        Output::save(self.output, &self.best)?;
+        let (verb, name) = (if is_complete { "reduced" } else { "stopped: reduced" }, self.output);
+        let (from, name) =
+            (tool::counted(self.first_ops, "op"), quote::one_line(&name.to_string_lossy()));
+        tool::report(format_args!("{verb} {from} to {} in {} tries: {name}", self.ops, self.tries));
+        Ok(())
+    }
+}
+
+fn op_count(module: &Module) -> usize {
+    module.op().descendants().len() - 1
+}

@@ -1,0 +1,135 @@
+//! Running another command under a time limit.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::{CRASHED, Failure, Status};
+
+/// A command that prints more than this is taken to be running away.
+const MAX_OUTPUT_BYTES: u64 = 1 << 30;
+const RUST_PANIC: i32 = 101;
+
+/// Commands run in their own process group, which the terminal's ctrl-c doesn't reach.
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let flag = Arc::default();
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
+    }
+    flag
+});
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Exit(i32),
+    Signal(i32),
+    /// It was stopped at the limit on its time or its output.
+    Stopped,
+}
+
+/// What a command did.
+pub(crate) struct Finished {
+    pub(crate) ending: Ending,
+    pub(crate) stdout: Vec<u8>,
+    pub(crate) stderr: String,
+    pub(crate) time: Duration,
+}
+
+impl Finished {
+    /// Whether a signal or a panic ended it, also as seen through a shell or caught by Kerf.
+    pub(crate) fn crashed(&self) -> bool {
+        let is_last_words = |line: &str| {
+            let cause = line.rsplit_once(&format!(" {CRASHED} (")).map_or("", |(_, cause)| cause);
+            cause.ends_with(')') && (cause.starts_with("SIG") || cause == "a panic)")
+        };
+        match self.ending {
+            Ending::Signal(_) | Ending::Exit(RUST_PANIC | 129..=159) => true,
+            Ending::Exit(1) => self.stderr.lines().rev().take(2).any(is_last_words),
+            _ => false,
+        }
+    }
+}
+
+/// Runs `command` on `input`. It fails if the command can't start or this process is interrupted.
+pub(crate) fn run(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+) -> Result<Finished, Failure> {
+    let finished = (!INTERRUPTED.load(Ordering::Relaxed)).then(|| capture(command, input, limit));
+    match finished.filter(|_| !INTERRUPTED.load(Ordering::Relaxed)) {
+        None => Err(Failure::reported(Status::Interrupted)),
+        Some(finished) => finished.map_err(|error| {
+            Failure::error(format!("cannot run `{}`: {error}", command.get_program().display()))
+        }),
+    }
+}
+
+/// Reads a time limit in seconds from the command line.
+pub(crate) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|time| !time.is_zero()).ok_or("expected a positive number of seconds")
+}
+
+/// Uses files, not pipes, so that nothing that the command leaves running can block us.
+fn capture(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
+
+    let start = Instant::now();
+    let is_over = || {
+        let is_full = |file: &File| file.metadata().is_ok_and(|it| it.len() > MAX_OUTPUT_BYTES);
+        start.elapsed() > limit || is_full(&stdout) || is_full(&stderr)
+    };
+    let ending = wait(command.spawn()?, is_over)?;
+    let time = start.elapsed();
+    let stdout = if ending == Ending::Stopped { Vec::new() } else { contents(stdout)? };
+    let stderr = String::from_utf8_lossy(&contents(stderr)?).into_owned();
+    Ok(Finished { ending, stdout, stderr, time })
+}
+
+fn wait(mut child: Child, is_over: impl Fn() -> bool) -> io::Result<Ending> {
+    let start = Instant::now();
+    loop {
+        if let Some(status) = child.try_wait()? {
+            let signal = || Ending::Signal(status.signal().unwrap_or_default());
+            return Ok(status.code().map_or_else(signal, Ending::Exit));
+        }
+        if is_over() || INTERRUPTED.load(Ordering::Relaxed) {
+            kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+            child.wait()?;
+            return Ok(Ending::Stopped);
+        }
+        let pause = start.elapsed() / 16;
+        std::thread::sleep(pause.clamp(Duration::from_micros(500), Duration::from_millis(20)));
+    }
+}
+
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exit(status) => write!(f, "exited with status {status}"),
+            Self::Signal(signal) => write!(f, "was ended by signal {signal}"),
+            Self::Stopped => f.write_str("was stopped at its limit"),
+        }
+    }
+}

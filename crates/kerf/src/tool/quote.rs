@@ -1,0 +1,68 @@
+//! Keeps the user's text from being taken for anything else.
+
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+
+/// One line that a terminal or a CI log only shows.
+pub(crate) fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c.is_control() && c != '\t' {
+            true => line.extend(c.escape_default()),
+            false => line.push(c),
+        }
+    }
+    line
+}
+
+/// One line that a shell reads as exactly these words.
+pub(crate) fn command<W: AsRef<OsStr>>(words: impl IntoIterator<Item = W>) -> String {
+    words.into_iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+fn shell_word(word: &OsStr) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=,:+@".contains(c);
+    match word.to_str().filter(|text| !text.contains(char::is_control)) {
+        Some(text) if !text.is_empty() && text.chars().all(is_plain) => text.to_owned(),
+        Some(text) => format!("'{}'", text.replace('\'', r"'\''")),
+        None => {
+            let escaped = word.as_bytes().iter().fold(String::new(), |mut text, &byte| {
+                let _ = match is_plain(byte.into()) {
+                    true => text.write_char(byte.into()),
+                    false => write!(text, "\\{byte:03o}"),
+                };
+                text
+            });
+            format!("\"$(printf -- '{escaped}')\"")
+        }
+    }
+}
+
+/// The text of an XML element or attribute.
+pub(crate) fn xml(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '&' | '<' | '>' | '"' | '\'' | '\n' | '\t' | '\r' => {
+                let _ = write!(escaped, "&#{};", u32::from(c));
+            }
+            // XML has no way to write these.
+            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_shell_reads_back_the_words() {
+        let words = ["--a=b,c", "", "it's $(x) `y` *", "-two\nlines 100%s\\n", "é\u{1b}[0m"];
+        let line = format!("printf '<%s>' {}", super::command(words));
+        assert!(!line.contains(char::is_control));
+        let output = std::process::Command::new("sh").args(["-c", &line]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), format!("<{}>", words.join("><")));
+    }
+}
