@@ -178,7 +178,7 @@ impl crate::Op<'_> {
         let was_cached = self.attribute(CACHE).is_some();
         let maps = Attribute::non_null(mlir!(mlirLinalgGetIndexingMapsAttribute(self.raw)));
         if !was_cached {
-            self.remove_attribute(CACHE);
+            self.remove_unrecorded(CACHE);
         }
         maps?.as_array()?.into_iter().map(Attribute::as_affine_map).collect()
     }

@@ -3,6 +3,7 @@
 use mlir_sys::{MlirBlock, MlirNamedAttribute, MlirOperation, MlirType, MlirValue};
 
 use crate::ffi::string_ref;
+use crate::journal::Entry;
 use crate::{Attribute, Block, Context, List, Location, Module, Op, Type, Value};
 
 /// A place to insert ops, and the location to give them.
@@ -147,6 +148,7 @@ impl<'m> Builder<'m> {
             }
             Point::End(_) => mlir!(mlirBlockAppendOwnedOperation(block, raw)),
         }
+        self.module().record(Entry::Created(raw));
         Op { raw, module: self.module() }
     }
 }

@@ -3,6 +3,7 @@
 use mlir_sys::{MlirBlock, MlirValue};
 
 use crate::ffi::{checked, string_ref};
+use crate::journal::Entry;
 use crate::{Attribute, Block, List, Location, Module, Op, Value};
 
 impl<'m> Op<'m> {
@@ -11,6 +12,8 @@ impl<'m> Op<'m> {
     pub fn set_operand(self, index: usize, value: Value<'m>) {
         let index = checked(index, self.operand_count(), "operand");
         let value = value.raw_in(self.module);
+        let released = || Entry::Released(self.operand(index as usize).raw);
+        self.module.record_all(|| [released(), Entry::Edited(self.raw)]);
         mlir!(mlirOperationSetOperand(self.raw, index, value));
     }
 
@@ -20,6 +23,7 @@ impl<'m> Op<'m> {
         // MLIR allocates no operand storage for ops that never have operands.
         assert!(self.operand_count() > 0 || values.is_empty(), "the op has no operands to replace");
         let raw: List<MlirValue> = values.iter().map(|value| value.raw_in(self.module)).collect();
+        self.record_release(Entry::Edited(self.raw));
         mlir!(mlirOperationSetOperands(self.raw, raw.len() as isize, raw.as_ptr()));
     }
 
@@ -27,11 +31,18 @@ impl<'m> Op<'m> {
     #[track_caller]
     pub fn set_attribute(self, name: &str, attribute: Attribute<'_>) {
         let attribute = attribute.raw_in(self.context());
+        self.module.record(Entry::Edited(self.raw));
         mlir!(mlirOperationSetAttributeByName(self.raw, string_ref(name), attribute));
     }
 
     /// Removes a discardable attribute, and says whether it was there.
     pub fn remove_attribute(self, name: &str) -> bool {
+        let removed = self.remove_unrecorded(name);
+        self.module.record_all(|| removed.then_some(Entry::Edited(self.raw)));
+        removed
+    }
+
+    pub(crate) fn remove_unrecorded(self, name: &str) -> bool {
         mlir!(mlirOperationRemoveDiscardableAttributeByName(self.raw, string_ref(name)))
     }
 
@@ -72,6 +83,7 @@ impl<'m> Op<'m> {
         let raw = destination.raw_in(self.module);
         assert!(self.block().is_some(), "an erased or top-level op can't move");
         assert!(!self.contains(destination.parent()), "an op can't move into itself");
+        self.module.record(Entry::Moved(self.raw));
         mlir!(mlirOperationRemoveFromParent(self.raw));
         raw
     }
@@ -113,7 +125,14 @@ impl<'m> Op<'m> {
         doomed.into_iter().rev().for_each(Op::bury);
     }
 
+    /// Records that all operands lose a use, and then `entry`.
+    fn record_release(self, entry: Entry) {
+        let released = |index| Entry::Released(self.operand(index).raw);
+        self.module.record_all(|| (0..self.operand_count()).map(released).chain([entry]));
+    }
+
     fn bury(self) {
+        self.record_release(Entry::Erased(self.raw));
         self.unlink_operands();
         mlir!(mlirOperationRemoveFromParent(self.raw));
         self.module.erased.borrow_mut().push(self.raw);

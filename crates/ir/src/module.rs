@@ -5,6 +5,7 @@ use std::fmt;
 
 use mlir_sys::{MlirBlock, MlirOperation};
 
+use crate::journal::Entry;
 use crate::{Block, Context, Location, Op, Result};
 
 /// A top-level op, usually `builtin.module`, with everything in it. Handles borrow it.
@@ -14,6 +15,7 @@ pub struct Module {
     pub(crate) erased: RefCell<Vec<MlirOperation>>,
     /// Where erased branches lead, so that no live block counts them as predecessors.
     pub(crate) nowhere: MlirBlock,
+    pub(crate) journal: RefCell<Option<Vec<Entry>>>,
     context: Context,
 }
 
@@ -27,7 +29,8 @@ impl Module {
     /// Takes ownership of a detached op.
     pub(crate) fn adopt(context: &Context, root: MlirOperation) -> Self {
         let nowhere = mlir!(mlirBlockCreate(0, std::ptr::null(), std::ptr::null()));
-        Self { root, erased: RefCell::default(), nowhere, context: context.clone() }
+        let (erased, journal) = Default::default();
+        Self { root, erased, nowhere, journal, context: context.clone() }
     }
 
     /// The context that owns the module's types and attributes.

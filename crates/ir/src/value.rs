@@ -2,6 +2,7 @@
 
 use mlir_sys::{MlirOpOperand, MlirValue};
 
+use crate::journal::Entry;
 use crate::{Attribute, Block, List, Location, Module, Op, Type};
 
 /// The result of an op or the argument of a block.
@@ -38,6 +39,9 @@ impl<'m> Value<'m> {
     #[track_caller]
     pub fn set_type(self, ty: Type<'_>) {
         let ty = ty.raw_in(self.module.context());
+        let owner = self.defining_op().or_else(|| self.argument_of().map(Block::parent));
+        let edited = || self.edited_users().chain(owner.map(|op| Entry::Edited(op.raw)));
+        self.module.record_all(edited);
         mlir!(mlirValueSetType(self.raw, ty));
     }
 
@@ -131,8 +135,13 @@ impl<'m> Value<'m> {
     pub fn replace_uses_with(self, other: Value<'m>) {
         let replacement = other.raw_in(self.module);
         if self != other {
+            self.module.record_all(|| self.edited_users().chain([Entry::Released(self.raw)]));
             mlir!(mlirValueReplaceAllUsesOfWith(self.raw, replacement));
         }
+    }
+
+    fn edited_users(self) -> impl Iterator<Item = Entry> {
+        self.raw_uses().map(|raw| Entry::Edited(mlir!(mlirOpOperandGetOwner(raw))))
     }
 
     /// Operand storage moves when operands change, so this iterator never leaves the crate.

@@ -15,6 +15,11 @@ pub trait Observer {
         Ok(())
     }
 
+    /// Whether it wants to hear anything at all. If not, a pass may use several threads.
+    fn is_watching(&self) -> bool {
+        true
+    }
+
     /// Whether the driver should spend time on [`Self::declined`].
     fn wants_declines(&self) -> bool {
         false
@@ -26,4 +31,8 @@ pub trait Observer {
 }
 
 /// Nobody is watching.
-impl Observer for () {}
+impl Observer for () {
+    fn is_watching(&self) -> bool {
+        false
+    }
+}

@@ -103,7 +103,10 @@ impl<'m> ExpandShape<'m> {
     /// The extents of the result.
     pub fn sizes(self) -> Sizes<'m> {
         let entries = self.ints("static_output_shape").expect("the op is valid");
-        Size::decode(&entries, self.operands().into_iter().skip(1))
+        let sizes = Size::decode(&entries, self.operands().into_iter().skip(1));
+        // The verifier lets the type know more than `output_shape` does.
+        let shape = self.result(0).ty().shape().expect("the op is valid");
+        shape.iter().zip(sizes).map(|(extent, size)| extent.map_or(size, Size::Constant)).collect()
     }
 }
 

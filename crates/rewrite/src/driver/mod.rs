@@ -1,0 +1,98 @@
+//! Applies patterns until none applies.
+
+mod apply;
+mod regions;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use kerf_ir::{Module, Op, Result};
+
+use crate::{Observer, PassContext, Pattern};
+
+/// How often each pattern was applied. Dead ops that a rewrite leaves go without being counted.
+pub type Applied = BTreeMap<&'static str, usize>;
+
+/// Applies patterns until none applies, and removes dead and duplicate pure ops on the way.
+///
+/// It sweeps the IR in the order of the text. After each rewrite it first revisits the ops that
+/// were created or changed, their users, and the ops that lost a use. Patterns may look further
+/// than that, so it is done only when a whole sweep has changed nothing.
+///
+/// ```text
+/// /// x - x  →  0
+/// fn subtract_self<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+///     require(op.operand(0) == op.operand(1), "the operands differ")?;
+///     require(op.result(0).ty().is_index(), "it is no index")?;
+///     let zero = rewriter.begin().index(0);
+///     rewriter.replace(zero)
+/// }
+///
+/// const SIMPLIFY: Pass = Pass::new("simplify", "Simplify indices", |module, context| {
+///     Driver::new([pattern!(subtract_self, ["arith.subi"])]).run_pass(module, context)
+/// });
+/// ```
+pub struct Driver {
+    patterns: Vec<Pattern>,
+    states: RefCell<Vec<Box<dyn Any>>>,
+}
+
+impl Driver {
+    /// A driver that tries `patterns` on each op in this order.
+    pub fn new(patterns: impl IntoIterator<Item = Pattern>) -> Self {
+        Self { patterns: patterns.into_iter().collect(), states: RefCell::default() }
+    }
+
+    /// The same driver without the patterns that have these names.
+    #[must_use]
+    pub fn without(mut self, names: &[impl AsRef<str>]) -> Self {
+        self.patterns.retain(|pattern| names.iter().all(|name| name.as_ref() != pattern.name()));
+        self
+    }
+
+    /// The same driver, with `state` as what [`Rewriter::state`](crate::Rewriter::state) gives for
+    /// its type. Other states last for one run.
+    #[must_use]
+    pub fn with_state(mut self, state: impl Any) -> Self {
+        self.states.get_mut().insert(0, Box::new(state));
+        self
+    }
+
+    /// Rewrites the ops inside `root`.
+    ///
+    /// # Errors
+    ///
+    /// If the patterns keep undoing each other, or one breaks the rules of
+    /// [`Rewriter`](crate::Rewriter). The error names them.
+    pub fn run(&self, root: Op<'_>) -> Result<Applied> {
+        self.run_observed(root, &mut ())
+    }
+
+    /// Like [`Driver::run`], and tells `observer` about each rewrite.
+    pub fn run_observed(&self, root: Op<'_>, observer: &mut dyn Observer) -> Result<Applied> {
+        let given = self.states.borrow().len();
+        let applied = sweep::to_fixed_point(self, root, observer);
+        // Caches hold identities, which mean nothing in a later run.
+        self.states.borrow_mut().truncate(given);
+        applied
+    }
+
+    /// The whole work of a pass: runs on its roots, with its observer, and counts statistics.
+    pub fn run_pass(&self, module: &Module, context: &mut PassContext<'_>) -> Result<()> {
+        for root in context.roots(module) {
+            for (pattern, count) in self.run_observed(root, context.observer())? {
+                context.count(pattern, count);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Removes the dead and the duplicate pure ops inside `root`, and changes nothing else.
+pub fn remove_dead_and_duplicate_ops(root: Op<'_>) {
+    Driver::new([]).run(root).expect("only patterns can fail");
+}

@@ -1,0 +1,48 @@
+//! Which blocks are safe to rewrite.
+//!
+//! Patterns follow operands to their definitions and expect that to end. In a graph region or an
+//! unreachable block, valid IR may use a value before, or in, its own definition.
+
+use kerf_ir::{Block, Op, Region};
+use rustc_hash::FxHashSet;
+
+/// Whether values from outside `op` can be used in it, and definitions in it come before uses.
+pub(super) fn is_structured(op: Op<'_>) -> bool {
+    matches!(op.dialect(), "scf" | "tensor" | "linalg" | "affine")
+}
+
+/// Whether the regions of `op` are the user's. A named `linalg` op's body is implied by its name.
+pub(super) fn has_own_regions(op: Op<'_>) -> bool {
+    op.region_count() > 0
+        && (op.dialect() != "linalg"
+            || matches!(op.name(), "linalg.generic" | "linalg.map" | "linalg.reduce"))
+}
+
+/// The blocks of `region` that can run, the entry first.
+pub(super) fn reachable_blocks(region: Region<'_>) -> Vec<Block<'_>> {
+    let mut blocks: Vec<_> = region.blocks().collect();
+    if blocks.len() > 1 {
+        let mut reached = FxHashSet::from_iter([blocks[0]]);
+        let mut pending = vec![blocks[0]];
+        while let Some(block) = pending.pop() {
+            let targets = block.ops().last().map(Op::successors).unwrap_or_default();
+            pending.extend(targets.into_iter().filter(|&target| reached.insert(target)));
+        }
+        blocks.retain(|block| reached.contains(block));
+    }
+    blocks
+}
+
+/// Whether each op in `block` comes before all uses of its results.
+pub(super) fn is_ordered(block: Block<'_>) -> bool {
+    let owner = block.parent();
+    if is_structured(owner) || owner.is("func.func") {
+        return true;
+    }
+    let mut seen = FxHashSet::default();
+    block.ops().all(|op| {
+        seen.insert(op);
+        let mut users = op.results().into_iter().flat_map(|result| result.users());
+        users.all(|user| !user.ancestors().any(|outer| seen.contains(&outer)))
+    })
+}
