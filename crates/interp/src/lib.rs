@@ -10,6 +10,7 @@ mod check;
 mod data;
 mod exchange;
 mod fault;
+mod generate;
 mod machine;
 mod ops;
 mod program;
@@ -18,4 +19,5 @@ mod scalar;
 
 pub use check::{Baseline, CheckOptions, Difference, Memory, Report};
 pub use exchange::element_kind;
+pub use generate::generate;
 pub use run::{Limits, Outputs, run};

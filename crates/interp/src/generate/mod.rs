@@ -1,0 +1,241 @@
+//! Writes random valid programs.
+//!
+//! The generator knows the extent of every tensor and the value of every index for one example
+//! input, and hides a random part of that knowledge from the types. It records the example in
+//! `kerf.example` attributes, from which the checker starts its search for more.
+
+mod contractions;
+mod control;
+mod operands;
+mod scalars;
+mod shapes;
+mod slices;
+mod structured;
+mod types;
+
+use std::fmt::Display;
+
+use fastrand::Rng;
+
+use self::types::{Element, Number, Tensor, Type, list};
+
+/// Adds a few ops that start from a tensor, and gives their result.
+type Production = fn(&mut Generator, Tensor) -> Tensor;
+
+/// Each production with its weight.
+const SLICING: &[(u32, Production)] = &[
+    (6, Generator::cast),
+    (12, Generator::extract_slice),
+    (10, Generator::insert_slice),
+    (4, Generator::update_slice),
+    (2, Generator::split_and_rejoin),
+    (1, Generator::through_empty),
+    (3, Generator::expand),
+    (3, Generator::collapse),
+    (1, Generator::reshape),
+    (4, Generator::pad),
+    (3, Generator::concat),
+    (2, Generator::move_element),
+    (1, Generator::gather_or_scatter),
+    (1, Generator::pack),
+];
+const COMPUTING: &[(u32, Production)] = &[
+    (12, Generator::elementwise),
+    (4, Generator::named_elementwise),
+    (3, Generator::transpose),
+    (2, Generator::broadcast),
+    (6, Generator::reduce),
+    (1, Generator::argmax),
+    (1, Generator::softmax),
+    (4, Generator::contraction),
+    (2, Generator::convolution),
+    (2, Generator::round_trip),
+];
+const CONTROL: &[(u32, Production)] = &[
+    (4, Generator::branch),
+    (1, Generator::switch),
+    (4, Generator::counted_loop),
+    (2, Generator::row_loop),
+    (1, Generator::shrinking_loop),
+    (1, Generator::while_loop),
+    (2, Generator::forall),
+    (2, Generator::call),
+];
+
+/// The text of a valid module with a function `@main`. The same arguments give the same text.
+///
+/// Most programs have tiny tensors, and a few have about `max_elements`.
+pub fn generate(seed: u64, max_elements: usize) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let (limit, steps) = match rng.u8(..100) {
+        0..55 => (60, 12),
+        55..90 => (400, 8),
+        90..99 => (3000, 5),
+        _ => (usize::MAX, 3),
+    };
+    let generator = Generator {
+        limit: limit.min(max_elements).clamp(1, 1 << 24) as i64,
+        element: *rng.choice(&types::USUAL_ELEMENTS).expect("the list is not empty"),
+        dynamic_percent: [0, 15, 40, 80][rng.usize(..4)],
+        computing_percent: [5, 40, 80][rng.usize(..3)],
+        rng,
+        names: 0,
+        depth: 0,
+        function: Function::default(),
+        helpers: String::new(),
+    };
+    generator.main(steps)
+}
+
+struct Generator {
+    rng: Rng,
+    /// About the most elements in a tensor.
+    limit: i64,
+    /// The element type of most tensors.
+    element: Element,
+    dynamic_percent: u8,
+    computing_percent: u8,
+    names: usize,
+    /// How many regions and calls are open.
+    depth: usize,
+    function: Function,
+    helpers: String,
+}
+
+/// The function being written.
+#[derive(Default)]
+struct Function {
+    arguments: Vec<String>,
+    /// Whether the arguments are fixed, as a helper's are.
+    is_sealed: bool,
+    text: String,
+    /// The tensors in scope, and whether anything uses each.
+    tensors: Vec<(Tensor, bool)>,
+    /// The indices in scope, and their values in the example.
+    indices: Vec<(String, i64)>,
+    numbers: Vec<Number>,
+    /// Values to return that no other op may use, each with its type.
+    leaves: Vec<(String, String)>,
+}
+
+impl Generator {
+    fn main(mut self, most_steps: usize) -> String {
+        let shape = self.shape(0..=4);
+        let first = self.new_tensor(self.element, &shape);
+        self.remember(&first);
+        for _ in 0..self.rng.usize(1..=most_steps) {
+            let source = self.pick_tensor();
+            self.step(source);
+        }
+        let mut results = std::mem::take(&mut self.function.leaves);
+        for (tensor, is_used) in self.function.tensors.clone() {
+            if !is_used || self.chance(8) {
+                results.push((tensor.name, tensor.ty.to_string()));
+            }
+        }
+        let (names, types): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        let (names, types, arguments) = (list(names), list(types), list(&self.function.arguments));
+        self.line(format!("return {names} : {types}"));
+        format!("{}func.func @main({arguments}) -> ({types}) {{\n{}}}\n", self.helpers, self.function.text)
+    }
+
+    /// Applies one random production.
+    fn step(&mut self, source: Tensor) -> Tensor {
+        let family = match () {
+            () if self.depth < 2 && self.chance(15) => CONTROL,
+            () if self.chance(self.computing_percent) => COMPUTING,
+            () => SLICING,
+        };
+        let weighted = family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
+        let production = self.pick(&weighted.collect::<Vec<_>>());
+        let mut result = production(self, source);
+        while result.ty.count() > 2 * self.limit {
+            result = self.extract_slice(result);
+        }
+        self.remember(&result);
+        result
+    }
+
+    /// A few productions in a row, and then whatever it takes to end with a value of type `ty`.
+    fn steps_to(&mut self, mut tensor: Tensor, ty: &Type) -> Tensor {
+        let start = tensor.clone();
+        for _ in 0..self.rng.usize(..3) {
+            tensor = self.step(tensor);
+        }
+        let base = if start.ty.is_like(ty) { start } else { self.tensor(ty.element, &ty.shape) };
+        let tensor = if tensor.ty.is_like(ty) { tensor } else { self.blend(tensor, base) };
+        self.conform(tensor, &ty.dynamic)
+    }
+
+    fn chance(&mut self, percent: u8) -> bool {
+        self.rng.u8(..100) < percent
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn name(&mut self) -> String {
+        self.names += 1;
+        format!("%v{}", self.names)
+    }
+
+    fn line(&mut self, text: impl Display) {
+        self.function.text += &format!("{}{text}\n", "  ".repeat(self.depth + 1));
+    }
+
+    /// Writes an op with one result.
+    fn op(&mut self, text: impl Display) -> String {
+        let name = self.name();
+        self.line(format!("{name} = {text}"));
+        name
+    }
+
+    /// Writes an op whose text ends with the type of its result.
+    fn typed(&mut self, text: impl Display, ty: Type) -> Tensor {
+        Tensor::new(self.op(format!("{text} {ty}")), ty)
+    }
+
+    /// Writes an op with results of these types.
+    fn several(&mut self, text: impl Display, types: &[Type]) -> Vec<Tensor> {
+        let results: Vec<_> = types.iter().map(|ty| Tensor::new(self.name(), ty.clone())).collect();
+        self.line(format!("{} = {text}", list(results.iter().map(|result| &result.name))));
+        results
+    }
+
+    /// The text of a region, with its braces. What `write` defines goes out of scope after it.
+    fn region(&mut self, write: impl FnOnce(&mut Self)) -> String {
+        let Function { tensors, indices, numbers, .. } = &self.function;
+        let lengths = (tensors.len(), indices.len(), numbers.len());
+        let outer = std::mem::take(&mut self.function.text);
+        self.depth += 1;
+        write(self);
+        self.depth -= 1;
+        self.function.tensors.truncate(lengths.0);
+        self.function.indices.truncate(lengths.1);
+        self.function.numbers.truncate(lengths.2);
+        let inner = std::mem::replace(&mut self.function.text, outer);
+        format!("{{\n{inner}{}}}", "  ".repeat(self.depth + 1))
+    }
+
+    /// Offers a tensor to later ops. `@main` returns it if none takes it.
+    fn remember(&mut self, tensor: &Tensor) {
+        self.function.tensors.retain(|(known, _)| known.name != tensor.name || self.depth > 0);
+        self.function.tensors.push((tensor.clone(), false));
+    }
+
+    /// Has `@main` return a value, if it is in scope there.
+    fn leave(&mut self, name: &str, ty: impl Display) {
+        if self.depth == 0 {
+            self.function.leaves.push((name.to_owned(), ty.to_string()));
+        }
+    }
+
+    /// Usually the newest one.
+    fn pick_tensor(&mut self) -> Tensor {
+        let count = self.function.tensors.len();
+        let number = if self.chance(65) { count - 1 } else { self.rng.usize(..count) };
+        self.function.tensors[number].1 = true;
+        self.function.tensors[number].0.clone()
+    }
+}
