@@ -5,6 +5,7 @@
 pub mod check;
 #[doc(hidden)]
 pub mod cli;
+mod fuzz;
 pub mod opt;
 mod reduce;
 mod snapshot;

@@ -58,17 +58,26 @@ impl Generator {
         if self.chance(70) {
             let maps = dims.map(|dims| affine_map(rank, dims)).join(", ");
             let takes_maps = matches!(name, "matmul" | "batch_matmul");
-            let maps = if takes_maps { format!("indexing_maps = [{maps}] ") } else { String::new() };
+            let maps =
+                if takes_maps { format!("indexing_maps = [{maps}] ") } else { String::new() };
             let ins = typed_list(&[source, right]);
             return self.typed(format!("linalg.{name} {maps}ins({ins}) outs({into}) ->"), ty);
         }
         let [a, b, c] = dims.map(<[usize]>::to_vec);
-        let mut results = self.generic(rank, (vec![(source, a), (right, b)], vec![(into, c)]), |this, scalars| {
-            let [multiply, add] = if sum.is_float() { ["arith.mulf", "arith.addf"] } else { ["arith.muli", "arith.addi"] };
-            let [a, b] = [0, 1].map(|number| this.convert(scalars[number].clone(), sum));
-            let product = this.binary(multiply, &a, &b);
-            vec![this.binary(add, &scalars[2], &product)]
-        });
+        let mut results = self.generic(
+            rank,
+            (vec![(source, a), (right, b)], vec![(into, c)]),
+            |this, scalars| {
+                let [multiply, add] = if sum.is_float() {
+                    ["arith.mulf", "arith.addf"]
+                } else {
+                    ["arith.muli", "arith.addi"]
+                };
+                let [a, b] = [0, 1].map(|number| this.convert(scalars[number].clone(), sum));
+                let product = this.binary(multiply, &a, &b);
+                vec![this.binary(add, &scalars[2], &product)]
+            },
+        );
         results.swap_remove(0)
     }
 
@@ -82,12 +91,14 @@ impl Generator {
             self.leave(&source.name, &source.ty);
             let element = if source.ty.element.is_arithmetic() { source.ty.element } else { F32 };
             let rank = layouts[0].len();
-            let shape: Vec<_> = self.shape(rank..=rank).into_iter().map(|extent| extent.max(1)).collect();
+            let shape: Vec<_> =
+                self.shape(rank..=rank).into_iter().map(|extent| extent.max(1)).collect();
             self.tensor(element, &shape)
         };
         let given = |letter| layouts[0].find(letter).map_or(1, |dim| image.ty.shape[dim]);
         let (stride, dilation) = (self.pick(&[1, 1, 2]), self.pick(&[1, 1, 1, 2]));
-        let [k, l] = ['h', 'w'].map(|letter| self.rng.i64(1..=3).min((given(letter) - 1) / dilation + 1));
+        let [k, l] =
+            ['h', 'w'].map(|letter| self.rng.i64(1..=3).min((given(letter) - 1) / dilation + 1));
         let filters = self.extent(20).max(1);
         let extent = |letter| match letter {
             'k' => k,
@@ -97,11 +108,17 @@ impl Generator {
             'x' => (given('w') - 1 - (l - 1) * dilation) / stride + 1,
             _ => given(letter),
         };
-        let [_, of_kernel, of_result] = layouts.map(|layout| layout.chars().map(extent).collect::<Vec<_>>());
-        let (kernel, sum) = (self.tensor(image.ty.element, &of_kernel), self.sum_type(image.ty.element));
+        let [_, of_kernel, of_result] =
+            layouts.map(|layout| layout.chars().map(extent).collect::<Vec<_>>());
+        let (kernel, sum) =
+            (self.tensor(image.ty.element, &of_kernel), self.sum_type(image.ty.element));
         let (ty, spatial) = (self.any_type(sum, &of_result), layouts[0].len() - 2);
         let vector = |value| format!("dense<{value}> : tensor<{spatial}xi64>");
-        let head = format!("linalg.{name} {{dilations = {}, strides = {}}}", vector(dilation), vector(stride));
+        let head = format!(
+            "linalg.{name} {{dilations = {}, strides = {}}}",
+            vector(dilation),
+            vector(stride)
+        );
         let (ins, into) = (typed_list(&[image, kernel]), self.accumulator(&ty));
         self.typed(format!("{head} ins({ins}) outs({into}) ->"), ty)
     }

@@ -14,11 +14,15 @@ impl Generator {
     }
 
     pub(super) fn branch(&mut self, source: Tensor) -> Tensor {
-        let (condition, ty) = (self.condition(), self.any_type(source.ty.element, &source.ty.shape));
+        let (condition, ty) =
+            (self.condition(), self.any_type(source.ty.element, &source.ty.shape));
         match self.rng.u8(..10) {
             0 => {
                 let (source, other) = (self.conform(source, &ty.dynamic), self.tensor_of(&ty));
-                self.typed(format!("arith.select {condition}, {}, {} :", source.name, other.name), ty)
+                self.typed(
+                    format!("arith.select {condition}, {}, {} :", source.name, other.name),
+                    ty,
+                )
             }
             1 => {
                 let body = self.arm(&source, &ty);
@@ -40,7 +44,8 @@ impl Generator {
         let ty = Type { dynamic: vec![true; source.ty.rank()], ..source.ty.clone() };
         let [yes, no] = [(); 2].map(|()| {
             self.region(|this| {
-                let sizes: Vec<_> = ty.shape.iter().map(|&extent| this.rng.i64(0..=extent)).collect();
+                let sizes: Vec<_> =
+                    ty.shape.iter().map(|&extent| this.rng.i64(0..=extent)).collect();
                 let window = this.window_of_sizes(&source.ty, &sizes, false);
                 let part = this.extract(source, &window);
                 let part = this.conform(part, &ty.dynamic);
@@ -53,15 +58,20 @@ impl Generator {
 
     pub(super) fn switch(&mut self, source: Tensor) -> Tensor {
         let (selector, ty) = (self.rng.i64(0..4), source.ty.clone());
-        let (selector, [one, two, other]) = (self.index(selector), [(); 3].map(|()| self.arm(&source, &ty)));
-        let text = format!("scf.index_switch {selector} -> {ty} case 1 {one} case 2 {two} default {other}");
+        let (selector, [one, two, other]) =
+            (self.index(selector), [(); 3].map(|()| self.arm(&source, &ty)));
+        let text = format!(
+            "scf.index_switch {selector} -> {ty} case 1 {one} case 2 {two} default {other}"
+        );
         Tensor::new(self.op(text), ty)
     }
 
     /// Makes block arguments for the values that a loop carries: `%new = %start, …`.
     fn carry(&mut self, starts: &[Tensor]) -> (Vec<Tensor>, String) {
-        let carried: Vec<_> = starts.iter().map(|it| Tensor::new(self.name(), it.ty.clone())).collect();
-        let pairs = carried.iter().zip(starts).map(|(new, start)| format!("{} = {}", new.name, start.name));
+        let carried: Vec<_> =
+            starts.iter().map(|it| Tensor::new(self.name(), it.ty.clone())).collect();
+        let pairs =
+            carried.iter().zip(starts).map(|(new, start)| format!("{} = {}", new.name, start.name));
         let pairs = list(pairs);
         (carried, pairs)
     }
@@ -110,16 +120,20 @@ impl Generator {
 
     /// Writes each row from another row, of the carried tensor or of the source.
     pub(super) fn row_loop(&mut self, source: Tensor) -> Tensor {
-        let Some(dim) = self.rng.choice(0..source.ty.rank()) else { return self.counted_loop(source) };
+        let Some(dim) = self.rng.choice(0..source.ty.rank()) else {
+            return self.counted_loop(source);
+        };
         let bounds = [self.index(0), self.dim(&source, dim), self.index(1)];
         let start = if self.chance(60) { source.clone() } else { self.tensor_of(&source.ty) };
         let extent = bounds[1].clone();
         let mut results = self.for_loop(bounds, &[start], |this, row, carried| {
             let map = this.pick(&["d0", "s0 - 1 - d0", "d0 floordiv 2"]);
-            let other = this.op(format!("affine.apply affine_map<(d0)[s0] -> ({map})>({row})[{extent}]"));
+            let other =
+                this.op(format!("affine.apply affine_map<(d0)[s0] -> ({map})>({row})[{extent}]"));
             let is_dropped = this.chance(60);
             let [read, written] = [other, row.to_owned()].map(|text| {
-                let span = Span { is_dropped, ..Span::new(Size { text, value: 0 }, Size::fixed(1)) };
+                let span =
+                    Span { is_dropped, ..Span::new(Size { text, value: 0 }, Size::fixed(1)) };
                 this.band(&source.ty, dim, span)
             });
             let from = if this.chance(60) { &carried[0] } else { &source };
@@ -132,7 +146,9 @@ impl Generator {
 
     /// The carried tensor loses or gains a row on each trip.
     pub(super) fn shrinking_loop(&mut self, source: Tensor) -> Tensor {
-        let Some(dim) = self.rng.choice(0..source.ty.rank()) else { return self.counted_loop(source) };
+        let Some(dim) = self.rng.choice(0..source.ty.rank()) else {
+            return self.counted_loop(source);
+        };
         let (trips, shrinks) = (self.rng.i64(0..=source.ty.shape[dim].min(3)), self.chance(60));
         let bounds = [0, trips, 1].map(|bound| self.index(bound));
         let mut ty = source.ty.clone();
@@ -151,7 +167,10 @@ impl Generator {
             if shrinks {
                 return vec![this.conform(part, &ty.dynamic)];
             }
-            let text = format!("tensor.concat dim({dim}) {}, {} : ({}, {ty}) ->", part.name, carried[0].name, part.ty);
+            let text = format!(
+                "tensor.concat dim({dim}) {}, {} : ({}, {ty}) ->",
+                part.name, carried[0].name, part.ty
+            );
             vec![this.typed(text, ty.clone())]
         });
         results[0].ty.shape[dim] += if shrinks { -trips } else { trips };
@@ -160,10 +179,12 @@ impl Generator {
 
     pub(super) fn while_loop(&mut self, source: Tensor) -> Tensor {
         let (trips, ty) = (self.rng.i64(0..4), source.ty.clone());
-        let (trips, [count, counter, name, result]) = (self.index(trips), [(); 4].map(|()| self.name()));
+        let (trips, [count, counter, name, result]) =
+            (self.index(trips), [(); 4].map(|()| self.name()));
         let (carried, pair) = self.carry(&[source]);
         let test = self.region(|this| {
-            let tensor = if this.chance(25) { this.update(carried[0].clone()) } else { carried[0].clone() };
+            let tensor =
+                if this.chance(25) { this.update(carried[0].clone()) } else { carried[0].clone() };
             let zero = this.constant_index(0);
             let goes_on = this.op(format!("arith.cmpi sgt, {count}, {zero} : index"));
             this.line(format!("scf.condition({goes_on}) {count}, {} : index, {ty}", tensor.name));
@@ -184,30 +205,41 @@ impl Generator {
     /// Works on tiles along one dimension, the last of which may be short, with one or two outputs.
     pub(super) fn forall(&mut self, source: Tensor) -> Tensor {
         let Some(dim) = self.rng.choice(0..source.ty.rank()) else { return self.branch(source) };
-        let (extent, tile) = (self.dim(&source, dim), self.rng.i64(1..5) * (1 + source.ty.shape[dim] / 16));
+        let (extent, tile) =
+            (self.dim(&source, dim), self.rng.i64(1..5) * (1 + source.ty.shape[dim] / 16));
         let output = |this: &mut Self| {
             let ty = this.any_type(source.ty.element, &source.ty.shape);
-            if this.chance(30) { this.conform(source.clone(), &ty.dynamic) } else { this.tensor_of(&ty) }
+            if this.chance(30) {
+                this.conform(source.clone(), &ty.dynamic)
+            } else {
+                this.tensor_of(&ty)
+            }
         };
         let starts: Vec<_> = (0..self.pick(&[1, 1, 2])).map(|_| output(self)).collect();
         let (at, (mut shared, pairs)) = (self.name(), self.carry(&starts));
         self.rng.shuffle(&mut shared);
         let body = self.region(|this| {
             let map = format!("affine_map<(d0)[s0] -> (s0 - d0, {tile})>");
-            let size = Size { text: this.op(format!("affine.min {map}({at})[{extent}]")), value: tile };
-            let window = this.band(&source.ty, dim, Span::new(Size { text: at.clone(), value: 0 }, size));
+            let size =
+                Size { text: this.op(format!("affine.min {map}({at})[{extent}]")), value: tile };
+            let window =
+                this.band(&source.ty, dim, Span::new(Size { text: at.clone(), value: 0 }, size));
             let inserts: Vec<_> = (shared.iter())
                 .map(|output| {
                     let from = if this.chance(70) { &source } else { output };
                     let part = this.extract(from, &window);
                     let part = this.update(part);
-                    format!("tensor.parallel_insert_slice {} into {}{window} : {} into {}", part.name, output.name, part.ty, output.ty)
+                    format!(
+                        "tensor.parallel_insert_slice {} into {}{window} : {} into {}",
+                        part.name, output.name, part.ty, output.ty
+                    )
                 })
                 .collect();
             this.line(format!("scf.forall.in_parallel {{ {} }}", inserts.join(" ")));
         });
         let types: Vec<_> = starts.iter().map(|start| start.ty.clone()).collect();
-        let head = format!("scf.forall ({at}) = (0) to ({extent}) step ({tile}) shared_outs({pairs})");
+        let head =
+            format!("scf.forall ({at}) = (0) to ({extent}) step ({tile}) shared_outs({pairs})");
         let mut results = self.several(format!("{head} -> ({}) {body}", list(&types)), &types);
         results[1..].iter().for_each(|other| self.remember(other));
         results.swap_remove(0)
@@ -217,7 +249,10 @@ impl Generator {
     pub(super) fn call(&mut self, source: Tensor) -> Tensor {
         let (name, ty) = (self.name().replace("%v", "@helper"), source.ty.clone());
         let argument = Tensor::new(self.name(), ty.clone());
-        let caller = std::mem::replace(&mut self.function, Function { is_sealed: true, ..Function::default() });
+        let caller = std::mem::replace(
+            &mut self.function,
+            Function { is_sealed: true, ..Function::default() },
+        );
         let mut result_type = ty.clone();
         let body = self.region(|this| {
             this.remember(&argument);
@@ -229,7 +264,8 @@ impl Generator {
         self.helpers += &format!("func.func private {name}({argument}) -> {result_type} {body}\n");
         if self.chance(30) {
             let other = self.tensor_of(&ty).name;
-            let second = self.typed(format!("func.call {name}({other}) : ({ty}) ->"), result_type.clone());
+            let second =
+                self.typed(format!("func.call {name}({other}) : ({ty}) ->"), result_type.clone());
             self.remember(&second);
         }
         self.typed(format!("func.call {name}({}) : ({ty}) ->", source.name), result_type)

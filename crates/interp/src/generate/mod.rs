@@ -136,7 +136,10 @@ impl Generator {
         let (names, types): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         let (names, types, arguments) = (list(names), list(types), list(&self.function.arguments));
         self.line(format!("return {names} : {types}"));
-        format!("{}func.func @main({arguments}) -> ({types}) {{\n{}}}\n", self.helpers, self.function.text)
+        format!(
+            "{}func.func @main({arguments}) -> ({types}) {{\n{}}}\n",
+            self.helpers, self.function.text
+        )
     }
 
     /// Applies one random production.
@@ -146,7 +149,8 @@ impl Generator {
             () if self.chance(self.computing_percent) => COMPUTING,
             () => SLICING,
         };
-        let weighted = family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
+        let weighted =
+            family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
         let production = self.pick(&weighted.collect::<Vec<_>>());
         let mut result = production(self, source);
         while result.ty.count() > 2 * self.limit {

@@ -22,7 +22,8 @@ impl Generator {
     }
 
     pub(super) fn shape(&mut self, ranks: RangeInclusive<usize>) -> Vec<i64> {
-        let rank = self.pick(&[0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4]).clamp(*ranks.start(), *ranks.end());
+        let rank =
+            self.pick(&[0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4]).clamp(*ranks.start(), *ranks.end());
         let mut shape = Vec::new();
         for later in (0..rank as u32).rev() {
             let room = self.limit / shape.iter().product::<i64>().max(1);
@@ -106,7 +107,11 @@ impl Generator {
     }
 
     pub(super) fn size(&mut self, value: i64) -> Size {
-        if self.chance(self.dynamic_percent) { self.dynamic_size(value) } else { Size::fixed(value) }
+        if self.chance(self.dynamic_percent) {
+            self.dynamic_size(value)
+        } else {
+            Size::fixed(value)
+        }
     }
 
     pub(super) fn dynamic_size(&mut self, value: i64) -> Size {
@@ -154,7 +159,10 @@ impl Generator {
 
     pub(super) fn fill(&mut self, ty: &Type, value: &Number) -> Tensor {
         let empty = self.empty(ty);
-        self.typed(format!("linalg.fill ins({} : {}) outs({empty}) ->", value.name, ty.element), ty.clone())
+        self.typed(
+            format!("linalg.fill ins({} : {}) outs({empty}) ->", value.name, ty.element),
+            ty.clone(),
+        )
     }
 
     pub(super) fn tensor_of(&mut self, ty: &Type) -> Tensor {
@@ -203,7 +211,11 @@ impl Generator {
                 self.typed(format!("tensor.from_elements {values} :"), fixed)
             }
             3..6 if (1..=300).contains(&ty.count()) => {
-                let literal = if self.chance(20) { self.literal(element) } else { self.nested(element, shape) };
+                let literal = if self.chance(20) {
+                    self.literal(element)
+                } else {
+                    self.nested(element, shape)
+                };
                 self.typed(format!("arith.constant dense<{literal}> :"), fixed)
             }
             _ => {
@@ -216,7 +228,9 @@ impl Generator {
     fn nested(&mut self, element: Element, shape: &[i64]) -> String {
         match shape {
             [] => self.literal(element),
-            [first, rest @ ..] => format!("[{}]", list((0..*first).map(|_| self.nested(element, rest)))),
+            [first, rest @ ..] => {
+                format!("[{}]", list((0..*first).map(|_| self.nested(element, rest))))
+            }
         }
     }
 
@@ -224,11 +238,16 @@ impl Generator {
     pub(super) fn positional_body(&mut self, ty: &Type) -> String {
         self.region(|this| {
             let names: Vec<_> = (0..ty.rank()).map(|_| this.name()).collect();
-            this.line(format!("^bb0({}):", list(names.iter().map(|name| format!("{name}: index")))));
+            this.line(format!(
+                "^bb0({}):",
+                list(names.iter().map(|name| format!("{name}: index")))
+            ));
             let (dims, weights) = (0..ty.rank(), [11, 7, 3, 1, 5].iter().cycle());
-            let sum: String = dims.clone().zip(weights).map(|(dim, by)| format!("d{dim} * {by} + ")).collect();
+            let sum: String =
+                dims.clone().zip(weights).map(|(dim, by)| format!("d{dim} * {by} + ")).collect();
             let dims = list(dims.map(|dim| format!("d{dim}")));
-            let name = this.op(format!("affine.apply affine_map<({dims}) -> ({sum}-4)>({})", list(names)));
+            let name =
+                this.op(format!("affine.apply affine_map<({dims}) -> ({sum}-4)>({})", list(names)));
             let value = this.convert(Number { name, element: Element::Index }, ty.element);
             this.line(format!("tensor.yield {} : {}", value.name, ty.element));
         })

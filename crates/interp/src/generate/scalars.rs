@@ -5,15 +5,41 @@ use super::types::Element::{self, Float, Index, Int};
 use super::types::{BOOL, F32, I32, I64, Number};
 
 const FLOAT_BINARY: &[&str] = &[
-    "arith.addf", "arith.addf", "arith.addf", "arith.subf", "arith.subf", "arith.mulf", "arith.mulf",
-    "arith.divf", "arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf", "math.copysign",
+    "arith.addf",
+    "arith.addf",
+    "arith.addf",
+    "arith.subf",
+    "arith.subf",
+    "arith.mulf",
+    "arith.mulf",
+    "arith.divf",
+    "arith.maximumf",
+    "arith.minimumf",
+    "arith.maxnumf",
+    "arith.minnumf",
+    "math.copysign",
 ];
 const FLOAT_UNARY: &[&str] = &[
-    "arith.negf", "math.absf", "math.sqrt", "math.rsqrt", "math.floor", "math.ceil", "math.roundeven",
-    "math.round", "math.exp", "math.exp", "math.log", "math.tanh", "math.erf", "math.sin", "math.log1p",
+    "arith.negf",
+    "math.absf",
+    "math.sqrt",
+    "math.rsqrt",
+    "math.floor",
+    "math.ceil",
+    "math.roundeven",
+    "math.round",
+    "math.exp",
+    "math.exp",
+    "math.log",
+    "math.tanh",
+    "math.erf",
+    "math.sin",
+    "math.log1p",
 ];
-const INTEGER_BINARY: &[&str] =
-    &["addi", "addi", "subi", "muli", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui"];
+const INTEGER_BINARY: &[&str] = &[
+    "addi", "addi", "subi", "muli", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui",
+    "minui",
+];
 /// Ops whose second operand must be small and positive.
 const INTEGER_GUARDED: &[&str] =
     &["divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "shli", "shrsi", "shrui"];
@@ -68,15 +94,25 @@ impl Generator {
     fn combine(&mut self, a: Number, b: Number) -> Number {
         if self.chance(88) {
             let op = self.any_binary_op(a.element);
-            return if self.chance(70) { self.binary(&op, &a, &b) } else { self.binary(&op, &b, &a) };
+            return if self.chance(70) {
+                self.binary(&op, &a, &b)
+            } else {
+                self.binary(&op, &b, &a)
+            };
         }
         let (test, other) = (self.compare(&a, &b), self.number(a.element));
-        Number { name: self.op(format!("arith.select {test}, {}, {} : {}", a.name, other.name, a.element)), ..a }
+        Number {
+            name: self
+                .op(format!("arith.select {test}, {}, {} : {}", a.name, other.name, a.element)),
+            ..a
+        }
     }
 
     fn compare(&mut self, a: &Number, b: &Number) -> String {
         let op = match a.element {
-            Float(..) => format!("arith.cmpf {},", self.pick(&["ogt", "ole", "oeq", "ult", "une", "uno"])),
+            Float(..) => {
+                format!("arith.cmpf {},", self.pick(&["ogt", "ole", "oeq", "ult", "une", "uno"]))
+            }
             _ => format!("arith.cmpi {},", self.pick(&["sgt", "sle", "eq", "ult", "uge", "ne"])),
         };
         self.binary(&op, a, b).name
@@ -92,7 +128,10 @@ impl Generator {
             }
             (Float(_, 32..), 5) => {
                 let (a, b) = (self.number(element).name, self.number(element).name);
-                Number { name: self.op(format!("math.fma {}, {a}, {b} : {element}", x.name)), element }
+                Number {
+                    name: self.op(format!("math.fma {}, {a}, {b} : {element}", x.name)),
+                    element,
+                }
             }
             (Int(8..) | Index, 0..3) => self.guarded(&x),
             (Int(8..), 3) => {
@@ -114,7 +153,8 @@ impl Generator {
 
     /// `x op (y & 3) + 1`.
     fn guarded(&mut self, x: &Number) -> Number {
-        let (y, three, one) = (self.number(x.element), self.constant("3", x.element), self.constant("1", x.element));
+        let (y, three, one) =
+            (self.number(x.element), self.constant("3", x.element), self.constant("1", x.element));
         let low = self.binary("arith.andi", &y, &three);
         let (small, op) = (self.binary("arith.addi", &low, &one), self.pick(INTEGER_GUARDED));
         self.binary(&format!("arith.{op}"), x, &small)
@@ -132,16 +172,41 @@ impl Generator {
             (Float(_, 16), Float(_, 16)) => return self.convert_through(x, F32, to),
             (Float(..), Int(..8)) => return self.convert_through(x, I32, to),
             (Float(..), Int(_)) => {
-                let (low, high) = (self.constant("-99.0", x.element), self.constant("99.0", x.element));
+                let (low, high) =
+                    (self.constant("-99.0", x.element), self.constant("99.0", x.element));
                 let floored = self.binary("arith.maxnumf", &x, &low);
                 let clamped = self.binary("arith.minnumf", &floored, &high);
                 return self.cast_number("fptosi", &clamped, to);
             }
-            (Index, _) | (_, Index) => if is_signed { "index_cast" } else { "index_castui" },
-            (Int(_), Float(..)) => if is_signed { "sitofp" } else { "uitofp" },
+            (Index, _) | (_, Index) => {
+                if is_signed {
+                    "index_cast"
+                } else {
+                    "index_castui"
+                }
+            }
+            (Int(_), Float(..)) => {
+                if is_signed {
+                    "sitofp"
+                } else {
+                    "uitofp"
+                }
+            }
             (Int(from), Int(to)) if from > to => "trunci",
-            (Int(_), Int(_)) => if is_signed { "extsi" } else { "extui" },
-            (Float(_, from), Float(_, to)) => if from > to { "truncf" } else { "extf" },
+            (Int(_), Int(_)) => {
+                if is_signed {
+                    "extsi"
+                } else {
+                    "extui"
+                }
+            }
+            (Float(_, from), Float(_, to)) => {
+                if from > to {
+                    "truncf"
+                } else {
+                    "extf"
+                }
+            }
         };
         self.cast_number(op, &x, to)
     }
@@ -152,6 +217,9 @@ impl Generator {
     }
 
     fn cast_number(&mut self, op: &str, x: &Number, element: Element) -> Number {
-        Number { name: self.op(format!("arith.{op} {} : {} to {element}", x.name, x.element)), element }
+        Number {
+            name: self.op(format!("arith.{op} {} : {} to {element}", x.name, x.element)),
+            element,
+        }
     }
 }

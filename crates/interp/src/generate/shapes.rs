@@ -30,7 +30,8 @@ impl Generator {
         let split = self.rng.usize(..source.ty.rank().max(1));
         for (dim, &extent) in source.ty.shape.iter().enumerate() {
             let count = if dim == split { self.pick(&[2, 2, 3]) } else { self.pick(&[1, 1, 1, 2]) };
-            let group: Vec<_> = self.factors(extent, count).into_iter().map(|it| self.size(it)).collect();
+            let group: Vec<_> =
+                self.factors(extent, count).into_iter().map(|it| self.size(it)).collect();
             groups.push(format!("[{}]", list(sizes.len()..sizes.len() + count)));
             dynamic.push(group.iter().any(|size| size.dim().1));
             sizes.extend(group);
@@ -41,7 +42,13 @@ impl Generator {
         let source = self.conform(source, &dynamic);
         let ty = Type::new(source.ty.element, sizes.iter().map(Size::dim));
         let (name, groups, sizes) = (&source.name, list(groups), list(sizes));
-        self.typed(format!("tensor.expand_shape {name} [{groups}] output_shape [{sizes}] : {} into", source.ty), ty)
+        self.typed(
+            format!(
+                "tensor.expand_shape {name} [{groups}] output_shape [{sizes}] : {} into",
+                source.ty
+            ),
+            ty,
+        )
     }
 
     pub(super) fn collapse(&mut self, source: Tensor) -> Tensor {
@@ -72,8 +79,15 @@ impl Generator {
             let ty = Type::new(self.pick(&[I32, I64]), [(rank as i64, false)]);
             (format!("arith.constant dense<{shape:?}> :"), ty)
         };
-        let (extents, ty) = (self.typed(extents, of_extents), self.any_type(source.ty.element, &shape));
-        self.typed(format!("tensor.reshape {}({}) : ({}, {}) ->", source.name, extents.name, source.ty, extents.ty), ty)
+        let (extents, ty) =
+            (self.typed(extents, of_extents), self.any_type(source.ty.element, &shape));
+        self.typed(
+            format!(
+                "tensor.reshape {}({}) : ({}, {}) ->",
+                source.name, extents.name, source.ty, extents.ty
+            ),
+            ty,
+        )
     }
 
     pub(super) fn pad(&mut self, source: Tensor) -> Tensor {
@@ -82,7 +96,12 @@ impl Generator {
             return self.expand(source);
         }
         let mut widths = || -> Vec<Size> {
-            (0..rank).map(|_| { let width = self.pick(&[0, 0, 0, 1, 1, 2, 3]); self.size(width) }).collect()
+            (0..rank)
+                .map(|_| {
+                    let width = self.pick(&[0, 0, 0, 1, 1, 2, 3]);
+                    self.size(width)
+                })
+                .collect()
         };
         let (low, high) = (widths(), widths());
         let padded = |dim: usize| {
@@ -97,8 +116,15 @@ impl Generator {
             let position = list((0..rank).map(|_| format!("{}: index", self.name())));
             format!("{{ ^bb0({position}): tensor.yield {value} : {} }}", ty.element)
         };
-        let text = format!("tensor.pad {} low[{}] high[{}] {body} : {} to", source.name, list(&low), list(high), source.ty);
-        let inside = low.iter().zip(&source.ty.shape).map(|(low, &size)| self.span(low.value, size, 1));
+        let text = format!(
+            "tensor.pad {} low[{}] high[{}] {body} : {} to",
+            source.name,
+            list(&low),
+            list(high),
+            source.ty
+        );
+        let inside =
+            low.iter().zip(&source.ty.shape).map(|(low, &size)| self.span(low.value, size, 1));
         let written = Some(Window(inside.collect::<Vec<Span>>()));
         Tensor { written, ..self.typed(text, ty) }
     }
@@ -118,11 +144,15 @@ impl Generator {
     pub(super) fn concatenate(&mut self, parts: &[Tensor], dim: usize) -> Tensor {
         let mut ty = self.any_type(parts[0].ty.element, &parts[0].ty.shape);
         ty.shape[dim] = parts.iter().map(|part| part.ty.shape[dim]).sum();
-        let (names, types) = (list(parts.iter().map(|it| &it.name)), list(parts.iter().map(|it| &it.ty)));
+        let (names, types) =
+            (list(parts.iter().map(|it| &it.name)), list(parts.iter().map(|it| &it.ty)));
         let last = parts[parts.len() - 1].ty.shape[dim];
         let span = self.span(ty.shape[dim] - last, last, 1);
         let written = Some(self.band(&ty, dim, span));
-        Tensor { written, ..self.typed(format!("tensor.concat dim({dim}) {names} : ({types}) ->"), ty) }
+        Tensor {
+            written,
+            ..self.typed(format!("tensor.concat dim({dim}) {names} : ({types}) ->"), ty)
+        }
     }
 
     fn position(&mut self, ty: &Type) -> String {
@@ -156,7 +186,8 @@ impl Generator {
         if dims.is_empty() {
             return self.extract_slice(whole);
         }
-        let tuple = |_| dims.iter().map(|&dim| self.rng.i64(0..whole.ty.shape[dim])).collect::<Vec<_>>();
+        let tuple =
+            |_| dims.iter().map(|&dim| self.rng.i64(0..whole.ty.shape[dim])).collect::<Vec<_>>();
         let mut tuples: Vec<_> = (0..3).map(tuple).collect();
         tuples.sort();
         tuples.dedup();
@@ -165,14 +196,19 @@ impl Generator {
         let of_indices = Type::new(self.pick(&[Index, I32]), [batch, (dims.len() as i64, false)]);
         let indices = self.typed(format!("arith.constant dense<{tuples:?}> :"), of_indices);
         let picked = self.chance(50).then_some((1, false));
-        let within = (0..whole.ty.rank()).filter_map(|d| if dims.contains(&d) { picked } else { Some(whole.ty.dim(d)) });
+        let within = (0..whole.ty.rank())
+            .filter_map(|d| if dims.contains(&d) { picked } else { Some(whole.ty.dim(d)) });
         let ty = Type::new(whole.ty.element, std::iter::once(batch).chain(within));
-        let (place, types) = (format!("{}[{}]", whole.name, indices.name), list([&whole.ty, &indices.ty]));
+        let (place, types) =
+            (format!("{}[{}]", whole.name, indices.name), list([&whole.ty, &indices.ty]));
         if self.chance(50) {
-            return self.typed(format!("tensor.gather {place} gather_dims({dims:?}) : ({types}) ->"), ty);
+            return self
+                .typed(format!("tensor.gather {place} gather_dims({dims:?}) : ({types}) ->"), ty);
         }
         let slices = self.tensor_of(&ty).name;
-        let text = format!("tensor.scatter {slices} into {place} scatter_dims({dims:?}) unique : ({ty}, {types}) ->");
+        let text = format!(
+            "tensor.scatter {slices} into {place} scatter_dims({dims:?}) unique : ({ty}, {types}) ->"
+        );
         self.typed(text, whole.ty)
     }
 
@@ -184,22 +220,38 @@ impl Generator {
         }
         let (order, mut tiled) = (self.permutation(rank), self.permutation(rank));
         tiled.truncate(self.rng.usize(1..=2));
-        let tiles: Vec<_> = tiled.iter().map(|_| { let size = self.rng.i64(1..5); self.size(size) }).collect();
+        let tiles: Vec<_> = tiled
+            .iter()
+            .map(|_| {
+                let size = self.rng.i64(1..5);
+                self.size(size)
+            })
+            .collect();
         let outer = order.iter().map(|&dim| {
-            let tile = tiled.iter().position(|&it| it == dim).map_or((1, false), |at| tiles[at].dim());
+            let tile =
+                tiled.iter().position(|&it| it == dim).map_or((1, false), |at| tiles[at].dim());
             ((from.shape[dim] + tile.0 - 1) / tile.0, from.dynamic[dim] || tile.1)
         });
         let ty = Type::new(from.element, outer.chain(tiles.iter().map(Size::dim)));
-        let layout = format!("outer_dims_perm = {order:?} inner_dims_pos = {tiled:?} inner_tiles = [{}]", list(&tiles));
+        let layout = format!(
+            "outer_dims_perm = {order:?} inner_dims_pos = {tiled:?} inner_tiles = [{}]",
+            list(&tiles)
+        );
         let (padding, into) = (self.number(from.element).name, self.destination(&ty).name);
         let padding = format!("padding_value({padding} : {})", from.element);
-        let packed = self.typed(format!("linalg.pack {} {padding} {layout} into {into} : {from} ->", source.name), ty.clone());
+        let packed = self.typed(
+            format!("linalg.pack {} {padding} {layout} into {into} : {from} ->", source.name),
+            ty.clone(),
+        );
         if self.chance(40) {
             return packed;
         }
         let packed = if self.chance(50) { self.update(packed) } else { packed };
         let into = self.destination(from).name;
-        self.typed(format!("linalg.unpack {} {layout} into {into} : {ty} ->", packed.name), source.ty)
+        self.typed(
+            format!("linalg.unpack {} {layout} into {into} : {ty} ->", packed.name),
+            source.ty,
+        )
     }
 
     /// Goes to a type that only lives inside functions, and back.
@@ -208,7 +260,11 @@ impl Generator {
             (F32, 0) => {
                 let storage = self.pick(&["i8", "u8", "i8<-7:7>", "i16"]);
                 let (scale, zero) = (self.pick(&["0.25", "0.1", "3.0"]), self.rng.u8(..4));
-                ("quant.qcast", format!("!quant.uniform<{storage}:f32, {scale}:{zero}>"), "quant.dcast")
+                (
+                    "quant.qcast",
+                    format!("!quant.uniform<{storage}:f32, {scale}:{zero}>"),
+                    "quant.dcast",
+                )
             }
             (Float(_, 32..), 1) => ("arith.truncf", self.pick(SMALL_FLOATS).into(), "arith.extf"),
             (Float(_, bits), _) => ("tensor.bitcast", format!("i{bits}"), "arith.bitcast"),

@@ -25,14 +25,23 @@ impl Span {
 
 impl Window {
     pub fn ty(&self, element: Element) -> Type {
-        Type::new(element, self.0.iter().filter(|span| !span.is_dropped).map(|span| span.size.dim()))
+        Type::new(
+            element,
+            self.0.iter().filter(|span| !span.is_dropped).map(|span| span.size.dim()),
+        )
     }
 }
 
 impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let part = |get: fn(&Span) -> &Size| list(self.0.iter().map(get));
-        write!(f, "[{}] [{}] [{}]", part(|it| &it.offset), part(|it| &it.size), part(|it| &it.stride))
+        write!(
+            f,
+            "[{}] [{}] [{}]",
+            part(|it| &it.offset),
+            part(|it| &it.size),
+            part(|it| &it.stride)
+        )
     }
 }
 
@@ -40,7 +49,8 @@ impl Generator {
     /// MLIR's verifier rejects some valid empty spans unless their offsets are dynamic.
     pub(super) fn span(&mut self, offset: i64, size: i64, stride: i64) -> Span {
         let offset = if size == 0 { self.dynamic_size(offset) } else { self.size(offset) };
-        let stride = if stride == 1 && self.chance(70) { Size::fixed(1) } else { self.size(stride) };
+        let stride =
+            if stride == 1 && self.chance(70) { Size::fixed(1) } else { self.size(stride) };
         Span { offset, size: self.size(size), stride, is_dropped: false }
     }
 
@@ -55,7 +65,11 @@ impl Generator {
             1 => room,
             _ => self.rng.i64(0..=room),
         };
-        if self.chance(15) { self.span(low + reach, size, -step) } else { self.span(low, size, step) }
+        if self.chance(15) {
+            self.span(low + reach, size, -step)
+        } else {
+            self.span(low, size, step)
+        }
     }
 
     pub(super) fn window_of_sizes(&mut self, ty: &Type, sizes: &[i64], may_drop: bool) -> Window {
@@ -112,12 +126,16 @@ impl Generator {
 
     pub(super) fn insert(&mut self, part: Tensor, whole: &Tensor, window: Window) -> Tensor {
         let part = self.conform(part, &window.ty(whole.ty.element).dynamic);
-        let text = format!("tensor.insert_slice {} into {}{window} : {} into", part.name, whole.name, part.ty);
+        let text = format!(
+            "tensor.insert_slice {} into {}{window} : {} into",
+            part.name, whole.name, part.ty
+        );
         Tensor { written: Some(window), ..self.typed(text, whole.ty.clone()) }
     }
 
     pub(super) fn cast(&mut self, source: Tensor) -> Tensor {
-        let ty = Type::new(source.ty.element, source.ty.shape.iter().map(|&it| (it, self.chance(50))));
+        let ty =
+            Type::new(source.ty.element, source.ty.shape.iter().map(|&it| (it, self.chance(50))));
         if self.chance(92) {
             return self.conform(source, &ty.dynamic);
         }
@@ -145,7 +163,8 @@ impl Generator {
         for _ in 0..self.rng.usize(..=4usize.saturating_sub(dims.len()).min(2)) {
             dims.insert(self.rng.usize(..=dims.len()), (1, true));
         }
-        let grown = |&(size, _): &(i64, bool)| size * self.pick(&[1, 1, 2]) + self.pick(&[0, 0, 1, 2]);
+        let grown =
+            |&(size, _): &(i64, bool)| size * self.pick(&[1, 1, 2]) + self.pick(&[0, 0, 1, 2]);
         let shape: Vec<_> = dims.iter().map(grown).collect();
         let (whole, sizes) = (self.tensor(element, &shape), dims.iter().map(|dim| dim.0));
         let mut window = self.window_of_sizes(&whole.ty, &sizes.collect::<Vec<_>>(), false);
@@ -214,7 +233,8 @@ impl Generator {
         }
         let sizes: Vec<_> = from.iter().zip(to).map(|(a, b)| *a.min(b)).collect();
         let read = self.window_of_sizes(&other.ty, &sizes, false);
-        let (part, written) = (self.extract(&other, &read), self.window_of_sizes(&base.ty, &sizes, false));
+        let (part, written) =
+            (self.extract(&other, &read), self.window_of_sizes(&base.ty, &sizes, false));
         self.insert(part, &base, written)
     }
 }

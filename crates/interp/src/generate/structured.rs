@@ -37,21 +37,37 @@ impl Generator {
         let operands = || inputs.iter().chain(&outputs);
         let maps = list(operands().map(|(_, dims)| affine_map(rank, dims)));
         let kind = |dim| if outputs[0].1.contains(&dim) { "\"parallel\"" } else { "\"reduction\"" };
-        let head = format!("{{indexing_maps = [{maps}], iterator_types = [{}]}}", list((0..rank).map(kind)));
+        let head = format!(
+            "{{indexing_maps = [{maps}], iterator_types = [{}]}}",
+            list((0..rank).map(kind))
+        );
         let region = self.region(|this| {
-            let scalar = |(tensor, _): &Indexed| Number { name: this.name(), element: tensor.ty.element };
+            let scalar =
+                |(tensor, _): &Indexed| Number { name: this.name(), element: tensor.ty.element };
             let scalars: Vec<_> = operands().map(scalar).collect();
-            this.line(format!("^bb0({}):", list(scalars.iter().map(|it| format!("{}: {}", it.name, it.element)))));
+            this.line(format!(
+                "^bb0({}):",
+                list(scalars.iter().map(|it| format!("{}: {}", it.name, it.element)))
+            ));
             let results = body(this, &scalars);
-            let (names, types) = (results.iter().map(|it| &it.name), results.iter().map(|it| it.element));
+            let (names, types) =
+                (results.iter().map(|it| &it.name), results.iter().map(|it| it.element));
             this.line(format!("linalg.yield {} : {}", list(names), list(types)));
         });
-        let tensors = |operands: Vec<Indexed>| operands.into_iter().map(|it| it.0).collect::<Vec<_>>();
+        let tensors =
+            |operands: Vec<Indexed>| operands.into_iter().map(|it| it.0).collect::<Vec<_>>();
         let (inputs, outputs) = (tensors(inputs), tensors(outputs));
         let types: Vec<_> = outputs.iter().map(|output| output.ty.clone()).collect();
-        let ins = if inputs.is_empty() { String::new() } else { format!("ins({}) ", typed_list(&inputs)) };
+        let ins = if inputs.is_empty() {
+            String::new()
+        } else {
+            format!("ins({}) ", typed_list(&inputs))
+        };
         let outs = typed_list(&outputs);
-        self.several(format!("linalg.generic {head} {ins}outs({outs}) {region} -> ({})", list(&types)), &types)
+        self.several(
+            format!("linalg.generic {head} {ins}outs({outs}) {region} -> ({})", list(&types)),
+            &types,
+        )
     }
 
     /// The source and up to two more inputs, which may be transposed or broadcast.
@@ -75,7 +91,9 @@ impl Generator {
         let Some(dim) = self.rng.choice(0..rank).filter(|_| self.chance(18)) else { return vec![] };
         let index = self.loop_index(dim);
         let table = self.rng.choice(&self.function.tensors).map(|it| it.0.clone());
-        let Some(table) = table.filter(|it| it.ty.count() > 0 && self.chance(50)) else { return vec![index] };
+        let Some(table) = table.filter(|it| it.ty.count() > 0 && self.chance(50)) else {
+            return vec![index];
+        };
         let wrapped = (0..table.ty.rank()).map(|dim| {
             let extent = self.dim(&table, dim);
             self.op(format!("arith.remui {}, {extent} : index", index.name))
@@ -144,7 +162,9 @@ impl Generator {
                 let op = self.pick(&["add", "sub", "mul", "max", "min"]);
                 self.typed(format!("linalg.{op} ins({both}) outs({into}) ->"), ty)
             }
-            _ => Tensor::new(self.op(format!("linalg.map {{ {op} }} ins({both}) outs({into})")), ty),
+            _ => {
+                Tensor::new(self.op(format!("linalg.map {{ {op} }} ins({both}) outs({into})")), ty)
+            }
         }
     }
 
@@ -167,7 +187,10 @@ impl Generator {
         ty.shape.insert(dim, self.extent(self.limit / ty.count().max(1)));
         ty.dynamic.insert(dim, self.chance(self.dynamic_percent));
         let into = self.destination(&ty);
-        Tensor::new(self.op(format!("linalg.broadcast ins({source}) outs({into}) dimensions = [{dim}]")), ty)
+        Tensor::new(
+            self.op(format!("linalg.broadcast ins({source}) outs({into}) dimensions = [{dim}]")),
+            ty,
+        )
     }
 
     /// The `outs` operand of an op that accumulates.
@@ -194,11 +217,14 @@ impl Generator {
     pub(super) fn reduce(&mut self, source: Tensor) -> Tensor {
         let (rank, element) = (source.ty.rank(), source.ty.element);
         let Some(surely) = self.rng.choice(0..rank) else { return self.broadcast(source) };
-        let (reduced, kept): (Vec<_>, Vec<_>) = (0..rank).partition(|&dim| dim == surely || self.chance(25));
+        let (reduced, kept): (Vec<_>, Vec<_>) =
+            (0..rank).partition(|&dim| dim == surely || self.chance(25));
         let ty = source.ty.select(&kept);
         let result = if self.chance(25) {
             let (op, into) = (self.combiner(element), self.accumulator(&ty));
-            let text = format!("linalg.reduce {{ {op} }} ins({source}) outs({into}) dimensions = {reduced:?}");
+            let text = format!(
+                "linalg.reduce {{ {op} }} ins({source}) outs({into}) dimensions = {reduced:?}"
+            );
             Tensor::new(self.op(text), ty)
         } else {
             let (inputs, count) = (self.inputs_around(&source), self.pick(&[1, 1, 1, 2]));
@@ -215,12 +241,17 @@ impl Generator {
         }
         let into = (self.destination(&source.ty), all(rank));
         let operands = (vec![(source, all(rank)), (result, kept)], vec![into]);
-        self.generic(rank, operands, |this, scalars| vec![this.expression(element, &scalars[..2])]).swap_remove(0)
+        self.generic(rank, operands, |this, scalars| vec![this.expression(element, &scalars[..2])])
+            .swap_remove(0)
     }
 
     fn accumulate(&mut self, total: &Number, inputs: &[Number]) -> Number {
         let (term, op) = (self.expression(total.element, inputs), self.combiner(total.element));
-        if self.chance(50) { self.binary(&op, total, &term) } else { self.binary(&op, &term, total) }
+        if self.chance(50) {
+            self.binary(&op, total, &term)
+        } else {
+            self.binary(&op, &term, total)
+        }
     }
 
     /// The greatest element along a dimension, and its first index.
@@ -234,8 +265,12 @@ impl Generator {
         let mut results = self.generic(rank, operands, |this, scalars| {
             let test = if element.is_float() { "arith.cmpf ogt," } else { "arith.cmpi sgt," };
             let (wins, index) = (this.binary(test, &scalars[0], &scalars[1]), this.loop_index(dim));
-            let (select, index) = (format!("arith.select {},", wins.name), this.convert(index, I32));
-            vec![this.binary(&select, &scalars[0], &scalars[1]), this.binary(&select, &index, &scalars[2])]
+            let (select, index) =
+                (format!("arith.select {},", wins.name), this.convert(index, I32));
+            vec![
+                this.binary(&select, &scalars[0], &scalars[1]),
+                this.binary(&select, &index, &scalars[2]),
+            ]
         });
         self.remember(&results[1]);
         results.swap_remove(0)
@@ -245,6 +280,9 @@ impl Generator {
         let dim = self.rng.choice(0..source.ty.rank()).filter(|_| source.ty.element.is_float());
         let Some(dim) = dim else { return self.reduce(source) };
         let into = self.destination(&source.ty);
-        self.typed(format!("linalg.softmax dimension({dim}) ins({source}) outs({into}) ->"), source.ty)
+        self.typed(
+            format!("linalg.softmax dimension({dim}) ins({source}) outs({into}) ->"),
+            source.ty,
+        )
     }
 }

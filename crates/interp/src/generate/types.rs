@@ -102,7 +102,8 @@ impl Type {
 
     /// The text of this shape with any element type.
     pub fn with_elements(&self, element: impl Display) -> String {
-        let extent = |(extent, dynamic)| if dynamic { "?x".to_owned() } else { format!("{extent}x") };
+        let extent =
+            |(extent, dynamic)| if dynamic { "?x".to_owned() } else { format!("{extent}x") };
         let extents: String = (0..self.rank()).map(|dim| extent(self.dim(dim))).collect();
         format!("tensor<{extents}{element}>")
     }

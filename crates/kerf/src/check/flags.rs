@@ -86,7 +86,11 @@ impl SemanticsFlags {
 /// Prints what the checker finds, pass by pass.
 struct Reporter(CheckSemantics);
 
-impl Observer for Reporter {}
+impl Observer for Reporter {
+    fn is_watching(&self) -> bool {
+        false
+    }
+}
 
 impl Hook<Failure> for Reporter {
     fn before_pass(&mut self, step: &Step, module: &Module) -> Result<(), Failure> {
@@ -116,8 +120,8 @@ impl Reporter {
         };
         let mut evidence = Evidence::default();
         let mut explained = || {
-            let before = evidence.save("before.mlir", &fault.before)?;
-            let after = evidence.save("after.mlir", &fault.after)?;
+            let before = evidence.save("before.mlir", &fault.before.to_string())?;
+            let after = evidence.save("after.mlir", &fault.after.to_string())?;
             let rules = (self.0.options.limits, fault.memory);
             evidence.explain(fault.to_diagnostic(), [&before, &after], &fault.difference, rules)
         };

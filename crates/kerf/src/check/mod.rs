@@ -118,7 +118,11 @@ pub(crate) fn check_step(
     Err(Box::new(Miscompile { pass, difference, culprit, before, after, memory }))
 }
 
-impl Observer for CheckSemantics {}
+impl Observer for CheckSemantics {
+    fn is_watching(&self) -> bool {
+        false
+    }
+}
 
 impl<E: From<CheckError>> Hook<E> for CheckSemantics {
     fn before_pass(&mut self, _: &Step, module: &Module) -> Result<(), E> {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use kerf_interp::{CheckOptions, Difference, Limits, Memory};
-use kerf_ir::{Diagnostic, Module, Severity};
+use kerf_ir::{Diagnostic, Severity};
 use kerf_runtime::{ElementKind, Number, Tensor};
 
-use crate::tool::Failure;
+use crate::tool::{Failure, Output, quote};
 
 /// A larger input goes to a file.
 const MAX_LITERAL_ELEMENTS: usize = 128;
@@ -30,15 +30,13 @@ impl Evidence {
         Ok(self.0.insert(folder).join(name))
     }
 
-    pub fn save(&mut self, name: &str, module: &Module) -> Result<PathBuf, Failure> {
+    pub fn save(&mut self, name: &str, text: &str) -> Result<PathBuf, Failure> {
         let path = self.path(name)?;
-        std::fs::write(&path, module.to_string())
-            .map_err(|error| Failure::error(format!("cannot write {}: {error}", path.display())))?;
-        Ok(path)
+        Output::save(&path, text).map(|()| path)
     }
 
     /// The flags that name the function of a difference and give its input.
-    pub fn flags(&mut self, difference: &Difference) -> Result<Vec<String>, Failure> {
+    fn flags(&mut self, difference: &Difference) -> Result<Vec<String>, Failure> {
         let mut words = vec![format!("--entry={}", difference.function)];
         for (number, input) in difference.inputs.iter().enumerate() {
             words.push("--input".into());
@@ -53,7 +51,7 @@ impl Evidence {
         Ok(words)
     }
 
-    /// Adds to `diagnostic` the input's types, and the `kerf check` that finds the difference.
+    /// Adds to `diagnostic` the `kerf check` that finds the difference.
     pub fn explain(
         &mut self,
         diagnostic: Diagnostic,
@@ -72,19 +70,20 @@ impl Evidence {
             words.push(format!("--max-steps={steps}"));
             words.extend([format!("--max-depth={depth}"), format!("--max-memory={memory}")]);
         }
-        Ok(diagnostic.with_note(replay_note(&words, difference)))
+        let on = if difference.inputs.is_empty() { "" } else { " on the smallest input found" };
+        let note = format!("to replay it{on}:\n{}", quote::command(&words));
+        Ok(diagnostic.with_note(Diagnostic::new(Severity::Note, note)))
     }
 }
 
-pub(crate) fn replay_note(words: &[String], difference: &Difference) -> Diagnostic {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=,./+".contains(c);
-    let quoted = words.iter().map(|word| match word.chars().all(is_plain) {
-        true => word.clone(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    });
-    let command = quoted.collect::<Vec<_>>().join(" ");
-    let what = if difference.inputs.is_empty() { "it" } else { "it on the smallest input found" };
-    Diagnostic::new(Severity::Note, format!("to replay {what}:\n{command}"))
+/// A note that gives a small input in full, and of a large one the types.
+pub(crate) fn describe_input(difference: &Difference) -> Diagnostic {
+    let describe = |input: &Tensor| {
+        let in_full = (input.len() <= MAX_LITERAL_ELEMENTS).then(|| literal(input).ok()).flatten();
+        format!(" {}", in_full.unwrap_or_else(|| input.ty().compact().to_string()))
+    };
+    let inputs: String = difference.inputs.iter().map(describe).collect();
+    Diagnostic::new(Severity::Note, format!("the smallest input found:{inputs}"))
 }
 
 /// Such as `2x2xf32=1,2,3,-0`.

@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod fuzz;
 mod reduce;
 
 use clap::{Parser, Subcommand};
@@ -19,6 +20,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Arguments),
+    Fuzz(fuzz::Arguments),
     Reduce(reduce::Arguments),
     Completions(completions::Arguments),
 }
@@ -32,6 +34,7 @@ impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
             Self::Check(arguments) => check::run(&arguments),
+            Self::Fuzz(arguments) => fuzz::run(&arguments),
             Self::Reduce(arguments) => reduce::run(&arguments),
             Self::Completions(arguments) => completions::run(&arguments),
         }

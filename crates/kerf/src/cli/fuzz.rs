@@ -1,0 +1,119 @@
+//! `kerf fuzz`.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use kerf_interp::CheckOptions;
+use kerf_ir::{Context, Diagnostic, Module, process};
+use kerf_rewrite::Pipeline;
+
+use crate::fuzz::{Campaign, Examiner, IN_PROGRESS, Score};
+use crate::tool::{self, CRASHED, Failure, Status};
+
+const ALL_STAGES: &str = "kerf-pipeline";
+const TRIALS: usize = 5;
+
+/// Test the compiler on generated programs, and shrink those that it gets wrong
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Examine these programs in place of generated ones
+    files: Vec<PathBuf>,
+    /// How many programs to generate
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    count: u64,
+    /// The seed of the first program; the others follow it
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Test these passes, Kerf's or upstream's, in place of the pipeline and the JIT
+    #[arg(long, value_name = "PIPELINE")]
+    passes: Option<String>,
+    /// How many inputs to try on each program
+    #[arg(long, value_name = "N", default_value_t = TRIALS)]
+    trials: usize,
+    /// About the most elements in a tensor
+    #[arg(long, value_name = "N", default_value_t = 40_000)]
+    max_elements: usize,
+    /// How many programs to examine at once [default: one per core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Go on after a fault, and shrink one program of each kind
+    #[arg(long)]
+    keep_going: bool,
+    /// Save failing programs as they are
+    #[arg(long)]
+    no_shrink: bool,
+    /// Save failing programs here [default: a new temporary folder]
+    #[arg(long, short, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+    /// Only print the program that has this seed
+    #[arg(long, value_name = "SEED")]
+    print: Option<u64>,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    if let Some(seed) = arguments.print {
+        return tool::print(kerf_interp::generate(seed, arguments.max_elements));
+    }
+    let passes = arguments.passes.as_deref().unwrap_or(ALL_STAGES);
+    let pipeline = Pipeline::parse(kerf_passes::PASSES, passes);
+    let mut options = CheckOptions::default();
+    options.inputs = arguments.trials;
+    let examiner =
+        Examiner { pipeline: pipeline.map_err(|it| Failure::new(Status::Usage, it))?, options };
+    conclude(&match arguments.files.is_empty() {
+        true => examine_seeds(arguments, &examiner)?,
+        false => examine_files(&arguments.files, &examiner)?,
+    })
+}
+
+fn examine_files(files: &[PathBuf], examiner: &Examiner) -> Result<Score, Failure> {
+    let mut score = Score::default();
+    for file in files {
+        let finding = examiner.examine(&Module::read(&Context::new(), file)?);
+        score.count(finding, true).into_iter().for_each(|fault| tool::report(fault.diagnostic));
+    }
+    Ok(score)
+}
+
+fn examine_seeds(arguments: &Arguments, examiner: &Examiner) -> Result<Score, Failure> {
+    let max_elements = arguments.max_elements;
+    // A pass's panic is reported as a fault, and would recur on each step of shrinking.
+    std::panic::set_hook(Box::new(|_| {}));
+    process::on_crash(move |cause| {
+        for seed in IN_PROGRESS.try_lock().iter().flat_map(|seeds| seeds.iter()) {
+            tool::report(format_args!(
+                "in progress: kerf fuzz --max-elements {max_elements} --print {seed}"
+            ));
+        }
+        tool::report(format_args!("error: the process {CRASHED} ({cause})"));
+    });
+    let mut replay = vec!["kerf".to_owned(), "fuzz".to_owned()];
+    replay.extend(arguments.passes.as_ref().map(|passes| format!("--passes={passes}")));
+    replay.extend((arguments.trials != TRIALS).then(|| format!("--trials={}", arguments.trials)));
+    let campaign = Campaign {
+        examiner,
+        max_elements,
+        keeps_going: arguments.keep_going,
+        shrinks: !arguments.no_shrink,
+        folder: arguments.output.clone(),
+        replay,
+    };
+    let jobs = arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    campaign.run(arguments.seed..arguments.seed.saturating_add(arguments.count), jobs)
+}
+
+fn conclude(score: &Score) -> Result<(), Failure> {
+    let Score { agreed, inputs, undecided, faults, .. } = score;
+    let failed: usize = faults.values().sum();
+    for (kind, count) in faults {
+        tool::print(format_args!("{count:6} × {kind}\n"))?;
+    }
+    tool::print(format_args!(
+        "programs: {agreed} agree (on {inputs} inputs), {failed} fail, {undecided} not checked\n"
+    ))?;
+    match (failed, agreed) {
+        (0, 0) => Err(Failure::new(Status::Undecided, Diagnostic::error("no program was checked"))),
+        (0, _) => Ok(()),
+        _ => Err(Failure::reported(Status::Differs)),
+    }
+}

@@ -1,0 +1,131 @@
+//! Tests the compiler on generated programs. Three results must agree: the interpreter's before
+//! the passes, the interpreter's after each one, and compiled code's.
+
+mod examine;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use kerf_ir::{Context, Diagnostic, Module, Severity};
+
+use self::examine::Fault;
+pub(crate) use self::examine::{Examiner, Finding};
+use crate::check::replay::Evidence;
+use crate::reduce;
+use crate::tool::{self, Failure, quote};
+
+/// MLIR recurses on the depth of its input.
+const STACK_BYTES: usize = 64 << 20;
+
+/// A run over many seeds.
+pub(crate) struct Campaign<'a> {
+    pub examiner: &'a Examiner,
+    pub max_elements: usize,
+    pub keeps_going: bool,
+    pub shrinks: bool,
+    /// Where failing programs go, or `None` for a new temporary folder.
+    pub folder: Option<PathBuf>,
+    /// The command that examines a file in the same way.
+    pub replay: Vec<String>,
+}
+
+/// What has come of the programs so far.
+#[derive(Default)]
+pub(crate) struct Score {
+    pub agreed: usize,
+    pub inputs: usize,
+    pub undecided: usize,
+    /// How many programs showed each kind of fault.
+    pub faults: BTreeMap<String, usize>,
+    seeds: Range<u64>,
+    evidence: Evidence,
+}
+
+/// The seeds being examined, for the last words of a crash.
+pub(crate) static IN_PROGRESS: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+
+impl Campaign<'_> {
+    pub fn run(&self, seeds: Range<u64>, jobs: usize) -> Result<Score, Failure> {
+        let evidence = self.folder.clone().map(Evidence::in_folder).unwrap_or_default();
+        let score = Mutex::new(Score { seeds, evidence, ..Score::default() });
+        std::thread::scope(|scope| {
+            let thread = || std::thread::Builder::new().stack_size(STACK_BYTES);
+            let workers = (0..jobs).map(|_| thread().spawn_scoped(scope, || self.work(&score)));
+            let workers = workers.collect::<Result<Vec<_>, _>>().map_err(Failure::error)?;
+            let ended = |_| Err(Failure::error("a worker has panicked"));
+            workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(ended))
+        })?;
+        Ok(score.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn work(&self, score: &Mutex<Score>) -> Result<(), Failure> {
+        let score = || score.lock().unwrap_or_else(PoisonError::into_inner);
+        let in_progress = || IN_PROGRESS.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let Some(seed) = score().seeds.next() else { return Ok(()) };
+            in_progress().push(seed);
+            let (name, text) =
+                (format!("seed{seed}.mlir"), kerf_interp::generate(seed, self.max_elements));
+            let module = Module::parse(&Context::new(), &name, text)?;
+            let finding = self.examiner.examine(&module);
+            let new_fault = score().count(finding, self.keeps_going);
+            if let Some(fault) = new_fault {
+                let text = self.smallest(&module, &fault)?;
+                let path = score().evidence.save(&name, &text)?;
+                tool::report(self.explain(path, text, fault)?);
+            }
+            in_progress().retain(|&other| other != seed);
+        }
+    }
+
+    fn smallest(&self, module: &Module, fault: &Fault) -> Result<String, Failure> {
+        if !self.shrinks {
+            return Ok(reduce::text_of(module));
+        }
+        reduce::shrink(module, &mut |_, smaller| {
+            Ok(
+                matches!(self.examiner.examine(smaller), Finding::Fault(it) if it.kind == fault.kind),
+            )
+        })
+    }
+
+    /// Finds the fault again in the saved file, so that the message points into that.
+    fn explain(&self, path: PathBuf, text: String, first: Fault) -> Result<Diagnostic, Failure> {
+        let name = path.display().to_string();
+        let fault = match self.examiner.examine(&Module::parse(&Context::new(), &name, text)?) {
+            Finding::Fault(fault) => fault,
+            _ => first,
+        };
+        let command = quote::command(self.replay.iter().chain([&name]));
+        Ok(fault
+            .diagnostic
+            .with_note(Diagnostic::new(Severity::Note, format!("to replay it:\n{command}"))))
+    }
+}
+
+impl Score {
+    /// Gives back a fault that is the first of its kind.
+    pub fn count(&mut self, finding: Finding, keeps_going: bool) -> Option<Fault> {
+        match finding {
+            Finding::Agreed { inputs } => {
+                self.agreed += 1;
+                self.inputs += inputs;
+            }
+            Finding::Undecided(warning) => {
+                self.undecided += 1;
+                tool::report(warning);
+            }
+            Finding::Fault(fault) => {
+                let count = self.faults.entry(fault.kind.clone()).or_default();
+                *count += 1;
+                if !keeps_going {
+                    self.seeds = 0..0;
+                }
+                return (*count == 1).then_some(fault);
+            }
+        }
+        None
+    }
+}
