@@ -7,16 +7,21 @@
 //! | read or write an op's offsets, sizes and strides | [`Window`] |
 //! | compare indices and extents without creating IR | [`Expr`] |
 //! | ask how windows lie to each other | [`Footprint`] |
+//! | decide which casts fold, and fold them | [`casts`] |
+//! | drop or add unit dimensions | [`rank`] |
+//! | find or make the tensor that a result is written to | [`destination`] |
 
 #![forbid(unsafe_code)]
 
 mod algebra;
+pub mod casts;
 pub mod destination;
 pub mod ops;
+pub mod rank;
 mod size;
 mod window;
 
-pub use algebra::{Answer, Expr, Footprint, Span};
+pub use algebra::{Answer, Expr, ExprKey, Footprint, Span};
 pub use ops::*;
 pub use size::{Size, Sizes};
 pub use window::{Range, Window};

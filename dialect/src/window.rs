@@ -34,7 +34,7 @@ impl<'m> Range<'m> {
 
     /// Whether MLIR's verifier accepts it in a dimension of this extent. That rejects what is
     /// plainly out of bounds, and also an empty range at the very end.
-    fn verifies_in(self, extent: Extent) -> bool {
+    pub fn verifies_in(self, extent: Extent) -> bool {
         let [offset, size, stride] = [self.offset, self.size, self.stride].map(Size::extent);
         if offset.is_some_and(i64::is_negative) || size.is_some_and(i64::is_negative) {
             return false;

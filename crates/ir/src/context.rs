@@ -110,6 +110,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 unsafe extern "C" fn record(raw: MlirDiagnostic, sink: *mut c_void) -> MlirLogicalResult {
     // SAFETY: `sink` is the box in `Shared`, which outlives the MLIR context.
     let sink = unsafe { &*sink.cast::<Mutex<Vec<Diagnostic>>>() };
-    lock(sink).push(Diagnostic::from_raw(raw));
+    if !crate::trial::is_running() {
+        lock(sink).push(Diagnostic::from_raw(raw));
+    }
     MlirLogicalResult { value: 1 }
 }

@@ -104,6 +104,41 @@ impl<'c> Attribute<'c> {
         )
     }
 
+    /// A `dense` constant of a static type from one attribute per element: an integer, a float,
+    /// or `[real, imaginary]`. `None` if they don't fit the type.
+    pub fn dense_of(ty: Type<'c>, elements: &[Self]) -> Option<Self> {
+        let is_a = |number: Self, ty| number.is_number() && number.ty() == Some(ty);
+        let fits = |element: &Self| match (ty.element().complex_part(), element.as_array()) {
+            (Some(part), Some(pair)) => pair.len() == 2 && pair.iter().all(|&n| is_a(n, part)),
+            _ => is_a(*element, ty.element()),
+        };
+        let is_sized = ty.element_count() == Some(elements.len() as i64) && !elements.is_empty();
+        let raw: Vec<_> = elements.iter().map(|element| element.raw).collect();
+        (ty.is_tensor() && is_sized && elements.iter().all(fits)).then(|| {
+            Self::wrap(mlir!(mlirDenseElementsAttrGet(ty.raw, raw.len() as isize, raw.as_ptr())))
+        })
+    }
+
+    /// One element of a `dense` or `sparse` constant, in the form that [`Attribute::dense_of`]
+    /// takes. `None` if the position is out of bounds.
+    pub fn element(self, position: &[i64]) -> Option<Self> {
+        let is_listed = mlir!(mlirAttributeIsADenseElements(self.raw))
+            || mlir!(mlirAttributeIsASparseElements(self.raw));
+        let ty = self.ty().filter(|_| is_listed)?;
+        let (shape, number) = (ty.static_shape()?, ty.element());
+        let number = number.complex_part().unwrap_or(number);
+        let is_inside = shape.len() == position.len()
+            && position.iter().zip(shape).all(|(at, extent)| (0..extent).contains(at));
+        let mut position: Vec<u64> = position.iter().map(|&at| at as u64).collect();
+        let (rank, position) = (position.len() as isize, position.as_mut_ptr());
+        (is_inside && (number.is_int_or_index() || number.is_float()))
+            .then(|| Self::wrap(mlir!(mlirElementsAttrGetValue(self.raw, rank, position))))
+    }
+
+    fn is_number(self) -> bool {
+        mlir!(mlirAttributeIsAInteger(self.raw)) || mlir!(mlirAttributeIsAFloat(self.raw))
+    }
+
     /// The one element of a `dense` constant whose elements are all the same.
     pub fn as_splat(self) -> Option<Self> {
         (self.is_dense() && mlir!(mlirDenseElementsAttrIsSplat(self.raw)))
@@ -145,6 +180,14 @@ impl<'c> Attribute<'c> {
             _ => Cow::Borrowed(raw),
         };
         Some(Elements { bytes, width, len })
+    }
+}
+
+impl Type<'_> {
+    /// The type of the real and imaginary part, if it is a complex number.
+    pub fn complex_part(self) -> Option<Self> {
+        mlir!(mlirTypeIsAComplex(self.raw))
+            .then(|| Type::wrap(mlir!(mlirComplexTypeGetElementType(self.raw))))
     }
 }
 

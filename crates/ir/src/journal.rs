@@ -83,7 +83,7 @@ impl Drop for Journal<'_> {
 /// Names an op or a value without borrowing its module, for use as a key.
 ///
 /// It is unique until the module is next borrowed mutably, and differs from run to run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(usize);
 
 impl Op<'_> {

@@ -31,6 +31,7 @@ pub mod process;
 mod read;
 mod resource;
 mod source;
+mod trial;
 mod types;
 mod upstream;
 mod value;

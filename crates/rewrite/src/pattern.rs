@@ -10,7 +10,7 @@ use kerf_ir::{Builder, Id, Op, Value};
 /// `ok_or("the reason")`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decline {
-    /// The IR does not have the form that the pattern is about. `--explain` keeps quiet about it.
+    /// The IR does not have the form that the pattern is about.
     Mismatch,
     /// The IR has the form, but a guard forbids the rewrite.
     Because(&'static str),

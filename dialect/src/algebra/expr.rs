@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use kerf_ir::{Builder, Value};
+use kerf_ir::{Builder, Id, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::facts::Facts;
@@ -39,6 +39,12 @@ pub(super) enum Symbol<'m> {
     Value(Value<'m>),
     Extent(Value<'m>, usize),
 }
+
+/// Stands for an [`Expr`] in a hash table, for as long as the [`Id`]s of its values last.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ExprKey(i64, Vec<(Vec<SymbolKey>, i64)>);
+
+type SymbolKey = (Id, Option<usize>);
 
 impl Term<'_> {
     pub fn is_like(&self, other: &Self) -> bool {
@@ -119,6 +125,21 @@ impl<'m> Expr<'m> {
     /// Its constant, and what remains without that.
     pub fn split(&self) -> (i64, Self) {
         (self.constant, self - &Self::from(self.constant))
+    }
+
+    /// A key that is equal for expressions that are the [same](Expr::same_as), unless it is lost.
+    pub fn key(&self) -> Option<ExprKey> {
+        fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+            let mut items: Vec<T> = items.collect();
+            items.sort();
+            items
+        }
+        let symbol = |symbol: &Symbol<'m>| match *symbol {
+            Symbol::Value(value) => (value.id(), None),
+            Symbol::Extent(shaped, axis) => (shaped.id(), Some(axis)),
+        };
+        let term = |term: &Term<'m>| (sorted(term.factors.iter().map(symbol)), term.coefficient);
+        (!self.lost).then(|| ExprKey(self.constant, sorted(self.terms.iter().map(term))))
     }
 
     /// Whether an overflow was met on the way to it.

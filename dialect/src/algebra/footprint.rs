@@ -154,6 +154,18 @@ impl<'m> Footprint<'m> {
         self.spans.iter().map(span).collect()
     }
 
+    /// Whether what [`Footprint::compose`] gives is in bounds even where `inner` is empty. An empty
+    /// span may start at the very end of the slice, which a stride can put beyond the tensor's.
+    pub fn composes_in_bounds(&self, inner: &Self) -> bool {
+        let facts = Facts::default();
+        self.kept().zip(&inner.spans).all(|(outer, inner)| {
+            outer.stride.is(1)
+                || inner.offset.is(0)
+                || facts.less(&0.into(), &inner.size)
+                || facts.less(&inner.offset, &outer.size)
+        })
+    }
+
     /// Where these elements are in the slice of `outer`, if that is known to have them all.
     ///
     /// This undoes [`Footprint::compose`], except that the result lacks any unit dimension that

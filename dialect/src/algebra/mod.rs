@@ -10,7 +10,7 @@ mod footprint;
 mod read;
 mod span;
 
-pub use expr::Expr;
+pub use expr::{Expr, ExprKey};
 pub use footprint::Footprint;
 pub use span::Span;
 

@@ -196,7 +196,7 @@ impl<'m> Sweeper<'_, 'm> {
         ops.retain(|op| self.visits.contains_key(&op.id()));
         for op in ops {
             for pattern in self.patterns_for(op).iter() {
-                if let Err(reason @ crate::Decline::Because(_)) = self.apply(pattern, op)? {
+                if let Err(reason) = self.apply(pattern, op)? {
                     self.observer.declined(pattern.name(), op, &reason);
                 }
             }

@@ -1,0 +1,141 @@
+//! Branches and loops.
+
+use kerf_dialect::casts::{join, uncast};
+use kerf_dialect::{Window, destination};
+use kerf_ir::{Block, Builder, List, Op, Shape, Type, Use, Value};
+use kerf_rewrite::Decline::{Because, Mismatch};
+use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
+
+use super::support::{begin_before, convert, keeps_extent, retype};
+
+pub const PATTERNS: &[Pattern] = &[
+    pattern!(constant_if, ["scf.if"]),
+    pattern!(static_if, ["scf.if"]),
+    pattern!(static_for, ["scf.for"]),
+    pattern!(static_forall, ["scf.forall"]),
+];
+
+/// A branch on a constant is the side that is taken.
+fn constant_if<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let condition = op.operand(0).constant_int().ok_or(Mismatch)?;
+    let builder = rewriter.begin();
+    let Some(taken) = op.region(usize::from(condition == 0)).entry() else {
+        return rewriter.erase();
+    };
+    let terminator = taken.terminator();
+    taken.ops().filter(|&op| Some(op) != terminator).for_each(|op| builder.take(op));
+    rewriter.replace_all(&taken.yielded())
+}
+
+/// A result of a branch has the extents on which both sides agree.
+fn static_if<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    refine_if(op, &op.result_types(), rewriter)
+}
+
+/// A tensor that a loop carries has the extents of its initial value that every trip keeps.
+fn static_for<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    refine_for(op, &op.result_types(), rewriter)
+}
+
+/// An output of a parallel loop has the type of its initial value.
+fn static_forall<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    refine_forall(op, &op.result_types(), rewriter)
+}
+
+/// Makes `op` more static, given that its results are `known` to be of these types.
+pub fn refine<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
+    match op.name() {
+        "scf.if" => refine_if(op, known, rewriter),
+        "scf.for" => refine_for(op, known, rewriter),
+        "scf.forall" => refine_forall(op, known, rewriter),
+        _ => Err(Mismatch),
+    }
+}
+
+fn refine_if<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
+    let sides: List<_> = op.blocks().map(Block::yielded).collect();
+    let refined = |(index, &known): (usize, &Type<'m>)| {
+        let [a, b] = [0, 1].map(|side| uncast(sides[side][index]).ty());
+        let common =
+            a.shape().zip(b.shape()).filter(|(a, b)| a.len() == b.len()).map(|(a, b)| {
+                a.iter().zip(&b).map(|(&a, &b)| a.filter(|_| a == b)).collect::<Shape>()
+            });
+        let common = common.filter(|_| known.is_tensor()).map(|shape| a.with_shape(&shape));
+        common.and_then(|common| join(common, known)).unwrap_or(known)
+    };
+    let types: List<_> = known.iter().enumerate().map(refined).collect();
+    require(types != op.result_types(), Mismatch)?;
+
+    rewriter.begin();
+    op.blocks().for_each(|side| convert_yielded(side, &types));
+    op.results().into_iter().zip(types).for_each(|(result, ty)| retype(result, ty));
+    Ok(())
+}
+
+fn refine_for<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
+    let first = op.operand_count() - op.result_count();
+    let (mut types, mut otherwise) = (op.result_types(), Mismatch);
+    for (index, ty) in types.iter_mut().enumerate() {
+        // What is known of the result holds on earlier trips only where they keep the extent too.
+        let hoped = join(uncast(op.operand(first + index)).ty(), known[index]);
+        let (Some(mut shape), Some(hoped)) = (ty.shape(), hoped.and_then(Type::shape)) else {
+            continue;
+        };
+        for axis in (0..hoped.len()).filter(|&axis| hoped[axis].is_some()) {
+            if shape[axis].is_some() || keeps_extent(op, index, axis, rewriter) {
+                shape[axis] = hoped[axis];
+            } else {
+                otherwise = Because("the shape may change from one trip to the next");
+            }
+        }
+        *ty = ty.with_shape(&shape);
+    }
+    require(types != op.result_types(), otherwise)?;
+
+    retype_carried(op, &types, rewriter);
+    convert_yielded(op.body(), &types);
+    Ok(())
+}
+
+fn refine_forall<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
+    let initial = destination::operands(op).ok_or(Mismatch)?.map(|index| op.operand(index));
+    let refined = |(initial, &known)| join(uncast(initial).ty(), known).unwrap_or(known);
+    let types: List<_> = initial.zip(known).map(refined).collect();
+    require(types != op.result_types(), Mismatch)?;
+    let writes_fit = |(output, &ty): (Value<'m>, &Type<'m>)| {
+        let is_write =
+            |each: &Use<'m>| each.op.is("tensor.parallel_insert_slice") && each.index == 1;
+        let mut writes = output.uses().into_iter().filter(is_write);
+        writes.all(|write| Window::of(write.op).is_some_and(|window| window.verifies_in(ty)))
+    };
+    require(carried(op).zip(&types).all(writes_fit), "a write would be out of bounds")?;
+
+    retype_carried(op, &types, rewriter);
+    Ok(())
+}
+
+/// The arguments of a loop's body that stand for its results.
+fn carried(op: Op<'_>) -> impl Iterator<Item = Value<'_>> {
+    op.body().arguments().into_iter().skip(op.body().argument_count() - op.result_count())
+}
+
+fn retype_carried<'m>(op: Op<'m>, types: &[Type<'m>], rewriter: &mut Rewriter<'m>) {
+    let builder = begin_before(op, rewriter);
+    let first = op.operand_count() - op.result_count();
+    for (index, (argument, &ty)) in carried(op).zip(types).enumerate() {
+        if argument.ty() != ty {
+            op.set_operand(first + index, convert(builder, op.operand(first + index), ty));
+            retype(argument, ty);
+            retype(op.result(index), ty);
+        }
+    }
+}
+
+fn convert_yielded<'m>(block: Block<'m>, types: &[Type<'m>]) {
+    let terminator = block.terminator().expect("the op is valid");
+    for (index, (value, &ty)) in terminator.operands().into_iter().zip(types).enumerate() {
+        if value.ty() != ty {
+            terminator.set_operand(index, convert(Builder::before(terminator), value, ty));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! `--kerf-canonicalize`: folds casts, slices, inserts and shapes to their simplest form.
+//!
+//! Each file holds one family of patterns. A pattern's comment is its entry in docs/patterns.md,
+//! and its examples, with one for each of its guards, are in lit-tests/canonicalize.
+
+mod casts;
+mod concats;
+mod constants;
+mod control;
+mod dims;
+mod pads;
+mod reads;
+mod reshapes;
+mod scalars;
+mod sources;
+mod static_shapes;
+mod support;
+mod writes;
+
+use std::sync::Arc;
+
+use kerf_ir::{Module, Op, Result};
+use kerf_rewrite::{Driver, Pass, PassContext, PassOption, Pattern};
+
+use constants::Policy;
+
+/// The pass, with its options.
+pub const PASS: Pass =
+    Pass::new("kerf-canonicalize", "Fold casts, slices, inserts and shapes", run_pass)
+        .with_options(&[
+            PassOption::names("disable-patterns", pattern_names, "Patterns not to apply"),
+            PassOption::integer("max-constant-elements", "256", "The largest constant to create"),
+            PassOption::integer(
+                "threads",
+                "0",
+                "Threads to spread functions over; 0 for all cores",
+            ),
+        ]);
+
+/// The families of patterns, by file, in the order in which they are tried.
+const FAMILIES: &[(&str, &[Pattern])] = &[
+    ("casts", casts::PATTERNS),
+    ("static_shapes", static_shapes::PATTERNS),
+    ("control", control::PATTERNS),
+    ("reads", reads::PATTERNS),
+    ("sources", sources::PATTERNS),
+    ("constants", constants::PATTERNS),
+    ("writes", writes::PATTERNS),
+    ("reshapes", reshapes::PATTERNS),
+    ("pads", pads::PATTERNS),
+    ("concats", concats::PATTERNS),
+    ("dims", dims::PATTERNS),
+    ("scalars", scalars::PATTERNS),
+];
+
+/// Every pattern of the pass, to run beside your own in a [`Driver`].
+pub fn patterns() -> impl Iterator<Item = Pattern> {
+    FAMILIES.iter().flat_map(|(_, patterns)| patterns.iter().copied())
+}
+
+fn pattern_names() -> Vec<&'static str> {
+    patterns().map(|pattern| pattern.name()).collect()
+}
+
+/// Canonicalizes `module` with the default settings.
+pub fn run(module: &mut Module) -> Result<()> {
+    Canonicalizer::default().run(module)
+}
+
+/// The pass with settings that are made in Rust.
+#[derive(Clone, Default)]
+pub struct Canonicalizer {
+    disabled: Vec<String>,
+    constants: Policy,
+    threads: usize,
+}
+
+impl Canonicalizer {
+    /// Leaves out the patterns with these names. An unknown name is an error with a suggestion.
+    pub fn without(mut self, names: &[&str]) -> Result<Self> {
+        PASS.configure(&[("disable-patterns", &names.join(","))])?;
+        self.disabled.extend(names.iter().map(|&name| name.to_owned()));
+        Ok(self)
+    }
+
+    /// Lets `allow` decide, in place of the size limit, whether an op becomes a new constant with
+    /// that many elements. A splat counts as one element.
+    #[must_use]
+    pub fn fold_constants_if(
+        mut self,
+        allow: impl Fn(Op<'_>, usize) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.constants = Policy(Arc::new(allow));
+        self
+    }
+
+    /// Spreads functions over at most this many threads; 0, the default, stands for all cores.
+    /// The result does not depend on it.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Canonicalizes `module`.
+    pub fn run(&self, module: &mut Module) -> Result<()> {
+        self.driver().run(module.op()).map(drop)
+    }
+
+    fn driver(&self) -> Driver {
+        Driver::new(patterns()).without(&self.disabled).with_state(self.constants.clone())
+    }
+}
+
+fn run_pass(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {
+    let canonicalizer = Canonicalizer {
+        disabled: context.names("disable-patterns").into_iter().map(str::to_owned).collect(),
+        constants: Policy::up_to(context.integer("max-constant-elements")),
+        threads: context.integer("threads"),
+    };
+    canonicalizer.driver().run_pass(module, context)
+}

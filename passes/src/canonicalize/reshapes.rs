@@ -1,0 +1,294 @@
+//! Reshapes.
+
+use std::ops::Range;
+
+use kerf_dialect::{Cast, CollapseShape, ExpandShape, Expr, Extract, ExtractSlice, Footprint};
+use kerf_dialect::{Groups, Size, Span, Window};
+use kerf_ir::{Builder, List, Op, Shape, Type, Value};
+use kerf_rewrite::Decline::Mismatch;
+use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
+
+use super::support::{Read, can_cast, replace_cast};
+
+pub const PATTERNS: &[Pattern] = &[
+    pattern!(simple_reshape, ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]),
+    pattern!(
+        reshape_of_reshape,
+        ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]
+    ),
+    pattern!(reshape_of_slice, ["tensor.collapse_shape", "tensor.expand_shape"]),
+    pattern!(insert_of_reshape, ["tensor.insert_slice", "tensor.parallel_insert_slice"]),
+    pattern!(read_of_expand, Read),
+    pattern!(read_of_collapse, Read),
+];
+
+fn is_reshape(op: &Op<'_>) -> bool {
+    matches!(op.name(), "tensor.collapse_shape" | "tensor.expand_shape" | "tensor.reshape")
+}
+
+fn product<'m>(extents: &[Expr<'m>]) -> Expr<'m> {
+    extents.iter().fold(1.into(), |product, extent| product * extent)
+}
+
+fn products<'m>(extents: &[Expr<'m>], groups: &[Range<usize>]) -> Vec<Expr<'m>> {
+    groups.iter().map(|group| product(&extents[group.clone()])).collect()
+}
+
+/// The groups of `many` whose products are `few`.
+fn grouping<'m>(few: &[Expr<'m>], many: &[Expr<'m>]) -> Option<Groups> {
+    let (mut groups, mut start) = (Groups::new(), 0);
+    for (at, extent) in few.iter().enumerate() {
+        let shortest = if at + 1 == few.len() { many.len().max(start + 1) } else { start + 1 };
+        let end =
+            (shortest..=many.len()).find(|&end| product(&many[start..end]).same_as(extent))?;
+        groups.push(start..end);
+        start = end;
+    }
+    many[start..].iter().all(|extent| extent.is(1)).then_some(groups)
+}
+
+/// Replaces `reshape`, whose result has extents `to`, with at most one collapse or expand of
+/// `source`, which has extents `from`.
+fn replace_with_one<'m>(
+    reshape: Op<'m>,
+    source: Value<'m>,
+    [from, to]: [&[Expr<'m>]; 2],
+    rewriter: &mut Rewriter<'m>,
+) -> Outcome {
+    let groups = if to.len() <= from.len() { grouping(to, from) } else { grouping(from, to) };
+    let groups = groups.ok_or("no one collapse or expand is known to give this shape")?;
+    let ty = reshape.result(0).ty();
+    if to.len() == from.len() {
+        return replace_cast(reshape, source, rewriter);
+    }
+    if to.len() < from.len() {
+        let collapsed = CollapseShape::result_type(source.ty(), &groups).ok_or(Mismatch)?;
+        require(can_cast(collapsed, ty), Mismatch)?;
+        let builder = rewriter.begin();
+        return rewriter.replace(Cast::build(
+            builder,
+            CollapseShape::build(builder, source, &groups),
+            ty,
+        ));
+    }
+    let collapsed = CollapseShape::result_type(ty, &groups).ok_or(Mismatch)?;
+    require(can_cast(source.ty(), collapsed) && !to.iter().any(Expr::is_lost), Mismatch)?;
+    let builder = rewriter.begin();
+    let shape = ty.shape().unwrap_or_default();
+    let own = ExpandShape::of(reshape).map(ExpandShape::sizes);
+    let value =
+        |axis: usize| own.as_ref().map_or_else(|| to[axis].materialize(builder), |own| own[axis]);
+    let values = (0..to.len())
+        .filter(|&axis| shape[axis].is_none())
+        .map(|axis| value(axis).materialize(builder));
+    let sizes = Size::merge(shape.iter().copied(), values);
+    rewriter.replace(ExpandShape::build(
+        builder,
+        Cast::build(builder, source, collapsed),
+        &groups,
+        &sizes,
+    ))
+}
+
+/// A reshape that changes nothing goes, and a `tensor.reshape` that only merges or only splits
+/// dimensions is a collapse or an expand.
+fn simple_reshape<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let (source, result) = (reshape.operand(0), reshape.result(0));
+    let (from, to) = source.ty().rank().zip(result.ty().rank()).ok_or(Mismatch)?;
+    let is_general = reshape.is("tensor.reshape");
+    if from == to && (from <= 1 || !is_general) {
+        return replace_cast(reshape, source, rewriter);
+    }
+    require(is_general, Mismatch)?;
+    let mut extents = [Expr::dims(source), Expr::dims(result)];
+    if to == 1 {
+        extents[1] = vec![product(&extents[0])];
+    } else if from == 1 {
+        extents[0] = vec![product(&extents[1])];
+    }
+    let is_opaque = |extent: &Expr<'m>| extent.as_extent().is_some_and(|(of, _)| of == result);
+    require(!extents[1].iter().any(is_opaque), Mismatch)?;
+    replace_with_one(reshape, source, [&extents[0], &extents[1]], rewriter)
+}
+
+/// Two reshapes in a row become one, or none.
+fn reshape_of_reshape<'m>(outer: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let inner = outer.operand(0).defining_op().filter(is_reshape).ok_or(Mismatch)?;
+    let (source, result) = (inner.operand(0), outer.result(0));
+    if outer.is("tensor.reshape") {
+        let types = [source.ty(), outer.operand(1).ty()];
+        require(outer.accepts(&types, &[result.ty()]), Mismatch)?;
+        rewriter.begin();
+        outer.set_operand(0, source);
+        return Ok(());
+    }
+    source.ty().rank().ok_or(Mismatch)?;
+    // Both shapes are put in terms of one set of extents, which validity makes equal.
+    let (mut from, mut to) = (Expr::dims(source), Expr::dims(result));
+    let middle = match ExpandShape::of(outer) {
+        Some(expand) => products(&to, &expand.groups()),
+        None => Expr::dims(inner.result(0)),
+    };
+    if let Some(expand) = ExpandShape::of(inner) {
+        from = products(&middle, &expand.groups());
+    } else if let Some((collapse, expand)) = CollapseShape::of(inner).zip(ExpandShape::of(outer)) {
+        for (a, b) in collapse.groups().into_iter().zip(expand.groups()) {
+            if !solve(&mut to[b.clone()], &product(&from[a.clone()])) {
+                solve(&mut from[a], &product(&to[b]));
+            }
+        }
+    }
+    replace_with_one(outer, source, [&from, &to], rewriter)
+}
+
+/// Expresses the one unknown among `factors` through their `total`, if that divides.
+fn solve<'m>(factors: &mut [Expr<'m>], total: &Expr<'m>) -> bool {
+    let (mut unknown, known): (Vec<_>, Vec<_>) =
+        factors.iter_mut().partition(|factor| factor.constant().is_none());
+    let known = known.into_iter().fold(Expr::from(1), |product, factor| product * &*factor);
+    match (&mut unknown[..], total.divided_by(&known)) {
+        ([unknown], Some(quotient)) => {
+            **unknown = quotient;
+            true
+        }
+        _ => false,
+    }
+}
+
+/// The source of `op`, if that is a collapse or an expand of static unit dimensions only.
+fn source_of_unit_reshape(op: Op<'_>) -> Option<Value<'_>> {
+    let (groups, higher) = match (CollapseShape::of(op), ExpandShape::of(op)) {
+        (Some(collapse), _) => (collapse.groups(), collapse.source()),
+        (_, expand) => (expand?.groups(), op.result(0)),
+    };
+    let shape = higher.ty().shape()?;
+    let others =
+        |group: &Range<usize>| shape[group.clone()].iter().filter(|&&e| e != Some(1)).count();
+    groups.iter().all(|group| others(group) <= 1).then(|| op.operand(0))
+}
+
+fn with_rank_of<'m>(window: Window<'m>, tensor: Value<'m>) -> Outcome<Window<'m>> {
+    let shape: Shape = tensor.ty().shape().ok_or(Mismatch)?;
+    Ok(window.reduced_to(&shape).ok_or("the window has no place for the unit dimensions")?)
+}
+
+/// A reshape of unit dimensions becomes a part of the slice before it.
+fn reshape_of_slice<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let slice = ExtractSlice::defining(reshape.operand(0)).ok_or(Mismatch)?;
+    source_of_unit_reshape(reshape).ok_or("the reshape moves more than unit dimensions")?;
+    let result = reshape.result(0);
+    with_rank_of(slice.window(), result)?;
+    let merged = rewriter.begin().copy(*slice).result(0);
+    merged.set_type(result.ty());
+    rewriter.replace(merged)
+}
+
+/// A reshape of unit dimensions becomes a part of the insert after it.
+fn insert_of_reshape<'m>(insert: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let source =
+        insert.operand(0).defining_op().and_then(source_of_unit_reshape).ok_or(Mismatch)?;
+    with_rank_of(Window::of(insert).ok_or(Mismatch)?, source)?;
+    rewriter.begin();
+    insert.set_operand(0, source);
+    Ok(())
+}
+
+/// Declines unless index arithmetic can take the place of `reshape`, and run no more often.
+fn require_replaceable<'m>(reshape: Op<'m>, read: Read<'m>) -> Outcome {
+    let is_private = reshape.result(0).only_use().is_some() && reshape.block() == read.block();
+    require(read.is_element() && is_private, "the position would cost more than the reshape")
+}
+
+/// A read of an expanded tensor is a read of its source, if one span per dimension can say so.
+fn read_of_expand<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let expand = ExpandShape::defining(read.source()).ok_or(Mismatch)?;
+    let footprint = read.footprint();
+    let merged = |group: Range<usize>| merge_spans(&footprint.spans[group]);
+    let merged: Option<Footprint<'m>> = expand.groups().into_iter().map(merged).collect();
+    let merged = merged.ok_or("the slice is no window of the source")?;
+    if merged.spans.iter().any(|span| span.offset.cost() + span.stride.cost() > 0) {
+        require_replaceable(*expand, read)?;
+    }
+    // Otherwise a slice and a new expand would stand in for the slice.
+    let shape = read.result(0).ty().shape().unwrap_or_default();
+    let sizes: Shape = merged.spans.iter().map(|span| span.size.constant()).collect();
+    require(
+        kerf_dialect::rank::is_reduction(&sizes, &shape) || read.source().only_use().is_some(),
+        Mismatch,
+    )?;
+    read.require_no_write_back()?;
+    read.redirect(expand.source(), &merged.within(Expr::dims(expand.source())), rewriter)
+}
+
+/// The one span that `spans` are in the dimension that was split into theirs.
+fn merge_spans<'m>(spans: &[Span<'m>]) -> Option<Span<'m>> {
+    let (mut merged, mut scale) = (Span::new(0, 1, 1), Expr::from(1));
+    for span in spans.iter().rev() {
+        merged.offset = merged.offset + &(&span.offset * &scale);
+        if !span.size.is(1) {
+            merged.size.is(1).then_some(())?;
+            (merged.size, merged.stride) = (span.size.clone(), &span.stride * &scale);
+        }
+        scale = scale * span.extent.as_ref()?;
+    }
+    // An empty span may start at the end of its dimension, which is beyond the others' offsets.
+    let is_safe = Expr::from(1).is_at_most(&merged.size).is_yes()
+        || spans.iter().all(|span| !span.size.is(1) || span.offset.is(0));
+    (is_safe && !merged.offset.is_lost() && !merged.stride.is_lost()).then_some(merged)
+}
+
+/// A read of a collapsed tensor is a read of its source. A slice must stay within one row of each
+/// group; an element may take a division.
+fn read_of_collapse<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let collapse = CollapseShape::defining(read.source()).ok_or(Mismatch)?;
+    let (source, groups) = (collapse.source(), collapse.groups());
+    let extents = Expr::dims(source);
+    let mut spans = vec![Span::point(0); extents.len()];
+    let mut split = read.footprint().spans.into_iter().zip(&groups);
+    if split.all(|(span, group)| {
+        split_span(span, &extents[group.clone()], &mut spans[group.clone()]).is_some()
+    }) {
+        read.require_no_write_back()?;
+        return read.redirect(source, &Footprint { spans }.within(extents), rewriter);
+    }
+    require_replaceable(*collapse, read)?;
+    let (builder, extract) = (rewriter.begin(), Extract::of(*read).ok_or(Mismatch)?);
+    let sizes = Size::dims(builder, source);
+    let position = extract.indices().into_iter().zip(groups);
+    let indices: List<_> =
+        position.flat_map(|(index, group)| delinearize(builder, index, &sizes[group])).collect();
+    rewriter.replace(Extract::build(builder, source, &indices))
+}
+
+/// Writes `span` as `spans` of the dimensions that were merged, if that takes no division.
+fn split_span<'m>(mut span: Span<'m>, extents: &[Expr<'m>], spans: &mut [Span<'m>]) -> Option<()> {
+    let mut axes = (0..extents.len()).filter(|&axis| !extents[axis].is(1));
+    let outermost = axes.next().unwrap_or(0);
+    for axis in axes.rev() {
+        let extent = extents[axis].constant().filter(|&extent| extent > 0)?;
+        let inner =
+            Span { offset: span.offset.split().0.rem_euclid(extent).into(), ..span.clone() };
+        let last = inner.at(&(&inner.size - 1)).constant()?;
+        ((0..extent).contains(&last) && inner.size.constant()? > 0).then_some(())?;
+        span = Span::point((&span.offset - &inner.offset).divided_by(&extent.into())?);
+        spans[axis] = inner;
+    }
+    spans[outermost] = span;
+    Some(())
+}
+
+fn delinearize<'m>(
+    builder: Builder<'m>,
+    mut index: Value<'m>,
+    sizes: &[Size<'m>],
+) -> Vec<Value<'m>> {
+    let ty = Type::index(builder.context());
+    let mut indices = vec![index; sizes.len()];
+    for (axis, size) in sizes.iter().enumerate().skip(1).rev() {
+        let operands = [index, size.materialize(builder)];
+        indices[axis] = builder.value("arith.remui", &operands, ty);
+        index = builder.value("arith.divui", &operands, ty);
+    }
+    indices[0] = index;
+    indices
+}
