@@ -1,0 +1,176 @@
+//! Scalars as `index` arithmetic, and conditions as checks.
+
+use kerf_dialect::Size;
+use kerf_ir::{Attribute, Builder, Diagnostic, Result, Type, Value};
+
+use super::elements::compare_integers;
+use super::{Held, Tracer};
+use crate::Scalar;
+use crate::scalar::{Bounds, Form, Op, Sum};
+
+impl<'m> Tracer<'m> {
+    /// A new symbol for an `index` value of the current scope.
+    pub(super) fn name_value(&mut self, name: String, bounds: Bounds, value: Value<'m>) -> Scalar {
+        let symbol = Scalar::unique(name, bounds);
+        self.scope().scalars.insert(symbol.clone(), value);
+        symbol
+    }
+
+    pub(super) fn lowered(&self, scalar: &Scalar) -> Option<Value<'m>> {
+        self.scopes.iter().rev().find_map(|scope| scope.scalars.get(scalar).copied())
+    }
+
+    pub(super) fn lower(&mut self, scalar: &Scalar) -> Result<Value<'m>> {
+        let (builder, index) = (self.builder()?, self.index_type());
+        if let Some(value) = self.lowered(scalar) {
+            return Ok(value);
+        }
+        let value = match scalar.form() {
+            Form::Constant(value) => builder.index(*value),
+            Form::Named(_) | Form::Unique(_) => {
+                self.at_depth(1, |outer| outer.add_symbol(scalar))?
+            }
+            Form::Sum(sum) => self.lower_sum(sum)?,
+            Form::Binary(_, a, b) if a.constant().is_some() && b.constant().is_some() => {
+                return Err(Diagnostic::error(format_args!(
+                    "`{scalar}` overflows or divides by zero"
+                )));
+            }
+            Form::Binary(op, a, b) => match arithmetic_name(*op) {
+                Some(name) => builder.value(name, &[self.lower(a)?, self.lower(b)?], index),
+                None if *op == Op::Rem => {
+                    let (a, b) = (self.lower(a)?, self.lower(b)?);
+                    let quotient = builder.value("arith.floordivsi", &[a, b], index);
+                    let whole = builder.value("arith.muli", &[quotient, b], index);
+                    builder.value("arith.subi", &[a, whole], index)
+                }
+                None => {
+                    builder.value("arith.index_castui", &[self.lower_condition(scalar)?], index)
+                }
+            },
+            Form::Select([condition, a, b]) => {
+                let operands = [self.lower_condition(condition)?, self.lower(a)?, self.lower(b)?];
+                builder.value("arith.select", &operands, index)
+            }
+            Form::Call(function, arguments) => self.lower_call(function, arguments)?,
+        };
+        self.scope().scalars.insert(scalar.clone(), value);
+        Ok(value)
+    }
+
+    pub(super) fn lower_all(&mut self, scalars: &[Scalar]) -> Result<Vec<Value<'m>>> {
+        scalars.iter().map(|scalar| self.lower(scalar)).collect()
+    }
+
+    /// Constants stay constants, to go into an op's type.
+    pub(super) fn sizes(&mut self, scalars: &[Scalar]) -> Result<Vec<Size<'m>>> {
+        let size = |scalar: &Scalar| match scalar.constant() {
+            Some(constant) => Ok(constant.into()),
+            None => self.lower(scalar).map(Size::from),
+        };
+        scalars.iter().map(size).collect()
+    }
+
+    fn lower_sum(&mut self, Sum { terms, constant }: &Sum) -> Result<Value<'m>> {
+        let (builder, index) = (self.builder()?, self.index_type());
+        let mut sum = (*constant != 0).then(|| self.lower(&constant.into())).transpose()?;
+        for (term, factor) in terms {
+            let subtracts = *factor == -1 && sum.is_some();
+            let mut term = self.lower(term)?;
+            if *factor != 1 && !subtracts {
+                term = builder.value("arith.muli", &[term, self.lower(&factor.into())?], index);
+            }
+            let name = if subtracts { "arith.subi" } else { "arith.addi" };
+            sum = Some(sum.map_or(term, |sum| builder.value(name, &[sum, term], index)));
+        }
+        Ok(sum.expect("a sum has a term"))
+    }
+
+    fn lower_call(&mut self, function: &str, arguments: &[Scalar]) -> Result<Value<'m>> {
+        let (builder, context) = (self.builder()?, self.module.context());
+        let mut functions = self.module_builder()?.block().ops().filter(|op| op.is("func.func"));
+        let callee = functions.find(|op| op.symbol_name() == Some(function));
+        let signature = callee.and_then(|op| op.attribute("function_type")?.as_type()?.signature());
+        let (inputs, results) = signature.unwrap_or_default();
+        let is_scalar = |ty: &Type<'m>| ty.is_index() || *ty == Type::int(context, 64);
+        ensure!(
+            (inputs.len(), results.len()) == (arguments.len(), 1)
+                && inputs.iter().chain(&results).all(is_scalar),
+            "the module has no function {function:?} from {} of index or i64 to one",
+            arguments.len()
+        );
+        let operands = self.lower_all(arguments)?.into_iter().zip(inputs);
+        let operands: Vec<_> = operands.map(|(value, ty)| index_cast(builder, value, ty)).collect();
+        let call =
+            builder.op("func.call").attribute("callee", Attribute::symbol(context, function));
+        Ok(index_cast(builder, call.operands(&operands).value(results[0]), self.index_type()))
+    }
+
+    /// An `i1` that is true unless the scalar is 0.
+    pub(super) fn lower_condition(&mut self, scalar: &Scalar) -> Result<Value<'m>> {
+        let zero = Scalar::from(0);
+        let (predicate, a, b) = match scalar.form() {
+            Form::Binary(Op::Eq, a, b) => ("eq", a, b),
+            Form::Binary(Op::Ne, a, b) => ("ne", a, b),
+            Form::Binary(Op::Lt, a, b) => ("slt", a, b),
+            Form::Binary(Op::Le, a, b) => ("sle", a, b),
+            _ => ("ne", scalar, &zero),
+        };
+        Ok(compare_integers(self.builder()?, predicate, self.lower(a)?, self.lower(b)?))
+    }
+
+    /// Fails now if the condition is known to be false, and otherwise checks it at run time.
+    pub(super) fn require(
+        &mut self,
+        condition: &Scalar,
+        message: impl FnOnce() -> String,
+    ) -> Result<()> {
+        let builder = self.builder()?;
+        match condition.constant() {
+            Some(0) => return Err(Diagnostic::error(message())),
+            Some(_) => {}
+            None => {
+                let (holds, message) = (self.lower_condition(condition)?, message());
+                let message = Attribute::string(builder.context(), &message);
+                builder.op("cf.assert").operands(&[holds]).attribute("msg", message).build();
+            }
+        }
+        Ok(())
+    }
+
+    /// The same tensor, whose valid extents are required to be these.
+    pub(super) fn conform(
+        &mut self,
+        held: &Held<'m>,
+        valid: &[Scalar],
+        why: &str,
+    ) -> Result<Held<'m>> {
+        for (axis, (found, expected)) in held.contents.valid.iter().zip(valid).enumerate() {
+            self.require(&found.equals(expected), || {
+                format!(
+                    "{why}: expected {expected} valid elements along axis {axis}, found {found}"
+                )
+            })?;
+        }
+        let contents = super::Contents { valid: valid.to_vec(), ..held.contents.clone() };
+        Ok(Held { value: self.retyped(held.value, &contents)?, contents })
+    }
+}
+
+fn arithmetic_name(op: Op) -> Option<&'static str> {
+    Some(match op {
+        Op::Add => "arith.addi",
+        Op::Sub => "arith.subi",
+        Op::Mul => "arith.muli",
+        Op::Div => "arith.floordivsi",
+        Op::Min => "arith.minsi",
+        Op::Max => "arith.maxsi",
+        Op::And => "arith.andi",
+        Op::Or => "arith.ori",
+        Op::Rem | Op::Eq | Op::Ne | Op::Lt | Op::Le => return None,
+    })
+}
+
+pub(super) fn index_cast<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+    if value.ty() == ty { value } else { builder.value("arith.index_cast", &[value], ty) }
+}
