@@ -65,8 +65,10 @@ pub(crate) fn decode<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
         "tensor.expand_shape"
         | "tensor.collapse_shape"
         | "tensor.reshape"
+        | "memref.reshape"
         | "memref.expand_shape"
         | "memref.collapse_shape" => reshape::decode(op),
+        "bufferization.alloc_tensor" if op.operand_group(1).is_empty() => Ok(tensor::empty(op)),
         "tensor.gather" | "tensor.scatter" => gather::decode(op),
         "linalg.pack" | "linalg.unpack" => pack::decode(op),
         "tensor.bitcast" | "vector.fma" => elementwise::decode(op),

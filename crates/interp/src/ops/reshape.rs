@@ -10,14 +10,8 @@ use crate::fault::{Fault, Result, expect_equal};
 type Groups = Vec<List<i64>>;
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
-    if op.is("tensor.reshape") {
-        let width = Element::of(op.operand(1).ty())?.bits();
-        return Ok(value(move |machine, mut operands| {
-            let extents = operands[1].array()?.elements.iter();
-            let extents = extents.map(|extent| Ok(signed(extent.decisive("an extent")?, width)));
-            let extents = extents.collect::<Result<_>>()?;
-            reshaped(operands.swap_remove(0), extents, machine.budget)
-        }));
+    if op.name().ends_with(".reshape") {
+        return from_extents(op);
     }
     let groups = op.attribute("reassociation").and_then(Attribute::as_array);
     let groups = groups.and_then(|groups| groups.into_iter().map(Attribute::as_ints).collect());
@@ -46,6 +40,28 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     }))
 }
 
+/// A reshape to the extents that the second operand holds. A memref must be dense.
+fn from_extents(op: Op<'_>) -> Result<Action> {
+    let width = Element::of(op.operand(1).ty())?.bits();
+    Ok(value(move |machine, mut operands| {
+        let given = operands[1].snapshot(machine.budget)?;
+        let extents = given.elements.iter().map(|it| Ok(signed(it.decisive("an extent")?, width)));
+        let extents: Extents = extents.collect::<Result<_>>()?;
+        match operands.swap_remove(0) {
+            Data::MemRef(memref) => {
+                expect_same_count(&extents, &memref.shape)?;
+                let strides = shape::dense_strides(&extents);
+                Ok(memref.viewed(memref.offset, extents, strides).into())
+            }
+            tensor => reshaped(tensor, extents, machine.budget),
+        }
+    }))
+}
+
+fn expect_same_count(new: &[i64], old: &[i64]) -> Result<()> {
+    expect_equal("the number of elements in the new shape", shape::count(new)?, shape::count(old)?)
+}
+
 fn members(group: &[i64], numbers: &[i64]) -> Extents {
     group.iter().map(|&dim| numbers[dim as usize]).collect()
 }
@@ -55,8 +71,7 @@ fn products(groups: &Groups, extents: &[i64]) -> Result<Extents> {
 }
 
 fn reshaped(mut tensor: Data, extents: Extents, budget: &Budget) -> Result<Data> {
-    let count = tensor.array()?.elements.len() as i64;
-    expect_equal("the number of elements in the new shape", shape::count(&extents)?, count)?;
+    expect_same_count(&extents, tensor.shape())?;
     tensor.array_mut(budget)?.shape = extents;
     Ok(tensor)
 }

@@ -23,10 +23,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
             result.write(&index, element, machine.budget)?;
             Ok(result)
         }),
-        "tensor.empty" => value(move |machine, operands| {
-            let extents = shape::resolve(&known, &mut operands.iter())?;
-            Array::filled(&extents, Scalar::UNDEFINED, machine.budget)
-        }),
+        "tensor.empty" => empty(op),
         "tensor.splat" => value(move |machine, operands| {
             let extents = shape::resolve(&known, &mut operands[1..].iter())?;
             Array::filled(&extents, operands[0].scalar()?, machine.budget)
@@ -39,6 +36,14 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         "tensor.pad" => pad(op),
         "tensor.concat" => concat(int(op, "dim")? as usize),
         _ => return Err(unknown(op)),
+    })
+}
+
+pub(super) fn empty(op: Op<'_>) -> Action {
+    let known = shape::of_type(op.result(0).ty());
+    value(move |machine, operands| {
+        let extents = shape::resolve(&known, &mut operands.iter())?;
+        Array::filled(&extents, Scalar::UNDEFINED, machine.budget)
     })
 }
 
