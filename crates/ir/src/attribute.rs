@@ -30,6 +30,7 @@ impl<'c> Attribute<'c> {
 
     /// Parses an attribute as MLIR writes it.
     pub fn parse(context: &'c Context, text: &str) -> Result<Self> {
+        context.assert_exclusive();
         let terminated = format!("{text}\0");
         let text = string_ref(&terminated[..text.len()]);
         Self::non_null(mlir!(mlirAttributeParseGet(context.raw(), text)))

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::ffi::c_void;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use melior::dialect::DialectRegistry;
 use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
@@ -14,13 +15,19 @@ use crate::{Diagnostic, Source};
 ///
 /// Clones share the context. It belongs to one thread: MLIR does not lock while it loads a dialect.
 #[derive(Clone)]
-pub struct Context(std::rc::Rc<Shared>);
+pub struct Context {
+    shared: Arc<Shared>,
+    /// On a worker thread, the dialects that were loaded for it; it must load no others.
+    worker_dialects: Option<&'static [&'static str]>,
+    one_thread: std::marker::PhantomData<*const ()>,
+}
 
 pub(crate) struct Shared {
     mlir: melior::Context,
     /// Boxed, because MLIR's handler keeps its address. Dropped after `mlir`.
     reported: Box<Mutex<Vec<Diagnostic>>>,
     sources: Mutex<HashMap<String, Source>>,
+    is_threaded: AtomicBool,
 }
 
 impl Default for Context {
@@ -38,34 +45,58 @@ impl Context {
         let reported = Box::<Mutex<Vec<Diagnostic>>>::default();
         let sink = std::ptr::from_ref(&*reported).cast_mut().cast();
         mlir!(mlirContextAttachDiagnosticHandler(mlir.to_raw(), Some(record), sink, None));
-        Self(std::rc::Rc::new(Shared { mlir, reported, sources: Mutex::default() }))
+        let shared =
+            Shared { mlir, reported, sources: Mutex::default(), is_threaded: false.into() };
+        #[allow(clippy::arc_with_non_send_sync, reason = "`parallel.rs` shares it with care")]
+        Self { shared: Arc::new(shared), worker_dialects: None, one_thread: Default::default() }
     }
 
     /// Whether ops, types and attributes of unknown dialects parse.
     pub fn allow_unregistered_dialects(&self, allow: bool) {
-        self.0.mlir.set_allow_unregistered_dialects(allow);
+        self.assert_exclusive();
+        self.shared.mlir.set_allow_unregistered_dialects(allow);
     }
 
-    /// Whether upstream's verifier and passes may use several threads.
+    /// Whether the verifier and passes may use several threads.
     pub fn enable_threads(&self, enable: bool) {
-        self.0.mlir.enable_multi_threading(enable);
+        self.assert_exclusive();
+        self.shared.mlir.enable_multi_threading(enable);
+        self.shared.is_threaded.store(enable, Ordering::Relaxed);
+    }
+
+    pub(crate) fn may_share(&self) -> bool {
+        self.worker_dialects.is_none() && self.shared.is_threaded.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn for_worker(&self, dialects: &'static [&'static str]) -> Self {
+        Self { worker_dialects: Some(dialects), ..self.clone() }
+    }
+
+    /// Guards what may load a dialect or change a setting.
+    #[track_caller]
+    pub(crate) fn assert_exclusive(&self) {
+        assert!(self.worker_dialects.is_none(), "a worker thread can't change the context");
     }
 
     /// Loads a dialect by its namespace, and says whether there is one.
     pub fn load_dialect(&self, namespace: &str) -> bool {
+        if let Some(loaded) = self.worker_dialects {
+            assert!(loaded.contains(&namespace), "`{namespace}` was not loaded for the workers");
+            return true;
+        }
         !mlir!(mlirContextGetOrLoadDialect(self.raw(), string_ref(namespace))).ptr.is_null()
     }
 
     /// Takes what MLIR has reported and no error has carried away: warnings, remarks, and any
     /// errors after the first.
     pub fn take_diagnostics(&self) -> Vec<Diagnostic> {
-        let reported = std::mem::take(&mut *lock(&self.0.reported));
+        let reported = std::mem::take(&mut *lock(&self.shared.reported));
         reported.into_iter().map(|diagnostic| self.with_source_lines(diagnostic)).collect()
     }
 
     /// Removes and returns the first error reported, or makes one from `fallback`.
     pub(crate) fn take_error(&self, fallback: &str) -> Diagnostic {
-        let mut reported = lock(&self.0.reported);
+        let mut reported = lock(&self.shared.reported);
         match reported.iter().position(Diagnostic::is_error) {
             Some(first) => self.with_source_lines(reported.remove(first)),
             None => Diagnostic::error(fallback),
@@ -73,12 +104,12 @@ impl Context {
     }
 
     pub(crate) fn reported(&self) -> MutexGuard<'_, Vec<Diagnostic>> {
-        lock(&self.0.reported)
+        lock(&self.shared.reported)
     }
 
     /// What was parsed, by name, so that diagnostics can quote it.
     pub(crate) fn sources(&self) -> MutexGuard<'_, HashMap<String, Source>> {
-        lock(&self.0.sources)
+        lock(&self.shared.sources)
     }
 
     /// Gives a diagnostic and its notes the lines that they point at.
@@ -89,11 +120,12 @@ impl Context {
 
     /// The C API's handle, valid as long as `self`.
     pub fn raw(&self) -> MlirContext {
-        self.0.mlir.to_raw()
+        self.shared.mlir.to_raw()
     }
 
     pub(crate) fn melior(&self) -> &melior::Context {
-        &self.0.mlir
+        self.assert_exclusive();
+        &self.shared.mlir
     }
 
     #[track_caller]

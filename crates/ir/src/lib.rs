@@ -26,6 +26,7 @@ mod module;
 mod names;
 mod nesting;
 mod op;
+mod parallel;
 mod print;
 pub mod process;
 mod read;

@@ -36,6 +36,7 @@ impl Module {
 
     /// Parses and verifies a source, or a part of it.
     pub fn load(context: &Context, source: &Source, options: &ParseOptions) -> Result<Self> {
+        context.assert_exclusive();
         context.sources().insert(source.name().to_owned(), source.clone());
         let module = match (&options.part, source.terminated()) {
             (None, Some(text)) => parse_text(context, source, text, 0, options.single_op),

@@ -81,6 +81,7 @@ impl<'c> Type<'c> {
 
     /// Parses a type as MLIR writes it.
     pub fn parse(context: &'c Context, text: &str) -> Result<Self> {
+        context.assert_exclusive();
         let terminated = format!("{text}\0");
         let raw = mlir!(mlirTypeParseGet(context.raw(), string_ref(&terminated[..text.len()])));
         match raw.ptr.is_null() {

@@ -14,6 +14,7 @@ impl Module {
     /// Runs upstream passes on the module, written as in `--pass-pipeline` but without the outer
     /// `builtin.module(…)`: for instance `cse,func.func(tosa-to-linalg)`.
     pub fn run_upstream(&mut self, pipeline: &str) -> Result<()> {
+        self.context().assert_exclusive();
         // Passes may crash on invalid IR.
         self.verify()?;
         self.free_erased();

@@ -20,7 +20,7 @@ mod writes;
 use std::sync::Arc;
 
 use kerf_ir::{Module, Op, Result};
-use kerf_rewrite::{Driver, Pass, PassContext, PassOption, Pattern};
+use kerf_rewrite::{Applied, Driver, Pass, PassContext, PassOption, Pattern};
 
 use constants::Policy;
 
@@ -30,11 +30,6 @@ pub const PASS: Pass =
         .with_options(&[
             PassOption::names("disable-patterns", pattern_names, "Patterns not to apply"),
             PassOption::integer("max-constant-elements", "256", "The largest constant to create"),
-            PassOption::integer(
-                "threads",
-                "0",
-                "Threads to spread functions over; 0 for all cores",
-            ),
         ]);
 
 /// The families of patterns, by file, in the order in which they are tried.
@@ -72,7 +67,6 @@ pub fn run(module: &mut Module) -> Result<()> {
 pub struct Canonicalizer {
     disabled: Vec<String>,
     constants: Policy,
-    threads: usize,
 }
 
 impl Canonicalizer {
@@ -94,16 +88,22 @@ impl Canonicalizer {
         self
     }
 
-    /// Spreads functions over at most this many threads; 0, the default, stands for all cores.
-    /// The result does not depend on it.
-    #[must_use]
-    pub fn threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
+    /// Canonicalizes `module`. If its context has threads enabled, functions run in parallel, with
+    /// the same result.
+    pub fn run(&self, module: &mut Module) -> Result<()> {
+        match self.run_in_parallel(module) {
+            Some(applied) => applied.map(drop),
+            None => self.driver().run(module.op()).map(drop),
+        }
     }
 
-    /// Canonicalizes `module`.
-    pub fn run(&self, module: &mut Module) -> Result<()> {
-        self.driver().run(module.op()).map(drop)
+    fn run_in_parallel(&self, module: &mut Module) -> Option<Result<Vec<Applied>>> {
+        let new_worker = || {
+            let driver = self.driver();
+            move |function: &Module| driver.run(function.op())
+        };
+        let applied = module.map_functions_in_parallel(&["arith", "complex", "tensor"], new_worker);
+        applied.map(|applied| applied.into_iter().collect())
     }
 
     fn driver(&self) -> Driver {
@@ -115,7 +115,11 @@ fn run_pass(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {
     let canonicalizer = Canonicalizer {
         disabled: context.names("disable-patterns").into_iter().map(str::to_owned).collect(),
         constants: Policy::up_to(context.integer("max-constant-elements")),
-        threads: context.integer("threads"),
     };
-    canonicalizer.driver().run_pass(module, context)
+    let may_spread = !context.observer().is_watching() && context.roots(module) == [module.op()];
+    let Some(applied) = may_spread.then(|| canonicalizer.run_in_parallel(module)).flatten() else {
+        return canonicalizer.driver().run_pass(module, context);
+    };
+    applied?.into_iter().flatten().for_each(|(pattern, count)| context.count(pattern, count));
+    Ok(())
 }

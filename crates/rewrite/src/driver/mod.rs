@@ -10,7 +10,8 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use kerf_ir::{Module, Op, Result};
+use kerf_ir::{Block, Module, Op, Result};
+use rustc_hash::FxHashMap;
 
 use crate::{Observer, PassContext, Pattern};
 
@@ -38,20 +39,32 @@ pub type Applied = BTreeMap<&'static str, usize>;
 /// ```
 pub struct Driver {
     patterns: Vec<Pattern>,
+    /// The patterns for each op or dialect that some pattern names.
+    by_root: FxHashMap<&'static str, Vec<Pattern>>,
     states: RefCell<Vec<Box<dyn Any>>>,
 }
 
 impl Driver {
     /// A driver that tries `patterns` on each op in this order.
     pub fn new(patterns: impl IntoIterator<Item = Pattern>) -> Self {
-        Self { patterns: patterns.into_iter().collect(), states: RefCell::default() }
+        let patterns: Vec<_> = patterns.into_iter().collect();
+        let mut by_root = FxHashMap::default();
+        for &name in patterns.iter().flat_map(Pattern::roots) {
+            let dialect = name.split('.').next();
+            let looks_at = |pattern: &&Pattern| {
+                pattern.roots().iter().any(|&root| root == name || Some(root) == dialect)
+            };
+            let matching = || patterns.iter().filter(looks_at).copied().collect();
+            by_root.entry(name).or_insert_with(matching);
+        }
+        Self { patterns, by_root, states: RefCell::default() }
     }
 
     /// The same driver without the patterns that have these names.
     #[must_use]
     pub fn without(mut self, names: &[impl AsRef<str>]) -> Self {
         self.patterns.retain(|pattern| names.iter().all(|name| name.as_ref() != pattern.name()));
-        self
+        Self { states: self.states, ..Self::new(self.patterns) }
     }
 
     /// The same driver, with `state` as what [`Rewriter::state`](crate::Rewriter::state) gives for
@@ -74,6 +87,19 @@ impl Driver {
 
     /// Like [`Driver::run`], and tells `observer` about each rewrite.
     pub fn run_observed(&self, root: Op<'_>, observer: &mut dyn Observer) -> Result<Applied> {
+        // Functions share nothing, so each can reach its own fixed point.
+        let children = || root.blocks().flat_map(Block::ops);
+        if root.is("builtin.module")
+            && children().all(|op| op.operand_count() + op.result_count() == 0)
+        {
+            let mut total = Applied::new();
+            for function in children().filter(|op| op.region_count() > 0) {
+                for (pattern, count) in self.run_observed(function, observer)? {
+                    *total.entry(pattern).or_default() += count;
+                }
+            }
+            return Ok(total);
+        }
         let given = self.states.borrow().len();
         let applied = sweep::to_fixed_point(self, root, observer);
         // Caches hold identities, which mean nothing in a later run.
@@ -89,6 +115,11 @@ impl Driver {
             }
         }
         Ok(())
+    }
+
+    fn patterns_for(&self, op: Op<'_>) -> &[Pattern] {
+        let patterns = self.by_root.get(op.name()).or_else(|| self.by_root.get(op.dialect()));
+        patterns.map_or(&[], Vec::as_slice)
     }
 }
 

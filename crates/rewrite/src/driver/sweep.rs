@@ -6,9 +6,9 @@ use kerf_ir::{Block, Change, Id, Journal, Op, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Applied, Driver, regions};
+use crate::Observer;
 use crate::duplicates::Available;
 use crate::effects::is_dead;
-use crate::{Observer, Pattern};
 
 /// Each op of the input allows this many rewrites, and as many again per operand.
 const REWRITES_PER_OP: usize = 32;
@@ -33,8 +33,6 @@ pub(super) struct Sweeper<'a, 'm> {
     pub changes: Vec<Change<'m>>,
     pub visits: FxHashMap<Id, Visit<'m>>,
     pub worklist: VecDeque<Op<'m>>,
-    /// For each op name, by its interned address, the patterns that look at such ops.
-    by_name: FxHashMap<*const u8, std::rc::Rc<[Pattern]>>,
     available: Available<'m>,
     pub sweep: usize,
     pub allowance: usize,
@@ -56,7 +54,6 @@ pub(super) fn to_fixed_point(
         changes: Vec::new(),
         visits: FxHashMap::default(),
         worklist: VecDeque::new(),
-        by_name: FxHashMap::default(),
         available: Available::default(),
         sweep: 0,
         allowance: 1000,
@@ -175,7 +172,8 @@ impl<'m> Sweeper<'_, 'm> {
     }
 
     fn try_patterns(&mut self, op: Op<'m>, late: bool) -> Result<bool> {
-        for pattern in self.patterns_for(op).iter().filter(|pattern| pattern.is_late == late) {
+        for pattern in self.driver.patterns_for(op).iter().filter(|pattern| pattern.is_late == late)
+        {
             if self.apply(pattern, op)?.is_ok() {
                 return Ok(true);
             }
@@ -183,19 +181,11 @@ impl<'m> Sweeper<'_, 'm> {
         Ok(false)
     }
 
-    fn patterns_for(&mut self, op: Op<'m>) -> std::rc::Rc<[Pattern]> {
-        let looks_at = |pattern: &&Pattern| {
-            pattern.roots().iter().any(|&root| root == op.name() || root == op.dialect())
-        };
-        let matching = || self.driver.patterns.iter().filter(looks_at).copied().collect();
-        self.by_name.entry(op.name().as_ptr()).or_insert_with(matching).clone()
-    }
-
     fn explain(&mut self, root: Op<'m>) -> Result<()> {
         let mut ops = root.descendants();
         ops.retain(|op| self.visits.contains_key(&op.id()));
         for op in ops {
-            for pattern in self.patterns_for(op).iter() {
+            for pattern in self.driver.patterns_for(op).iter() {
                 if let Err(reason) = self.apply(pattern, op)? {
                     self.observer.declined(pattern.name(), op, &reason);
                 }
