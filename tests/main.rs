@@ -5,4 +5,5 @@ mod command_line;
 mod generated;
 mod meaning;
 mod support;
+mod tracing;
 mod wrong_patterns;

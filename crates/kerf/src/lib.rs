@@ -11,5 +11,7 @@ mod reduce;
 mod snapshot;
 mod tool;
 
+pub use kerf_runtime as runtime;
+pub use kerf_trace as trace;
 pub use snapshot::snapshot;
 pub use {kerf_dialect as dialect, kerf_ir as ir, kerf_passes as passes, kerf_rewrite as rewrite};

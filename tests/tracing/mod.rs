@@ -1,0 +1,80 @@
+//! Programs built from Rust.
+
+#[path = "../../examples/paged_attention/attention.rs"]
+mod attention;
+mod flow;
+mod formats;
+mod handles;
+mod operations;
+mod scalars;
+
+use kerf::ir::{Context, Module};
+use kerf::runtime::{Tensor, TensorRef, Tolerance};
+use kerf::trace::{Program, Result};
+
+/// A module with the functions that `build` traces. It verifies, and its text parses back.
+#[track_caller]
+fn traced(build: impl FnOnce(&Program<'_>) -> Result<()>) -> Module {
+    let module = Module::new(&Context::new());
+    build(&Program::new(&module)).unwrap();
+    module.verify().unwrap();
+    Module::parse(module.context(), "printed.mlir", module.to_string()).unwrap();
+    module
+}
+
+/// What each engine makes of a call.
+fn outcomes(module: &Module, function: &str, inputs: &[Tensor]) -> Vec<Result<Vec<Tensor>>> {
+    let inputs: Vec<&TensorRef> = inputs.iter().map(|input| &**input).collect();
+    let interpreted =
+        kerf_interp::run(module, function, &inputs, Default::default()).map(|outputs| {
+            assert!(outputs.undefined.iter().all(|&count| count == 0));
+            outputs.tensors
+        });
+    vec![interpreted]
+}
+
+fn tensors(literals: &[&str]) -> Vec<Tensor> {
+    literals.iter().map(|literal| literal.parse().unwrap()).collect()
+}
+
+#[track_caller]
+fn computes(module: &Module, function: &str, inputs: &[Tensor], expected: &[Tensor]) {
+    for outputs in outcomes(module, function, inputs) {
+        let outputs = outputs.unwrap();
+        assert_eq!(outputs.len(), expected.len());
+        for (found, expected) in outputs.iter().zip(expected) {
+            let comparison = found.compare(expected, Tolerance::close(1e-5, 1e-5)).unwrap();
+            assert!(comparison.is_match(), "{comparison}\n{found}\n{module}");
+        }
+    }
+}
+
+/// Calls `@f` on literals.
+#[track_caller]
+fn gives(module: &Module, inputs: &[&str], expected: &[&str]) {
+    computes(module, "f", &tensors(inputs), &tensors(expected));
+}
+
+#[track_caller]
+fn traps(module: &Module, inputs: &[&str], message: &str) {
+    for outcome in outcomes(module, "f", &tensors(inputs)) {
+        fails(outcome, message);
+    }
+}
+
+/// Expects an error that is located in the caller's file.
+#[track_caller]
+fn fails<T: std::fmt::Debug>(result: Result<T>, message: &str) {
+    let error = result.unwrap_err();
+    assert!(error.message().contains(message), "expected {message:?} in {error}");
+    assert_eq!(error.position().unwrap().file, std::panic::Location::caller().file());
+}
+
+#[test]
+fn paged_attention_agrees_with_plain_rust() {
+    let module = traced(attention::trace);
+    for lengths in [&[37, 16, 0, 1][..], &[5], &[]] {
+        let inputs = attention::inputs(lengths).unwrap();
+        computes(&module, "attention", &inputs, &[attention::reference(&inputs).unwrap()]);
+    }
+}
