@@ -249,18 +249,13 @@ impl Generator {
     pub(super) fn call(&mut self, source: Tensor) -> Tensor {
         let (name, ty) = (self.name().replace("%v", "@helper"), source.ty.clone());
         let argument = Tensor::new(self.name(), ty.clone());
-        let caller = std::mem::replace(
-            &mut self.function,
-            Function { is_sealed: true, ..Function::default() },
-        );
         let mut result_type = ty.clone();
-        let body = self.region(|this| {
+        let body = self.helper_body(|this| {
             this.remember(&argument);
             let result = this.step(argument.clone());
             this.line(format!("return {result}"));
             result_type = result.ty;
         });
-        self.function = caller;
         self.helpers += &format!("func.func private {name}({argument}) -> {result_type} {body}\n");
         if self.chance(30) {
             let other = self.tensor_of(&ty).name;
@@ -269,5 +264,46 @@ impl Generator {
             self.remember(&second);
         }
         self.typed(format!("func.call {name}({}) : ({ty}) ->", source.name), result_type)
+    }
+
+    /// Calls a new function that calls itself a few times, and asserts that it counts down.
+    pub(super) fn recursive_call(&mut self, source: Tensor) -> Tensor {
+        let (name, ty, times) =
+            (self.name().replace("%v", "@helper"), source.ty.clone(), self.rng.i64(0..4));
+        let (argument, left) = (Tensor::new(self.name(), ty.clone()), self.name());
+        let call = |tensor: &str, left: &str| {
+            format!("func.call {name}({tensor}, {left}) : ({ty}, index) ->")
+        };
+        let body = self.helper_body(|this| {
+            let zero = this.constant_index(0);
+            let is_sane = this.op(format!("arith.cmpi sge, {left}, {zero} : index"));
+            this.line(format!("cf.assert {is_sane}, \"the count is negative\""));
+            let is_done = this.op(format!("arith.cmpi eq, {left}, {zero} : index"));
+            let onward = this.region(|this| {
+                let changed = this.update(argument.clone());
+                let less = this.op(format!("affine.apply affine_map<(d0) -> (d0 - 1)>({left})"));
+                let inner = this.typed(call(&changed.name, &less), ty.clone());
+                let op = this.any_binary_op(ty.element);
+                let result =
+                    this.typed(format!("{op} {}, {} :", inner.name, argument.name), ty.clone());
+                this.line(format!("scf.yield {result}"));
+            });
+            let result = this
+                .op(format!("scf.if {is_done} -> {ty} {{ scf.yield {argument} }} else {onward}"));
+            this.line(format!("return {result} : {ty}"));
+        });
+        self.helpers +=
+            &format!("func.func private {name}({argument}, {left}: index) -> {ty} {body}\n");
+        let times = self.index(times);
+        self.typed(call(&source.name, &times), source.ty)
+    }
+
+    /// A region that sees nothing of the function being written.
+    fn helper_body(&mut self, write: impl FnOnce(&mut Self)) -> String {
+        let helper = Function { is_sealed: true, ..Function::default() };
+        let caller = std::mem::replace(&mut self.function, helper);
+        let body = self.region(write);
+        self.function = caller;
+        body
     }
 }

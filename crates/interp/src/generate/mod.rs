@@ -36,6 +36,7 @@ const SLICING: &[(u32, Production)] = &[
     (4, Generator::pad),
     (3, Generator::concat),
     (2, Generator::move_element),
+    (1, Generator::rebuild),
     (1, Generator::gather_or_scatter),
     (1, Generator::pack),
 ];
@@ -60,6 +61,7 @@ const CONTROL: &[(u32, Production)] = &[
     (1, Generator::while_loop),
     (2, Generator::forall),
     (2, Generator::call),
+    (1, Generator::recursive_call),
 ];
 
 /// The text of a valid module with a function `@main`. The same arguments give the same text.
@@ -81,6 +83,7 @@ pub fn generate(seed: u64, max_elements: usize) -> String {
         rng,
         names: 0,
         depth: 0,
+        last_production: None,
         function: Function::default(),
         helpers: String::new(),
     };
@@ -98,6 +101,8 @@ struct Generator {
     names: usize,
     /// How many regions and calls are open.
     depth: usize,
+    /// Many rewrites need the same op twice in a row.
+    last_production: Option<Production>,
     function: Function,
     helpers: String,
 }
@@ -151,8 +156,14 @@ impl Generator {
         };
         let weighted =
             family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
-        let production = self.pick(&weighted.collect::<Vec<_>>());
+        let fresh = self.pick(&weighted.collect::<Vec<_>>());
+        let again = self.last_production.take().filter(|_| self.depth < 2 && self.chance(20));
+        let production = again.unwrap_or(fresh);
         let mut result = production(self, source);
+        self.last_production = Some(production);
+        if self.chance(15) {
+            self.inspect(&result);
+        }
         while result.ty.count() > 2 * self.limit {
             result = self.extract_slice(result);
         }

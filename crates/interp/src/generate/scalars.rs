@@ -65,7 +65,15 @@ impl Generator {
     }
 
     pub(super) fn binary(&mut self, op: &str, a: &Number, b: &Number) -> Number {
-        let name = self.op(format!("{op} {}, {} : {}", a.name, b.name, a.element));
+        let flags = match op {
+            _ if self.chance(95) => "",
+            "arith.addi" | "arith.muli" => self.pick(&[" overflow<nsw>", " overflow<nuw>"]),
+            "arith.addf" | "arith.mulf" => {
+                self.pick(&[" fastmath<contract>", " fastmath<nnan,nsz>"])
+            }
+            _ => "",
+        };
+        let name = self.op(format!("{op} {}, {}{flags} : {}", a.name, b.name, a.element));
         Number { name, element: a.element }
     }
 

@@ -160,6 +160,41 @@ impl Generator {
         self.indices(&position)
     }
 
+    fn element_of(&mut self, tensor: &Tensor, position: &str) -> String {
+        self.op(format!("tensor.extract {}[{position}] : {}", tensor.name, tensor.ty))
+    }
+
+    /// Has `@main` also return an extent, an element or a slice.
+    pub(super) fn inspect(&mut self, tensor: &Tensor) {
+        match (self.rng.u8(..3), self.rng.choice(0..tensor.ty.rank())) {
+            (0, Some(dim)) => {
+                let extent = self.dim(tensor, dim);
+                self.leave(&extent, Index);
+            }
+            (1, _) if tensor.ty.count() > 0 => {
+                let position = self.position(&tensor.ty);
+                let element = self.element_of(tensor, &position);
+                self.leave(&element, tensor.ty.element);
+            }
+            _ => {
+                let part = self.extract_slice(tensor.clone());
+                self.leave(&part.name, part.ty);
+            }
+        }
+    }
+
+    /// Takes a short vector apart and puts it together, perhaps in another order.
+    pub(super) fn rebuild(&mut self, source: Tensor) -> Tensor {
+        let [length @ 1..=8] = source.ty.shape[..] else { return self.collapse(source) };
+        let order = self.loop_order(length as usize);
+        let elements = list(order.into_iter().map(|at| {
+            let position = self.index(at as i64);
+            self.element_of(&source, &position)
+        }));
+        let ty = Type::new(source.ty.element, [(length, false)]);
+        self.typed(format!("tensor.from_elements {elements} :"), ty)
+    }
+
     pub(super) fn move_element(&mut self, source: Tensor) -> Tensor {
         let other = self.pick_tensor();
         self.copy_element(&other, source)
@@ -171,7 +206,7 @@ impl Generator {
             return to;
         }
         let position = self.position(&from.ty);
-        let name = self.op(format!("tensor.extract {}[{position}] : {}", from.name, from.ty));
+        let name = self.element_of(from, &position);
         if self.chance(30) {
             self.leave(&name, from.ty.element);
         }
@@ -267,7 +302,11 @@ impl Generator {
                 )
             }
             (Float(_, 32..), 1) => ("arith.truncf", self.pick(SMALL_FLOATS).into(), "arith.extf"),
-            (Float(_, bits), _) => ("tensor.bitcast", format!("i{bits}"), "arith.bitcast"),
+            (Float(_, bits), _) => (
+                "tensor.bitcast",
+                format!("i{bits}"),
+                self.pick(&["arith.bitcast", "tensor.bitcast"]),
+            ),
             (Int(bits @ 8..), 0) => {
                 let cast = "builtin.unrealized_conversion_cast";
                 (cast, format!("{}i{bits}", self.pick(&["u", "s"])), cast)

@@ -137,7 +137,8 @@ impl Generator {
         let ty =
             Type::new(source.ty.element, source.ty.shape.iter().map(|&it| (it, self.chance(50))));
         if self.chance(92) {
-            return self.conform(source, &ty.dynamic);
+            let cast = self.typed(format!("tensor.cast {source} to"), ty);
+            return Tensor { written: source.written, ..cast };
         }
         let unranked = format!("tensor<*x{}>", ty.element);
         let hidden = self.op(format!("tensor.cast {source} to {unranked}"));
@@ -151,13 +152,17 @@ impl Generator {
         self.extract(&source, &window)
     }
 
+    fn overwrite_part(&mut self, whole: Tensor) -> Tensor {
+        let (window, element) = (self.window(&whole), whole.ty.element);
+        let part = self.tensor(element, &window.ty(element).shape);
+        self.insert(part, &whole, window)
+    }
+
     /// Writes into the tensor, or writes the tensor into a larger one.
     pub(super) fn insert_slice(&mut self, source: Tensor) -> Tensor {
         let element = source.ty.element;
         if self.chance(65) || source.ty.count() > self.limit / 2 {
-            let window = self.window(&source);
-            let part = self.tensor(element, &window.ty(element).shape);
-            return self.insert(part, &source, window);
+            return self.overwrite_part(source);
         }
         let mut dims: Vec<_> = source.ty.shape.iter().map(|&size| (size, false)).collect();
         for _ in 0..self.rng.usize(..=4usize.saturating_sub(dims.len()).min(2)) {
@@ -178,7 +183,12 @@ impl Generator {
     pub(super) fn update_slice(&mut self, source: Tensor) -> Tensor {
         let window = self.window(&source);
         let part = self.extract(&source, &window);
-        let part = if self.chance(70) { self.update(part) } else { part };
+        let part = match self.rng.u8(..10) {
+            0..5 => self.update(part),
+            5 => self.update_slice(part),
+            6 | 7 => self.overwrite_part(part),
+            _ => part,
+        };
         if self.chance(60) {
             return self.insert(part, &source, window);
         }
@@ -205,7 +215,8 @@ impl Generator {
         if self.chance(35) {
             return self.concatenate(&pieces, dim);
         }
-        let mut whole = self.destination(&source.ty);
+        let mut whole =
+            if self.chance(50) { self.empty(&source.ty) } else { self.tensor_of(&source.ty) };
         for (piece, window) in pieces.into_iter().zip(windows) {
             let piece = if self.chance(30) { self.update(piece) } else { piece };
             whole = self.insert(piece, &whole, window);
@@ -221,6 +232,8 @@ impl Generator {
         let partial = self.insert(source, &empty, window.clone());
         if self.chance(50) {
             self.leave(&partial.name, &partial.ty);
+        } else {
+            self.inspect(&partial);
         }
         self.extract(&partial, &window)
     }

@@ -23,7 +23,7 @@ impl Generator {
     }
 
     /// Usually in order.
-    fn loop_order(&mut self, rank: usize) -> Vec<usize> {
+    pub(super) fn loop_order(&mut self, rank: usize) -> Vec<usize> {
         if self.chance(75) { all(rank) } else { self.permutation(rank) }
     }
 
