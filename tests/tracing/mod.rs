@@ -6,6 +6,7 @@ mod flow;
 mod formats;
 mod handles;
 mod operations;
+mod random;
 mod scalars;
 
 use kerf::ir::{Context, Module};

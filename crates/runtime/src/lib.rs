@@ -31,3 +31,7 @@ pub use ops::*;
 pub use storage::*;
 pub use types::*;
 pub use view::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/runtime.md")]
+struct Manual;

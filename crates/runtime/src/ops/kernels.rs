@@ -5,8 +5,9 @@
 
 use super::loops::{self, Loop, Loops};
 
-/// The side of a transposition's tile in elements. Both tiles stay in the first-level cache.
-const TILE: usize = 32;
+/// The rows of a transposition's tile. It is only a cache line or two wide, so that the source
+/// lines in use don't evict each other when their stride is a power of two.
+const TILE_ROWS: usize = 128;
 
 pub(super) unsafe fn copy(mut nest: Loops, size: usize, to: *mut u8, from: *const u8) {
     let columns = nest.pop().unwrap_or(Loop::ONCE);
@@ -70,12 +71,13 @@ unsafe fn scattered<T>(rows: Loop, columns: Loop, to: *mut u8, from: *const u8) 
 }
 
 unsafe fn tiled<T>(rows: Loop, columns: Loop, to: *mut u8, from: *const u8) {
-    for row in (0..rows.count).step_by(TILE) {
+    let width = (64 / size_of::<T>()).max(16);
+    for row in (0..rows.count).step_by(TILE_ROWS) {
         let (to, from) = rows.advance(row, to, from);
-        for column in (0..columns.count).step_by(TILE) {
+        for column in (0..columns.count).step_by(width) {
             let (to, from) = columns.advance(column, to, from);
-            let rows = rows.times(TILE.min(rows.count - row));
-            let columns = columns.times(TILE.min(columns.count - column));
+            let rows = rows.times(TILE_ROWS.min(rows.count - row));
+            let columns = columns.times(width.min(columns.count - column));
             // SAFETY: the module's contract, for a part of the plane.
             unsafe { tile::<T>(rows, columns, to, from) };
         }

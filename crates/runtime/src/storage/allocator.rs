@@ -12,7 +12,8 @@ pub const ALIGNMENT: usize = 64;
 /// # Safety
 ///
 /// A block from `allocate` must be [`ALIGNMENT`]-aligned, valid for reads and writes of the size
-/// asked for, and used by nothing else until it is freed.
+/// asked for, and used by nothing else until it is freed. One from `allocate_zeroed` must also
+/// be all zero.
 pub unsafe trait Allocator: Send + Sync {
     /// An uninitialised block, or `None` when memory runs out. Tensors never ask for zero bytes.
     fn allocate(&self, bytes: usize) -> Option<NonNull<u8>>;

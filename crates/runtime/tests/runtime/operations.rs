@@ -78,7 +78,7 @@ fn transposition_keeps_a_fitting_layout() {
 #[test]
 fn transposition_is_right_at_every_edge() {
     for kind in ["u8", "u16", "u32", "u64"] {
-        for (rows, columns) in [(16, 16), (33, 47), (70, 3), (2, 129)] {
+        for (rows, columns) in [(16, 16), (33, 47), (70, 3), (2, 129), (67, 150)] {
             let source = counting(ty(&format!("2x{rows}x{columns}x{kind}")));
             for order in [[0, 2, 1], [2, 1, 0], [2, 0, 1]] {
                 let view = source.view().permute(&order).unwrap();
