@@ -66,8 +66,10 @@ fn only_reductions_and_fastmath_may_regroup() {
     let arguments = "%v: tensor<40xf32>, %start: tensor<f32>";
     let sum = |from, count, stride| {
         format!(
-            "%w = tensor.extract_slice %v[{from}] [{count}] [{stride}] : tensor<40xf32> to tensor<{count}xf32>
-            %r = linalg.reduce {{ arith.addf }} ins(%w : tensor<{count}xf32>) outs(%start : tensor<f32>) dimensions = [0]"
+            "%w = tensor.extract_slice %v[{from}] [{count}] [{stride}]
+                : tensor<40xf32> to tensor<{count}xf32>
+            %r = linalg.reduce {{ arith.addf }} ins(%w : tensor<{count}xf32>)
+                outs(%start : tensor<f32>) dimensions = [0]"
         )
     };
     assert_passes(check(arguments, "tensor<f32>", &sum(0, 40, 1), &sum(39, 40, -1)));
@@ -101,7 +103,8 @@ fn the_search_meets_casts_slices_and_rare_branches() {
     let body = |rare| {
         format!(
             "%fixed = tensor.cast %a : tensor<?x?xi32> to tensor<37x?xi32>
-            %put = tensor.insert_slice %b into %fixed[%row, 11] [1, %n] [1, 3] : tensor<?xi32> into tensor<37x?xi32>
+            %put = tensor.insert_slice %b into %fixed[%row, 11] [1, %n] [1, 3]
+                : tensor<?xi32> into tensor<37x?xi32>
             %magic = arith.constant 4711 : i32
             %is_rare = arith.cmpi eq, %mode, %magic : i32
             %r = scf.if %is_rare -> tensor<37x?xi32> {{ scf.yield {rare} : tensor<37x?xi32> }}
@@ -145,7 +148,8 @@ fn open_strides_are_not_taken_for_dense() {
     let load =
         "%i = arith.constant 1 : index\n%r = memref.load %v[%i] : memref<2xf32, strided<[?]>>";
     let flat = "%i = arith.constant 1 : index
-        %w = memref.reinterpret_cast %v to offset: [0], sizes: [2], strides: [1] : memref<2xf32, strided<[?]>> to memref<2xf32>
+        %w = memref.reinterpret_cast %v to offset: [0], sizes: [2], strides: [1]
+            : memref<2xf32, strided<[?]>> to memref<2xf32>
         %r = memref.load %w[%i] : memref<2xf32>";
     assert_differs(check(arguments, "f32", load, flat), "is now undefined");
 }
@@ -193,5 +197,7 @@ fn a_difference_is_repeatable_and_its_command_replays_it() {
         .fails(3, first.lines().next().unwrap());
     let agreeing = ["check", "a.mlir", "b b.mlir", "--input", "1x200=-1", "--input", "1x200=2"];
     assert!(scratch.kerf(&agreeing).succeeds().contains("1 function on 1 input (200 elements"));
+    let around = ["a.mlir", "--cse", "--check-semantics", "--input", "1x200=-1", "--input=1x200=2"];
+    scratch.kerf_opt(&around).fails(0, "`cse` keeps the results of 1 function on 1 input");
     scratch.kerf(&agreeing[..5]).fails(1, "takes 2 argument");
 }

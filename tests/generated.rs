@@ -15,8 +15,9 @@ fn three_results_agree_on_generated_programs() {
 fn a_seed_fixes_a_program_and_seeds_cover_the_ops() {
     let programs: Vec<_> = (0..400).map(|seed| kerf_interp::generate(seed, 200)).collect();
     assert_eq!(programs[17], kerf_interp::generate(17, 200));
-    let tensor_ops = "bitcast cast collapse_shape concat dim empty expand_shape extract extract_slice \
-        from_elements gather generate insert insert_slice pad parallel_insert_slice rank reshape scatter splat";
+    let tensor_ops = "bitcast cast collapse_shape concat dim empty expand_shape extract \
+        extract_slice from_elements gather generate insert insert_slice pad parallel_insert_slice \
+        rank reshape scatter splat";
     let others = "scf.for scf.if scf.while scf.forall scf.index_switch func.call linalg.matmul \
         linalg.conv_2d_nhwc_hwcf linalg.softmax linalg.pack linalg.unpack quant.qcast";
     let names = tensor_ops.split(' ').map(|name| format!("tensor.{name}"));

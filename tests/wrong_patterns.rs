@@ -10,13 +10,11 @@ fn drop_idle_cast<'m>(cast: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     rewriter.replace(cast.operand(0))
 }
 
-/// Folds a static slice of a slice, with the offsets that `compose` makes of the inner slice's
-/// offsets and strides and the outer one's offsets.
-fn fold_slices<'m>(
-    outer: Op<'m>,
-    rewriter: &mut Rewriter<'m>,
-    compose: fn(&[i64], &[i64], &[i64]) -> List<i64>,
-) -> Outcome {
+/// Makes new offsets of the inner slice's offsets and strides, and the outer one's offsets.
+type Compose = fn(&[i64], &[i64], &[i64]) -> List<i64>;
+
+/// Folds a static slice of a slice.
+fn fold_slices<'m>(outer: Op<'m>, rewriter: &mut Rewriter<'m>, compose: Compose) -> Outcome {
     let inner = outer.operand(0).defined_by("tensor.extract_slice").ok_or(Decline::Mismatch)?;
     let ints = |op: Op<'m>, name| op.ints(name).unwrap();
     let (strides, mut sizes) = (ints(inner, "static_strides"), ints(outer, "static_sizes"));

@@ -51,7 +51,7 @@ impl Default for CheckOptions {
 /// What a program on memrefs owes to its caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Memory {
-    /// It may leak, and may write to an argument that was a tensor, as upstream's bufferization does.
+    /// It may leak, and write to an argument that was a tensor, as upstream's bufferization does.
     Lenient,
     /// It may do neither.
     Strict,

@@ -66,7 +66,7 @@ pub(super) struct Space {
     pub knobs: Vec<Knob>,
     /// What `kerf.example` attributes say about each knob.
     pub examples: Vec<Option<i64>>,
-    /// The integers that the function mentions, which its checks and branches are likely to turn on.
+    /// The integers that the function mentions, which its checks and branches may turn on.
     pub integers: Vec<i64>,
     floats: Vec<f64>,
 }

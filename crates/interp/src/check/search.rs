@@ -79,7 +79,7 @@ impl<'a, 'm> Search<'a, 'm> {
 
     /// A costly function gets fewer inputs.
     fn is_spent(&self) -> bool {
-        let share = if self.findings.trials.len() >= 6 { 10 } else { 1 };
+        let share = if self.findings.trials.len() >= 6 { 4 } else { 1 };
         self.steps >= self.options.limits.steps / share
     }
 
@@ -249,8 +249,10 @@ impl<'a, 'm> Search<'a, 'm> {
     /// Once the usual cost is known, an input that is far dearer is not worth its time.
     fn attempt(&mut self, recipe: &Recipe) -> Result<Trial> {
         let limits = self.options.limits;
-        let usual = self.findings.trials.iter().map(|trial| trial.steps).min();
-        let steps = usual.map_or(limits.steps, |usual| usual.saturating_mul(100).max(100_000));
+        let is_known = self.findings.trials.len() >= 2;
+        let usual = self.findings.trials.iter().map(|trial| trial.steps).max().filter(|_| is_known);
+        let steps =
+            usual.map_or(u64::MAX, |usual| usual.saturating_mul(100).max(limits.steps / 100));
         let budget = Budget::new(Limits { steps: steps.min(limits.steps), ..limits });
         let trial = Trial::from_recipe(self.function, self.space, recipe, &budget);
         self.steps = self.steps.saturating_add(budget.steps_taken());

@@ -198,7 +198,8 @@ impl Generator {
             this.line(format!("scf.yield {left}, {next} : index, {ty}"));
         });
         let (left, types) = (self.name(), format!("(index, {ty})"));
-        self.line(format!("{left}, {result} = scf.while ({count} = {trips}, {pair}) : {types} -> {types} {test} do {body}"));
+        let head = format!("scf.while ({count} = {trips}, {pair}) : {types} -> {types}");
+        self.line(format!("{left}, {result} = {head} {test} do {body}"));
         Tensor::new(result, ty)
     }
 

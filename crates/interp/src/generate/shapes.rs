@@ -241,10 +241,8 @@ impl Generator {
                 .typed(format!("tensor.gather {place} gather_dims({dims:?}) : ({types}) ->"), ty);
         }
         let slices = self.tensor_of(&ty).name;
-        let text = format!(
-            "tensor.scatter {slices} into {place} scatter_dims({dims:?}) unique : ({ty}, {types}) ->"
-        );
-        self.typed(text, whole.ty)
+        let head = format!("tensor.scatter {slices} into {place} scatter_dims({dims:?}) unique");
+        self.typed(format!("{head} : ({ty}, {types}) ->"), whole.ty)
     }
 
     /// Packs a tensor, and perhaps changes and unpacks it.

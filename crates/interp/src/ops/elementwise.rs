@@ -15,11 +15,21 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     Ok(if ops.len() == 1 && is_scalar(op.result(0).ty()) {
         Action::Scalar(ops.remove(0))
     } else if op.is("arith.select") && is_scalar(op.operand(0).ty()) {
-        value(|_, operands| Ok(operands[if operands[0].condition()? { 1 } else { 2 }].clone()))
+        select_whole()
     } else {
         general(move |machine, _, operands| {
             ops.iter().map(|op| apply(op, &operands, machine)).collect()
         })
+    })
+}
+
+/// `arith.select` with one condition for all elements.
+fn select_whole() -> Action {
+    value(|machine, operands| match (operands[0].scalar()?, &operands[1]) {
+        (condition, Data::Array(yes)) if !condition.is_defined() => {
+            Ok(Array::filled(&yes.shape, condition, machine.budget)?.into())
+        }
+        _ => Ok(operands[if operands[0].condition()? { 1 } else { 2 }].clone()),
     })
 }
 
@@ -42,7 +52,7 @@ fn apply(op: &ScalarOp, operands: &[Data], machine: &Machine<'_, '_>) -> Result<
     Ok(Array::from_numbered(shape, machine.budget, at)?.into())
 }
 
-/// A cast that keeps every bit, such as from `ui8` to `i8`, or from a quantized type to its storage.
+/// A cast that keeps every bit, from `ui8` to `i8` or from a quantized type to its storage.
 pub(super) fn relabel(op: Op<'_>) -> Result<Action> {
     let ([from], [to]) = (&op.operands()[..], &op.results()[..]) else { return Err(unknown(op)) };
     let (from, to) = (from.ty(), to.ty());

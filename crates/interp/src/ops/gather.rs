@@ -33,7 +33,7 @@ impl Picking {
         self.dims.contains(&(dim as i64))
     }
 
-    /// The shape of the slices together: with an extent of 1 for each picked dimension, and as typed.
+    /// The shape of the slices together: with a 1 for each picked dimension, and as typed.
     fn shapes(&self, whole: &[i64], indices: &[i64]) -> Result<(Extents, Extents)> {
         let (&tuple, batch) = indices.split_last().unwrap_or((&0, &[]));
         expect_equal("the number of coordinates", tuple, self.dims.len() as i64)?;

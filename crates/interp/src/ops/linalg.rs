@@ -26,6 +26,9 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
 fn structured(op: Op<'_>) -> Result<Action> {
     let maps = (op.region_count() == 1).then(|| op.indexing_maps()).flatten();
     let maps = maps.filter(|maps| maps.len() == op.operand_count()).ok_or_else(|| unknown(op))?;
+    if op.operands().iter().any(|operand| operand.ty().is_vector()) {
+        return Err(Fault::unsupported("a vector as an operand of a structured op"));
+    }
     let inputs = maps.len() - op.body().yielded().len();
     let nest = Nest { maps, inputs };
     Ok(general(move |machine, op, mut operands| {

@@ -1,9 +1,12 @@
 //! The flags of the interpreter and the checker, which several commands share.
 
+use std::ffi::OsString;
+
 use clap::Args;
-use kerf_interp::{CheckOptions, Limits};
+use kerf_interp::{CheckOptions, Limits, element_kind};
 use kerf_ir::Module;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
+use kerf_runtime::{Tensor, load_input};
 
 use super::replay::Evidence;
 use super::{CheckError, CheckSemantics};
@@ -43,6 +46,12 @@ fn amount(text: &str) -> Result<u64, &'static str> {
 
 #[derive(Args)]
 pub(crate) struct SearchFlags {
+    /// Check only this function
+    #[arg(long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Use this file or literal in place of generated inputs, once per argument
+    #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
+    given: Vec<OsString>,
     /// The seed of the generated inputs
     #[arg(long, value_name = "N", default_value_t = CheckOptions::default().seed)]
     seed: u64,
@@ -59,7 +68,34 @@ impl SearchFlags {
         let mut options = CheckOptions::default();
         (options.seed, options.inputs) = (self.seed, self.trials as usize);
         options.limits = self.limits.or(options.limits);
+        options.entry = self.entry.as_ref().map(|name| name.trim_start_matches('@').to_owned());
         options
+    }
+
+    /// Inputs are for the named function, or the only one, or `main`, which becomes the entry.
+    pub fn load_inputs(
+        &self,
+        module: &Module,
+        options: &mut CheckOptions,
+    ) -> Result<Vec<Tensor>, Failure> {
+        if self.given.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut functions = module.functions();
+        functions.retain(|function| function.region(0).entry().is_some());
+        let only = if let [only] = functions[..] { only.symbol_name() } else { None };
+        let name = options.entry.get_or_insert_with(|| only.unwrap_or("main").to_owned());
+        let function = functions.iter().find(|function| function.symbol_name() == Some(name));
+        let missing =
+            || Failure::error(format!("there is no function @{name}; choose one with --entry"));
+        let arguments = function.ok_or_else(missing)?.body().arguments();
+        let load = |(number, input): (usize, &OsString)| {
+            load_input(
+                input,
+                arguments.get(number).and_then(|argument| element_kind(argument.ty())),
+            )
+        };
+        Ok(self.given.iter().enumerate().map(load).collect::<Result<_, _>>()?)
     }
 }
 
@@ -76,10 +112,15 @@ pub(crate) struct SemanticsFlags {
 }
 
 impl SemanticsFlags {
-    pub fn hook(&self) -> Option<impl Hook<Failure> + use<>> {
-        let checker =
-            CheckSemantics::new(self.search.options()).requiring_all(self.require_checked);
-        self.check_semantics.then_some(Reporter(checker))
+    /// The hook for a pipeline that is about to run on `module`, if it is to be checked.
+    pub fn hook(&self, module: &Module) -> Result<Option<impl Hook<Failure> + use<>>, Failure> {
+        if !self.check_semantics {
+            return Ok(None);
+        }
+        let mut options = self.search.options();
+        let inputs = self.search.load_inputs(module, &mut options)?;
+        let checker = CheckSemantics::new(options).with_input(inputs);
+        Ok(Some(Reporter(checker.requiring_all(self.require_checked))))
     }
 }
 

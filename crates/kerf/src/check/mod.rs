@@ -12,6 +12,7 @@ use std::fmt;
 pub use kerf_interp::{Baseline, CheckOptions, Difference, Limits, Memory, Report};
 use kerf_ir::{Diagnostic, Module, Severity};
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
+use kerf_runtime::Tensor;
 
 pub use self::blame::Culprit;
 
@@ -22,6 +23,7 @@ pub(crate) const LAST_STAGE: &str = "kerf-to-llvm";
 #[derive(Default)]
 pub struct CheckSemantics {
     options: CheckOptions,
+    input: Vec<Tensor>,
     requires_all: bool,
     before: Option<Module>,
     findings: Vec<Diagnostic>,
@@ -65,6 +67,12 @@ impl CheckSemantics {
         Self { options, ..Self::default() }
     }
 
+    /// The same hook, which uses one tensor per argument in place of generated inputs.
+    #[must_use]
+    pub fn with_input(self, input: Vec<Tensor>) -> Self {
+        Self { input, ..self }
+    }
+
     /// The same hook, for which a function that it can't check is an error.
     #[must_use]
     pub fn requiring_all(self, requires_all: bool) -> Self {
@@ -86,7 +94,7 @@ impl CheckSemantics {
             );
             return Ok(());
         }
-        let baseline = Baseline::record(before, &self.options)?;
+        let baseline = record(before, &self.options, &self.input)?;
         let report =
             check_step(&baseline, step, baseline.module(), after).map_err(CheckError::Differs)?;
         if report.functions > 0 {
@@ -100,6 +108,18 @@ impl CheckSemantics {
             warning.with_message(message)
         }));
         if is_undecided { Err(CheckError::Undecided(pass.to_owned())) } else { Ok(()) }
+    }
+}
+
+/// Generates inputs unless one is given.
+pub(crate) fn record(
+    module: Module,
+    options: &CheckOptions,
+    input: &[Tensor],
+) -> kerf_ir::Result<Baseline> {
+    match &input.iter().map(|tensor| &**tensor).collect::<Vec<_>>()[..] {
+        [] => Baseline::record(module, options),
+        views => Baseline::record_input(module, options, views),
     }
 }
 

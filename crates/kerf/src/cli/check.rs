@@ -1,13 +1,12 @@
 //! `kerf check`.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use kerf_interp::{Baseline, CheckOptions, Memory, element_kind};
+use kerf_interp::Memory;
 use kerf_ir::{Context, Diagnostic, Module};
-use kerf_runtime::{Tensor, load_input};
 
 use crate::check::flags::SearchFlags;
+use crate::check::record;
 use crate::check::replay::Evidence;
 use crate::tool::{self, Failure, Status};
 
@@ -18,12 +17,6 @@ pub(super) struct Arguments {
     before: PathBuf,
     /// The program that must give them too
     after: PathBuf,
-    /// Check only this function
-    #[arg(long, value_name = "NAME")]
-    entry: Option<String>,
-    /// Use this file or literal in place of generated inputs, once per argument
-    #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
-    inputs: Vec<OsString>,
     /// Count a leak, or a write to an argument that was a tensor, as a difference
     #[arg(long)]
     strict_memory: bool,
@@ -43,9 +36,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     };
     let (before, after) = (read(&arguments.before)?, read(&arguments.after)?);
     let mut options = arguments.search.options();
-    options.entry = arguments.entry.as_ref().map(|name| name.trim_start_matches('@').to_owned());
+    let inputs = arguments.search.load_inputs(&before, &mut options)?;
     let memory = if arguments.strict_memory { Memory::Strict } else { Memory::Lenient };
-    let report = record(before, &mut options, &arguments.inputs)?.check(&after, memory);
+    let report = record(before, &options, &inputs)?.check(&after, memory);
 
     report.unchecked.iter().for_each(tool::report);
     if let Some(difference) = &report.difference {
@@ -66,30 +59,4 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         (unchecked, _) => format!("{unchecked} not checked; no difference in {report}"),
     };
     Err(Failure::new(Status::Undecided, Diagnostic::error(message)))
-}
-
-/// Inputs are for the named function, or the only one, or `main`.
-fn record(
-    module: Module,
-    options: &mut CheckOptions,
-    inputs: &[OsString],
-) -> Result<Baseline, Failure> {
-    if inputs.is_empty() {
-        return Ok(Baseline::record(module, options)?);
-    }
-    let mut functions = module.functions();
-    functions.retain(|function| function.region(0).entry().is_some());
-    let only = if let [only] = functions[..] { only.symbol_name() } else { None };
-    let name = options.entry.get_or_insert_with(|| only.unwrap_or("main").to_owned());
-    let function = functions.iter().find(|function| function.symbol_name() == Some(name));
-    let missing =
-        || Failure::error(format!("there is no function @{name}; choose one with --entry"));
-    let arguments = function.ok_or_else(missing)?.body().arguments();
-    let load = |(number, input): (usize, &OsString)| {
-        load_input(input, arguments.get(number).and_then(|argument| element_kind(argument.ty())))
-    };
-    let tensors: Vec<Tensor> = inputs.iter().enumerate().map(load).collect::<Result<_, _>>()?;
-    drop(arguments);
-    let views: Vec<_> = tensors.iter().map(|tensor| &**tensor).collect();
-    Ok(Baseline::record_input(module, options, &views)?)
 }

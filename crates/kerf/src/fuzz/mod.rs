@@ -85,9 +85,8 @@ impl Campaign<'_> {
             return Ok(reduce::text_of(module));
         }
         reduce::shrink(module, &mut |_, smaller| {
-            Ok(
-                matches!(self.examiner.examine(smaller), Finding::Fault(it) if it.kind == fault.kind),
-            )
+            let finding = self.examiner.examine(smaller);
+            Ok(matches!(finding, Finding::Fault(other) if other.kind == fault.kind))
         })
     }
 

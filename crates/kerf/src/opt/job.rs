@@ -120,7 +120,7 @@ impl Job<'_> {
             tool::report(pipeline.outline());
         }
         let mut dumper = Dumper::new(&flags.dump, flags.print.options());
-        let mut checker = flags.check.hook();
+        let mut checker = flags.check.hook(module)?;
         let is_coloured = flags.watch.colours(&std::io::stderr());
         let (mut tracer, mut differ) = (Tracer::new(is_coloured), Differ::new(is_coloured));
         let (mut explainer, mut witness) =
