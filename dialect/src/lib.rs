@@ -19,6 +19,8 @@ pub mod destination;
 pub mod ops;
 pub mod rank;
 mod size;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use algebra::{Answer, Expr, ExprKey, Footprint, Span};

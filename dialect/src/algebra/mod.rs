@@ -9,6 +9,8 @@ mod facts;
 mod footprint;
 mod read;
 mod span;
+#[cfg(test)]
+mod tests;
 
 pub use expr::{Expr, ExprKey};
 pub use footprint::Footprint;

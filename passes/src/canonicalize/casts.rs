@@ -39,7 +39,7 @@ fn cast_of_cast<'m>(cast: Cast<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 /// Two bitcasts in a row become one.
 fn bitcast_of_bitcast<'m>(cast: Bitcast<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let source = Bitcast::defining(cast.source()).ok_or(Mismatch)?.source();
-    require(cast.accepts(&[source.ty()], &cast.result_types()), "the outer shapes contradict")?;
+    require(cast.accepts(&[source.ty()], &cast.result_types()), Mismatch)?;
     rewriter.begin();
     cast.set_operand(0, source);
     Ok(())

@@ -1,7 +1,7 @@
 //! `--kerf-canonicalize`: folds casts, slices, inserts and shapes to their simplest form.
 //!
 //! Each file holds one family of patterns. A pattern's comment is its entry in docs/patterns.md,
-//! and its examples, with one for each of its guards, are in lit-tests/canonicalize.
+//! and its examples, with one for each of its guards, are in `examples/`.
 
 mod casts;
 mod concats;
@@ -15,6 +15,8 @@ mod scalars;
 mod sources;
 mod static_shapes;
 mod support;
+#[cfg(test)]
+mod tests;
 mod writes;
 
 use std::sync::Arc;
