@@ -1,0 +1,111 @@
+//! `kerf-decompose`: rewrites tensor code into the few ops that the later stages know.
+//!
+//! What remains is `linalg.generic` for all computation; `empty`, `cast`, `dim`, `rank`, the two
+//! reshapes, and extracting and inserting elements and slices; `scf.for`, `while`, `forall` and
+//! `if`; and calls.
+
+mod assemble;
+mod control;
+mod elementwise;
+mod indexed;
+mod packing;
+
+use kerf_dialect::{Cast, Range, Size, Window};
+use kerf_ir::{Block, Builder, Op, Result, Value};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::elementwise::constant;
+
+pub(crate) fn run(function: Op<'_>) -> Result<()> {
+    // Inner ops first, since decomposing an op may copy its body.
+    let mut ops = Vec::new();
+    post_order(function, &mut ops);
+    ops.into_iter().try_for_each(decompose)
+}
+
+fn post_order<'m>(op: Op<'m>, ops: &mut Vec<Op<'m>>) {
+    op.blocks().flat_map(Block::ops).for_each(|inner| post_order(inner, ops));
+    ops.push(op);
+}
+
+fn decompose(op: Op<'_>) -> Result<()> {
+    let builder = Builder::before(op);
+    let result = match op.name() {
+        "scf.index_switch" => return control::index_switch(op),
+        "scf.execute_region" => return control::execute_region(op),
+        "linalg.softmax" | "linalg.pack" | "linalg.unpack" if op.result_count() == 0 => None,
+        "linalg.softmax" => elementwise::softmax(builder, op),
+        "linalg.pack" => packing::pack(builder, op),
+        "linalg.unpack" => packing::unpack(builder, op),
+        _ if op.dialect() == "linalg" => return elementwise::generalize(op),
+        _ if !op.result_types().first().is_some_and(|ty| ty.is_tensor()) => None,
+        "arith.select" if !op.operand(0).ty().is_tensor() => Some(control::select(builder, op)),
+        "arith.constant" => elementwise::splat_constant(builder, op),
+        "tensor.splat" | "tensor.generate" => assemble::generate(builder, op),
+        "tensor.from_elements" => assemble::from_elements(builder, op),
+        "tensor.pad" => assemble::pad(builder, op),
+        "tensor.concat" => assemble::concat(builder, op),
+        "tensor.reshape" => packing::reshape(builder, op),
+        "tensor.gather" => indexed::gather(builder, op),
+        "tensor.scatter" => indexed::scatter(builder, op),
+        "tensor.bitcast" | "builtin.unrealized_conversion_cast" => return elementwise::map(op),
+        _ if matches!(op.dialect(), "arith" | "math") => return elementwise::map(op),
+        _ => None,
+    };
+    if let Some(result) = result {
+        replace(op, &[result]);
+    }
+    Ok(())
+}
+
+/// Replaces `op` by tensors whose types may know more or less than its results' do.
+fn replace<'m>(op: Op<'m>, tensors: &[Value<'m>]) {
+    let builder = Builder::before(op);
+    let cast = |(&new, old): (&Value<'m>, Value<'m>)| {
+        let new = old.ty().shape().map_or(new, |shape| with_shape(builder, new, &shape));
+        Cast::build(builder, new, old.ty())
+    };
+    op.replace_with(&tensors.iter().zip(op.results()).map(cast).collect::<Vec<_>>());
+}
+
+/// The ranked tensor that `tensor` is, or was cast from.
+fn ranked(tensor: Value<'_>) -> Option<Value<'_>> {
+    match tensor.ty().rank() {
+        Some(_) => Some(tensor),
+        None => ranked(Cast::defining(tensor)?.source()),
+    }
+}
+
+/// `tensor` under the type whose extents are constant where `sizes` are.
+fn typed_as<'m>(builder: Builder<'m>, tensor: Value<'m>, sizes: &[Size<'m>]) -> Value<'m> {
+    with_shape(builder, tensor, &sizes.iter().map(|size| size.extent()).collect::<Vec<_>>())
+}
+
+fn with_shape<'m>(builder: Builder<'m>, tensor: Value<'m>, shape: &[Option<i64>]) -> Value<'m> {
+    // A contradiction must wait for run time, since the code may never run.
+    let loose = match crate::shapes_agree(&tensor.ty().shape().unwrap_or_default(), shape) {
+        true => tensor,
+        false => Cast::build(builder, tensor, tensor.ty().with_shape(&vec![None; shape.len()])),
+    };
+    Cast::build(builder, loose, tensor.ty().with_shape(shape))
+}
+
+/// The block with this corner and these sizes.
+fn block<'m>(offsets: &[Size<'m>], sizes: &[Size<'m>]) -> Window<'m> {
+    offsets.iter().zip(sizes).map(|(&offset, &size)| Range::new(offset, size, 1)).collect()
+}
+
+/// Copies the ops of a block for these arguments, and gives what it yields.
+pub(crate) fn inline<'m>(
+    builder: Builder<'m>,
+    block: Block<'m>,
+    arguments: &[Value<'m>],
+) -> Vec<Value<'m>> {
+    let mut copies: FxHashMap<Value, Value> =
+        block.arguments().into_iter().zip(arguments.iter().copied()).collect();
+    for op in block.ops().filter(|op| op.next().is_some()) {
+        let copy = builder.copy_mapped(op, |value| copies.get(&value).copied().unwrap_or(value));
+        copies.extend(op.results().into_iter().zip(copy.results()));
+    }
+    block.yielded().into_iter().map(|value| copies.get(&value).copied().unwrap_or(value)).collect()
+}

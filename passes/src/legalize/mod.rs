@@ -1,0 +1,32 @@
+//! `kerf-legalize`: has upstream convert `tosa` and inline calls.
+//!
+//! Upstream's own pipelines for both run its `canonicalize`, which can change results, so the
+//! passes are named singly.
+
+use kerf_ir::{Module, Result};
+
+const TOSA: &str = "tosa-to-scf,func.func(tosa-optional-decompositions,tosa-infer-shapes,tosa-make-broadcastable,\
+    tosa-to-linalg-named,tosa-to-linalg),tosa-to-tensor,tosa-to-arith{include-apply-rescale}";
+
+const INLINE: &str = "inline{default-pipeline=}";
+
+pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
+    let (mut has_tosa, mut has_calls) = (false, false);
+    module.op().walk(|op| {
+        has_tosa |= op.dialect() == "tosa";
+        has_calls |= op.is("func.call");
+    });
+    if has_tosa {
+        module.run_upstream(TOSA)?;
+        // Shapes were only ever read by the ops that are now gone.
+        module.op().walk(|op| {
+            if op.is("tosa.const_shape") && !op.is_used() {
+                op.erase();
+            }
+        });
+    }
+    if has_calls && !only_tosa {
+        module.run_upstream(INLINE)?;
+    }
+    Ok(())
+}
