@@ -1,0 +1,248 @@
+//! Decides which producers are computed where they are read, instead of being stored.
+//!
+//! Consumers come before their producers, so a producer knows every *site* where it would be
+//! computed: a stored generic, and the element wanted in each of that one's iterations.
+//!
+//! - A view or a fill costs nothing, and goes to every site.
+//! - Arithmetic goes if all its uses are sites, none wants an element twice (no `tanh` under a
+//!   broadcast), and there is one site or it is trivial.
+//! - A contraction takes only views, which keep it a contraction.
+
+use kerf_ir::{AffineExpr, AffineMap, List, Op, Value};
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+use rustc_hash::FxHashMap;
+
+use super::views;
+use crate::emit_kernels::weight;
+use crate::structured::{Contraction, Generic};
+
+/// Arithmetic up to this weight is cheaper to repeat than to store and load.
+const MAX_REPEATED_WEIGHT: usize = 2;
+const MAX_SITES: usize = 3;
+/// Limits on a fused body, beyond which registers spill and compiling slows down.
+const MAX_FUSED_WEIGHT: usize = 256;
+const MAX_FUSED_INPUTS: usize = 24;
+
+/// The generics and views of a function. An edge leads from a producer to the input that reads it.
+pub(super) struct Plan<'m> {
+    pub graph: DiGraph<Node<'m>, Input>,
+}
+
+pub(super) struct Input {
+    operand: usize,
+    is_inlined: bool,
+}
+
+pub(super) struct Node<'m> {
+    pub op: Op<'m>,
+    /// A view has none: its loops are its result's dimensions, and it yields its input.
+    pub generic: Option<Generic<'m>>,
+    pub inputs: List<Value<'m>>,
+    input_maps: Vec<AffineMap>,
+    pub is_stored: bool,
+    weight: usize,
+    is_contraction: bool,
+    sites: Vec<Site>,
+    /// Whether it is computed at several sites, which its own producers then must not be.
+    is_repeated: bool,
+    /// The weight and inputs that fusing has brought it so far.
+    load: (usize, usize),
+}
+
+#[derive(Clone, PartialEq)]
+struct Site {
+    root: NodeIndex,
+    /// The node's loop counters in terms of the root's.
+    counters: Vec<AffineExpr>,
+}
+
+/// Whether an op in a body only computes, or checks.
+pub(super) fn is_plain(op: Op<'_>) -> bool {
+    matches!(op.dialect(), "arith" | "math" | "index" | "affine") && op.region_count() == 0
+        || matches!(
+            op.name(),
+            "linalg.index"
+                | "linalg.yield"
+                | "tensor.extract"
+                | "tensor.dim"
+                | "cf.assert"
+                | "builtin.unrealized_conversion_cast"
+        )
+}
+
+impl<'m> Node<'m> {
+    fn of(op: Op<'m>) -> Option<Self> {
+        let generic = Generic::of(op)
+            .filter(|generic| op.result_count() == generic.outputs.len() && op.result_count() > 0);
+        let (inputs, input_maps) = match &generic {
+            Some(generic) => {
+                (generic.inputs.clone(), generic.maps[..generic.inputs.len()].to_vec())
+            }
+            None => {
+                views::index_map(op).map(|map| (List::from_slice(&[op.operand(0)]), vec![map]))?
+            }
+        };
+        let counts = |inner: Op<'m>| weight(inner).max(usize::from(inner.is("linalg.index")));
+        let weight = op.descendants().into_iter().skip(1).map(counts).sum();
+        let is_contraction = generic.as_ref().and_then(Contraction::of).is_some();
+        let load = (weight, inputs.len());
+        Some(Self {
+            op,
+            generic,
+            inputs,
+            input_maps,
+            is_stored: true,
+            weight,
+            is_contraction,
+            sites: Vec::new(),
+            is_repeated: false,
+            load,
+        })
+    }
+
+    /// Whether one element of its result can be computed on its own.
+    fn is_pointwise(&self) -> bool {
+        self.generic.as_ref().is_none_or(|generic| {
+            generic.outputs.len() == 1
+                && generic.overwrites(generic.inputs.len())
+                && generic.body().ops().all(is_plain)
+        })
+    }
+
+    /// Whether it only rearranges one input.
+    fn is_view(&self) -> bool {
+        self.generic.as_ref().is_none_or(|generic| {
+            generic.inputs.len() == 1
+                && generic.copied_input().is_some()
+                && generic.linear_map(0).is_some()
+        })
+    }
+
+    /// Its loop counters for the element of its result at `indices`.
+    pub fn counters_at(&self, indices: Vec<AffineExpr>) -> Vec<AffineExpr> {
+        let Some(dims) =
+            self.generic.as_ref().and_then(|generic| generic.output_maps()[0].as_projection())
+        else {
+            return indices;
+        };
+        let mut counters = indices.clone();
+        dims.into_iter().zip(indices).for_each(|(dim, index)| counters[dim] = index);
+        counters
+    }
+
+    /// The element of an input that it reads for these counters.
+    pub fn indices(&self, operand: usize, counters: &[AffineExpr]) -> Vec<AffineExpr> {
+        self.input_maps[operand].results.iter().map(|index| index.substitute(counters)).collect()
+    }
+}
+
+impl<'m> Plan<'m> {
+    pub fn of(function: Op<'m>) -> Self {
+        let (mut graph, mut producers) = (DiGraph::new(), FxHashMap::default());
+        let is_outside_bodies =
+            |op: &Op<'m>| op.ancestors().skip(1).all(|outer| outer.dialect() != "linalg");
+        for node in function
+            .descendants()
+            .into_iter()
+            .filter_map(Node::of)
+            .filter(|node| is_outside_bodies(&node.op))
+        {
+            let (inputs, is_pointwise, result) =
+                (node.inputs.clone(), node.is_pointwise(), node.op.result(0));
+            let id = graph.add_node(node);
+            for (operand, input) in inputs.iter().enumerate() {
+                if let Some(&producer) = producers.get(input) {
+                    graph.add_edge(producer, id, Input { operand, is_inlined: false });
+                }
+            }
+            producers.extend(is_pointwise.then_some((result, id)));
+        }
+        let mut plan = Self { graph };
+        plan.graph.node_indices().rev().for_each(|id| plan.decide(id));
+        plan
+    }
+
+    /// The producer that is computed in place of an input.
+    pub fn inlined(&self, consumer: NodeIndex, operand: usize) -> Option<NodeIndex> {
+        let mut edges = self.graph.edges_directed(consumer, Direction::Incoming);
+        edges
+            .find(|edge| edge.weight().operand == operand && edge.weight().is_inlined)
+            .map(|edge| edge.source())
+    }
+
+    fn decide(&mut self, id: NodeIndex) {
+        let node = &self.graph[id];
+        let (mut edges, mut sites, mut is_repeated) = (Vec::new(), Vec::<Site>::new(), false);
+        for edge in self.graph.edges(id) {
+            let (consumer, operand) = (&self.graph[edge.target()], edge.weight().operand);
+            let site = |outer: &Site| Site {
+                root: outer.root,
+                counters: node.counters_at(consumer.indices(operand, &outer.counters)),
+            };
+            let mut wanted: Vec<Site> = consumer.sites.iter().map(site).collect();
+            // A stored view needs its source in memory.
+            let can_take = consumer.generic.is_some() || !consumer.is_stored;
+            if can_take && wanted.iter().all(|site| self.admits(node, site)) {
+                edges.push(edge.id());
+                is_repeated |= consumer.is_repeated;
+                wanted.retain(|site| {
+                    !sites.iter().rev().take(MAX_FUSED_INPUTS).any(|known| known == site)
+                });
+                sites.extend(wanted);
+            }
+        }
+        let is_stored =
+            edges.is_empty() || node.op.result(0).some_uses(edges.len() + 1).len() > edges.len();
+        let may_repeat =
+            node.weight <= MAX_REPEATED_WEIGHT && sites.len() <= MAX_SITES && !is_repeated;
+        if node.weight > 0 && (is_stored || sites.len() > 1 && !may_repeat) {
+            (edges, sites) = Default::default();
+        }
+
+        let (weight, inputs) = (node.weight.max(1), node.inputs.len().saturating_sub(1));
+        for site in &sites {
+            let load = &mut self.graph[site.root].load;
+            *load = (load.0 + weight, load.1 + inputs);
+        }
+        edges.iter().for_each(|&edge| self.graph[edge].is_inlined = true);
+        let node = &mut self.graph[id];
+        node.is_repeated = sites.len() > 1 && (is_repeated || node.weight > 0);
+        node.is_stored = is_stored || edges.is_empty();
+        if let Some(generic) = node.generic.as_ref().filter(|_| node.is_stored) {
+            sites.push(Site {
+                root: id,
+                counters: (0..generic.loop_count()).map(AffineExpr::Dim).collect(),
+            });
+        }
+        node.sites = sites;
+    }
+
+    fn admits(&self, node: &Node<'m>, site: &Site) -> bool {
+        let root = &self.graph[site.root];
+        if root.load.0 + node.weight > MAX_FUSED_WEIGHT
+            || root.load.1 + node.inputs.len() > MAX_FUSED_INPUTS
+        {
+            return false;
+        }
+        if node.weight == 0 {
+            return node.is_view() || !root.is_contraction;
+        }
+        let consumer = root.generic.as_ref().expect("only generics are roots");
+        let extents = consumer.static_extents();
+        let picked: Vec<Option<usize>> = site.counters.iter().map(AffineExpr::as_dim).collect();
+        let times_picked =
+            |dim: usize| picked.iter().filter(|&&counter| counter == Some(dim)).count();
+        let never_repeats =
+            (0..extents.len()).all(|dim| times_picked(dim) > 0 || extents[dim] == Some(1));
+        let visits_all =
+            picked.iter().all(|counter| counter.is_some_and(|dim| times_picked(dim) == 1));
+        let counts = consumer.iteration_count().zip(node.op.result(0).ty().element_count());
+        let has_check = node.op.body().ops().any(|op| op.is("cf.assert"));
+        !root.is_contraction
+            && root.op.block() == node.op.block()
+            && (never_repeats || counts.is_some_and(|(wanted, all)| wanted <= all))
+            && (!has_check || never_repeats && visits_all)
+    }
+}

@@ -1,0 +1,344 @@
+//! Runs a group of generics one tile of rows at a time, in one `scf.forall`.
+//!
+//! Softmax can't be one loop, since it needs a row's maximum before the row's first result. But each
+//! row is on its own, so all its steps can run while it is in cache, and what passes between them
+//! shrinks to one tile. The same holds for siblings that read the same rows, and for the batches of
+//! a chain of contractions.
+
+use kerf_dialect::{Cast, Empty, ExtractSlice, ParallelInsertSlice, Range, Size, Sizes, Window};
+use kerf_ir::{AffineExpr, Builder, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::plan::is_plain;
+use crate::structured::{Contraction, Generic, counted_loop, filled};
+
+/// A tile of this many elements and a few temporaries like it fit the first-level cache.
+const TILE_ELEMENTS: i64 = 2048;
+/// A tile with fewer spends its time entering and leaving loops.
+const MIN_TILE_ELEMENTS: i64 = 64;
+/// Fewer tiles would keep threads idle.
+const MIN_TILES: i64 = 8;
+const MAX_MEMBERS: usize = 32;
+/// What a dynamic extent is taken to be.
+const TYPICAL_EXTENT: i64 = 128;
+
+/// Gives the number of groups.
+pub(super) fn run(function: Op<'_>) -> usize {
+    let is_sequential = |op: &Op<'_>| {
+        op.ancestors().all(|outer| outer.dialect() != "linalg" && !outer.is("scf.forall"))
+    };
+    let holders =
+        function.descendants().into_iter().filter(|op| op.region_count() > 0).filter(is_sequential);
+    let mut groups = 0;
+    for block in holders.flat_map(Op::blocks).collect::<Vec<_>>() {
+        let mut next = block.first();
+        while let Some(op) = next {
+            let rank = Generic::of(op)
+                .filter(is_candidate)
+                .map_or(0, |first| first.output_maps()[0].results.len());
+            let best = (1..=rank)
+                .filter_map(|depth| Group::grow(op, depth))
+                .max_by_key(|group| group.members.len());
+            next = best
+                .as_ref()
+                .and_then(|group| group.members.last())
+                .map_or(op, |last| last.generic.op)
+                .next();
+            groups += usize::from(best.map(Group::tile).is_some());
+        }
+    }
+    groups
+}
+
+fn is_candidate(generic: &Generic<'_>) -> bool {
+    generic.op.result_count() == generic.outputs.len()
+        && !generic.outputs.is_empty()
+        && generic.fill_value().is_none()
+        && generic.body().ops().all(is_plain)
+}
+
+struct Member<'m> {
+    generic: Generic<'m>,
+    /// Its loop for each of the group's row dimensions.
+    loops: Vec<usize>,
+}
+
+impl<'m> Member<'m> {
+    /// For each row dimension, the dimension of an operand that it indexes.
+    fn axes(&self, operand: usize) -> Vec<Option<usize>> {
+        let indices = &self.generic.maps[operand].results;
+        self.loops
+            .iter()
+            .map(|&dim| indices.iter().position(|index| *index == AffineExpr::Dim(dim)))
+            .collect()
+    }
+
+    /// Whether its rows are independent, and each reads plain slices.
+    fn can_tile(&self) -> bool {
+        let generic = &self.generic;
+        let is_plain = |dim: usize| {
+            generic.maps.iter().all(|map| {
+                let mut mentions = map.results.iter().filter(|index| index.mentions(dim));
+                mentions.next().is_none_or(|index| index.as_dim().is_some())
+                    && mentions.next().is_none()
+            })
+        };
+        let is_distinct = |at: usize| !self.loops[..at].contains(&self.loops[at]);
+        // Tiling other loops of a contraction would pack an operand once per tile.
+        let is_batched =
+            || (0..generic.maps.len()).all(|operand| !self.axes(operand).contains(&None));
+        self.loops
+            .iter()
+            .enumerate()
+            .all(|(at, &dim)| generic.is_parallel(dim) && is_plain(dim) && is_distinct(at))
+            && (Contraction::of(generic).is_none() || is_batched())
+    }
+
+    /// Roughly the elements of its largest operand in one row.
+    fn row_elements(&self) -> i64 {
+        let of = |(operand, value): (usize, Value<'m>)| {
+            let (axes, shape) = (self.axes(operand), value.ty().shape().unwrap_or_default());
+            let rest = shape.iter().enumerate().filter(|(axis, _)| !axes.contains(&Some(*axis)));
+            let elements = rest.fold(1, |all: i64, (_, extent)| {
+                all.saturating_mul(extent.unwrap_or(TYPICAL_EXTENT))
+            });
+            if axes.iter().any(Option::is_some) { elements } else { 0 }
+        };
+        self.generic.op.operands().into_iter().enumerate().map(of).max().unwrap_or(0)
+    }
+
+    fn static_rows(&self) -> Vec<Option<i64>> {
+        let extents = self.generic.static_extents();
+        self.loops.iter().map(|&dim| extents[dim]).collect()
+    }
+}
+
+struct Group<'m> {
+    members: Vec<Member<'m>>,
+    /// The tensors that members read or write by rows, with the dimension for each row dimension.
+    by_rows: FxHashMap<Value<'m>, Vec<usize>>,
+    /// The rows in a tile, along the last row dimension.
+    height: i64,
+}
+
+impl<'m> Group<'m> {
+    /// The group from `first` on whose rows are the leading `depth` dimensions of its result.
+    fn grow(first: Op<'m>, depth: usize) -> Option<Self> {
+        let generic = Generic::of(first)?;
+        let loops = generic.output_maps()[0].as_projection()?[..depth].to_vec();
+        let mut group = Self { members: Vec::new(), by_rows: FxHashMap::default(), height: 1 };
+        group.add(Some(Member { generic, loops }).filter(Member::can_tile)?);
+        for op in std::iter::successors(first.next(), |op| op.next()).take(8 * MAX_MEMBERS) {
+            let is_open = group.members.len() < MAX_MEMBERS;
+            let mut used = op.descendants().into_iter().flat_map(Op::operands);
+            match Generic::of(op)
+                .filter(|generic| is_open && is_candidate(generic))
+                .and_then(|generic| group.joiner(generic))
+            {
+                Some(member) => group.add(member),
+                // The group will run where its last member stands, and so after this op.
+                None if used.any(|value| group.makes(value)) => break,
+                None => {}
+            }
+        }
+        group.height = group.height()?;
+        (group.members.len() > 1).then_some(group)
+    }
+
+    fn makes(&self, value: Value<'m>) -> bool {
+        self.members.iter().any(|member| value.defining_op() == Some(member.generic.op))
+    }
+
+    fn add(&mut self, member: Member<'m>) {
+        let generic = &member.generic;
+        let tensors = generic.inputs.iter().copied().chain(generic.op.results());
+        for (operand, tensor) in tensors.enumerate() {
+            if let Some(axes) = member.axes(operand).into_iter().collect() {
+                self.by_rows.insert(tensor, axes);
+            }
+        }
+        self.members.push(member);
+    }
+
+    /// `generic` as a member, if it reads rows of the group, and reads its results only so.
+    fn joiner(&self, generic: Generic<'m>) -> Option<Member<'m>> {
+        let loops_through = |(operand, input): (usize, &Value<'m>)| {
+            let indices = &generic.maps[operand].results;
+            self.by_rows
+                .get(input)?
+                .iter()
+                .map(|&axis| indices[axis].as_dim())
+                .collect::<Option<Vec<usize>>>()
+        };
+        let loops = generic.inputs.iter().enumerate().find_map(loops_through)?;
+        let member = Member { generic, loops };
+        let reads_own_row = |(operand, &input): (usize, &Value<'m>)| {
+            !self.makes(input)
+                || member
+                    .axes(operand)
+                    .into_iter()
+                    .eq(self.by_rows[&input].iter().copied().map(Some))
+        };
+        let captured = member.generic.body().ops().flat_map(Op::operands);
+        let is_fine = member.can_tile()
+            && crate::shapes_agree(&member.static_rows(), &self.members[0].static_rows())
+            && member.generic.inputs.iter().enumerate().all(reads_own_row)
+            && !captured
+                .chain(member.generic.outputs.iter().copied())
+                .any(|value| self.makes(value));
+        is_fine.then_some(member)
+    }
+
+    /// The most rows that divide their extent and fit the cache, if tiling is worthwhile at all.
+    fn height(&self) -> Option<i64> {
+        let rows = self.members[0].static_rows();
+        let elements = self.members.iter().map(Member::row_elements).max()?.max(1);
+        let count = rows
+            .iter()
+            .fold(1, |all: i64, extent| all.saturating_mul(extent.unwrap_or(TYPICAL_EXTENT)));
+        let divides = |height: &i64| {
+            rows.last().copied().flatten().is_some_and(|extent| extent % height == 0)
+        };
+        let height = (1..=TILE_ELEMENTS / elements).rfind(divides).unwrap_or(1);
+        (height * elements >= MIN_TILE_ELEMENTS && count / height >= MIN_TILES).then_some(height)
+    }
+
+    fn tile(self) {
+        let (first, last) = (&self.members[0], &self.members[self.members.len() - 1]);
+        let builder = Builder::before(last.generic.op).located(first.generic.op.location());
+        let extent = |&dim: &usize| {
+            let (operand, axis) =
+                first.generic.extent_source(dim).expect("a parallel loop indexes the output");
+            Size::dim(builder, first.generic.op.operand(operand), axis)
+        };
+        let ends: Sizes = first.loops.iter().map(extent).collect();
+        let mut steps = vec![1; ends.len()];
+        steps[ends.len() - 1] = self.height;
+
+        let is_member = |op: Op<'m>| self.members.iter().any(|member| member.generic.op == op);
+        let made = self.members.iter().flat_map(|member| {
+            member.generic.op.results().into_iter().zip(member.generic.outputs.clone())
+        });
+        let kept: Vec<(Value, Value)> =
+            made.filter(|(result, _)| !result.users().all(is_member)).collect();
+        let whole = |&(result, output): &(Value<'m>, Value<'m>)| {
+            let mut sizes = Size::dims(builder, output);
+            self.by_rows[&result].iter().zip(&ends).for_each(|(&axis, &end)| sizes[axis] = end);
+            sizes
+        };
+        let sizes: Vec<Sizes> = kept.iter().map(whole).collect();
+        let empties: Vec<Value> = kept
+            .iter()
+            .zip(&sizes)
+            .map(|((result, _), sizes)| Empty::build(builder, sizes, result.ty()))
+            .collect();
+        let forall = forall(builder, &ends, &steps, &empties);
+        let arguments = forall.body().arguments();
+        let (counters, shared) = arguments.split_at(ends.len());
+        let ending = forall.body().terminator().expect("the loop has its terminator");
+
+        let mut tiler = Tiler {
+            outside: Builder::before(forall),
+            inside: Builder::before(ending),
+            counters,
+            steps: &steps,
+            tiles: FxHashMap::default(),
+        };
+        self.members.iter().for_each(|member| tiler.member(member));
+        for (number, (result, _)) in kept.iter().enumerate() {
+            let axes: Vec<_> = self.by_rows[result].iter().copied().map(Some).collect();
+            let window =
+                tiler.window(&sizes[number], &axes).made_valid(tiler.inside, shared[number].ty());
+            ParallelInsertSlice::build(
+                Builder::at_end(ending.body()),
+                tiler.tiles[result],
+                shared[number],
+                &window,
+            );
+            result.replace_uses_with(Cast::build(builder, forall.result(number), result.ty()));
+        }
+        self.members.iter().rev().for_each(|member| member.generic.op.erase());
+    }
+}
+
+/// A loop from zero to `ends` with an empty body.
+fn forall<'m>(
+    builder: Builder<'m>,
+    ends: &[Size<'m>],
+    steps: &[i64],
+    outputs: &[Value<'m>],
+) -> Op<'m> {
+    let (entries, values) = Size::encode(ends.iter().copied());
+    let types: Vec<Type> = outputs.iter().map(|output| output.ty()).collect();
+    let op = builder.op("scf.forall").group(&[]).group(&values).group(&[]).group(outputs);
+    let op = op
+        .ints("staticLowerBound", &vec![0; ends.len()])
+        .ints("staticUpperBound", &entries)
+        .ints("staticStep", steps);
+    let op = op.results(&types).regions(1).build();
+    let body =
+        op.region(0).add_block(&[vec![Type::index(builder.context()); ends.len()], types].concat());
+    Builder::at_end(body).op("scf.forall.in_parallel").regions(1).build().region(0).add_block(&[]);
+    op
+}
+
+/// Writes the members into the loop's body.
+struct Tiler<'m, 'a> {
+    outside: Builder<'m>,
+    inside: Builder<'m>,
+    counters: &'a [Value<'m>],
+    steps: &'a [i64],
+    /// The tile of each result so far.
+    tiles: FxHashMap<Value<'m>, Value<'m>>,
+}
+
+impl<'m> Tiler<'m, '_> {
+    fn window(&self, sizes: &[Size<'m>], axes: &[Option<usize>]) -> Window<'m> {
+        let mut window = Window::whole(sizes);
+        for (row, axis) in axes.iter().enumerate().filter_map(|(row, axis)| Some((row, (*axis)?))) {
+            window.ranges[axis] = Range::new(self.counters[row], self.steps[row], 1);
+        }
+        window
+    }
+
+    fn tile_of(&self, tensor: Value<'m>, axes: &[Option<usize>], inside: Builder<'m>) -> Value<'m> {
+        if let Some(&tile) = self.tiles.get(&tensor) {
+            return tile;
+        }
+        if axes.iter().all(Option::is_none) {
+            return tensor;
+        }
+        let window = self.window(&Size::dims(self.outside, tensor), axes);
+        match Generic::defining(tensor).and_then(|producer| producer.fill_value()) {
+            Some(scalar) => filled(inside, scalar, &window.sizes(), tensor.ty()),
+            None if Empty::defining(tensor).is_some() => {
+                Empty::build(inside, &window.sizes(), tensor.ty())
+            }
+            None => ExtractSlice::build(inside, tensor, &window.made_valid(inside, tensor.ty())),
+        }
+    }
+
+    fn member(&mut self, member: &Member<'m>) {
+        let (op, inside) = (member.generic.op, self.inside.located(member.generic.op.location()));
+        let tile = |(operand, tensor)| self.tile_of(tensor, &member.axes(operand), inside);
+        let operands: Vec<Value> = op.operands().into_iter().enumerate().map(tile).collect();
+        let copy = inside.copy(op);
+        copy.set_operands(&operands);
+        for (result, output) in
+            copy.results().into_iter().zip(&operands[member.generic.inputs.len()..])
+        {
+            result.set_type(output.ty());
+        }
+        for index in copy.body().ops() {
+            let Some(row) = member.loops.iter().position(|&dim| counted_loop(index) == Some(dim))
+            else {
+                continue;
+            };
+            let (local, uses) = (index.result(0), index.result(0).uses());
+            let global =
+                Builder::after(index).value("arith.addi", &[local, self.counters[row]], local.ty());
+            uses.into_iter().for_each(|each| each.op.set_operand(each.index, global));
+        }
+        self.tiles.extend(op.results().into_iter().zip(copy.results()));
+    }
+}
