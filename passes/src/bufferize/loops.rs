@@ -1,0 +1,272 @@
+//! Tensors that loops carry.
+//!
+//! A carried tensor is normally a dense buffer that each trip owns: it updates that in place, or
+//! frees it and passes on another, of any shape. Only a window of a larger buffer stays put instead.
+
+use kerf_dialect::{Expr, Footprint, ParallelInsertSlice, Size, destination};
+use kerf_ir::{Block, List, Op, Result, Type, Value};
+
+use super::roots::Buffer;
+use super::writes::{Concurrent, is_in_place};
+use super::{Bufferizer, dense_type};
+
+impl<'m> Bufferizer<'m, '_> {
+    pub(super) fn for_loop(&mut self, op: Op<'m>) -> Result<()> {
+        let (body, operands) = (op.body(), op.operands());
+        let (initial, arguments, yielded) =
+            (&operands[3..], &body.arguments()[1..], body.yielded());
+        let mut fixed: Vec<Option<Buffer>> = Vec::new();
+        for (slot, &tensor) in initial.iter().enumerate() {
+            let stays = |buffer: &Buffer<'m>| {
+                let mut sharing = fixed.iter().flatten().filter(|other| other.root == buffer.root);
+                !self.is_spare(buffer)
+                    && is_update_of(yielded[slot], arguments[slot])
+                    && self.may_write(buffer.root, &buffer.region, None)
+                    && sharing.all(|other| other.region.is_disjoint(&buffer.region))
+            };
+            fixed.push(self.existing(tensor).filter(stays));
+        }
+        let moving: Vec<usize> = (0..initial.len()).filter(|&slot| fixed[slot].is_none()).collect();
+        let pick =
+            |values: &[Value<'m>]| moving.iter().map(|&slot| values[slot]).collect::<Vec<_>>();
+        // A root that is partly written in place can't be given away as well.
+        let pinned: Vec<_> = fixed.iter().flatten().map(|buffer| buffer.root).collect();
+        pinned.iter().for_each(|&root| self.roots[root].is_writable = false);
+        let starts = self.hand_over_all(&pick(initial));
+        pinned.iter().for_each(|&root| self.roots[root].is_writable = true);
+
+        self.enter(body);
+        let carried = self.receive_arguments(body, &pick(arguments))?;
+        for (&argument, buffer) in
+            arguments.iter().zip(&fixed).filter_map(|(a, buffer)| Some((a, buffer.as_ref()?)))
+        {
+            self.lend(argument, buffer, true);
+        }
+        self.block()?;
+        let nexts = self.hand_over_all(&pick(&yielded));
+        for (&tensor, buffer) in yielded
+            .iter()
+            .zip(&fixed)
+            .filter_map(|(tensor, buffer)| Some((tensor, buffer.as_ref()?)))
+        {
+            let last = self.buffer(tensor).memref;
+            if last != buffer.memref {
+                self.copy(last, buffer.memref);
+            }
+        }
+        // A buffer that every trip updates in place need not be carried.
+        let (same, changing): (Vec<usize>, Vec<usize>) = (0..moving.len())
+            .partition(|&at| nexts[at] == carried[at] && carried[at].ty().is_memref());
+        let keep = |values: &[Value<'m>]| changing.iter().map(|&at| values[at]).collect::<Vec<_>>();
+        self.terminate(&keep(&nexts));
+
+        let types: Vec<Type> = keep(&starts).iter().map(|start| start.ty()).collect();
+        let new = self.builder().op("scf.for").operands(&operands[..3]).operands(&keep(&starts));
+        let new = new.attributes(&op.attributes()).results(&types).regions(1).build();
+        self.moved.extend(same.iter().map(|&at| (carried[at], starts[at])));
+        self.move_body(body, new, 0, &[&[body.argument(0)], &keep(&carried)[..]].concat());
+        let mut results = starts;
+        changing.iter().zip(new.results()).for_each(|(&at, result)| results[at] = result);
+        self.receive_all(&pick(&op.results()), &results);
+        for (result, buffer) in op.results().into_iter().zip(fixed) {
+            buffer.into_iter().for_each(|buffer| self.define(result, buffer));
+        }
+        Ok(())
+    }
+
+    pub(super) fn while_loop(&mut self, op: Op<'m>) -> Result<()> {
+        let starts = self.hand_over_all(&op.operands());
+        let types = op
+            .result_types()
+            .into_iter()
+            .map(|ty| dense_type(op, ty))
+            .collect::<Result<List<_>>>()?;
+        let new =
+            self.builder().op("scf.while").operands(&starts).results(&types).regions(2).build();
+        for (region, block) in op.blocks().enumerate() {
+            self.enter(block);
+            let carried = self.receive_arguments(block, &block.arguments())?;
+            self.block()?;
+            let nexts = self.hand_over_all(&block.yielded());
+            self.terminate(&nexts);
+            self.move_body(block, new, region, &carried);
+        }
+        self.receive_all(&op.results(), &new.results());
+        Ok(())
+    }
+
+    pub(super) fn forall(&mut self, op: Op<'m>) -> Result<()> {
+        let (body, outputs) = (op.body(), op.operand_group(3));
+        let arguments = body.arguments();
+        let (counters, shared) = arguments.split_at(arguments.len() - outputs.len());
+        let mut buffers: Vec<Buffer> = Vec::new();
+        for (slot, &output) in outputs.iter().enumerate() {
+            let later = outputs[slot + 1..].iter().filter_map(|&later| self.existing(later));
+            let others: Vec<_> = buffers
+                .iter()
+                .cloned()
+                .chain(later)
+                .map(|buffer| Concurrent { buffer, is_in_step: false })
+                .collect();
+            let captured = self.captured(op).into_iter().filter_map(|tensor| self.existing(tensor));
+            let others: Vec<_> = others
+                .into_iter()
+                .chain(captured.map(|buffer| Concurrent { buffer, is_in_step: false }))
+                .collect();
+            buffers.push(self.updatable(
+                output,
+                op.result(slot),
+                &others,
+                !is_tiled_whole(op, shared[slot], output),
+            ));
+        }
+
+        self.enter(body);
+        for (&argument, buffer) in shared.iter().zip(&buffers) {
+            // Threads may write only what their own inserts are about to replace.
+            let is_written = argument.users().any(|user| ParallelInsertSlice::of(user).is_some());
+            self.lend(argument, buffer, is_written);
+        }
+        self.block()?;
+        let terminator = self.scope().current;
+        self.parallel_inserts(terminator)?;
+        self.leave();
+        let ending = kerf_ir::Builder::before(terminator).op(terminator.name()).regions(1).build();
+        ending.region(0).add_block(&[]);
+        self.dead.push(terminator);
+
+        let new = (0..3).fold(self.builder().op("scf.forall"), |new, group| {
+            new.group(&op.operand_group(group))
+        });
+        let mut attributes = op.attributes();
+        attributes.retain(|(name, _)| *name != "operandSegmentSizes");
+        self.move_body(
+            body,
+            new.group(&[]).attributes(&attributes).regions(1).build(),
+            0,
+            counters,
+        );
+        op.results()
+            .into_iter()
+            .zip(buffers)
+            .for_each(|(result, buffer)| self.define(result, buffer));
+        Ok(())
+    }
+
+    fn parallel_inserts(&mut self, terminator: Op<'m>) -> Result<()> {
+        let mut copies = Vec::new();
+        for op in terminator.body().ops() {
+            let insert = ParallelInsertSlice::of(op).ok_or_else(|| crate::unsupported(op))?;
+            self.merge_placed(op);
+            let (mut source, target) =
+                (self.buffer(insert.source()), self.buffer(insert.destination()));
+            if !is_in_place(&source, &target, op) {
+                // Any of the inserts might overwrite it.
+                if terminator
+                    .body()
+                    .ops()
+                    .any(|other| self.buffers[&other.operand(1)].root == source.root)
+                {
+                    source = self.snapshot(insert.source(), &source);
+                }
+                copies.push((source, target, op));
+            }
+        }
+        copies
+            .into_iter()
+            .for_each(|(source, target, op)| self.copy_to_window(&source, &target, op));
+        Ok(())
+    }
+
+    /// Lets the innermost scope use an outer buffer as that of one of its arguments.
+    fn lend(&mut self, argument: Value<'m>, buffer: &Buffer<'m>, is_writable: bool) {
+        let lent = self.new_root(argument, buffer.memref, buffer.sizes.clone(), is_writable);
+        self.define(argument, lent);
+    }
+
+    /// The values with each tensor [handed over](Self::hand_over).
+    pub(super) fn hand_over_all(&mut self, values: &[Value<'m>]) -> Vec<Value<'m>> {
+        values
+            .iter()
+            .map(|&value| if value.ty().is_tensor() { self.hand_over(value) } else { value })
+            .collect()
+    }
+
+    pub(super) fn receive_all(&mut self, old: &[Value<'m>], new: &[Value<'m>]) {
+        for (&old, &new) in old.iter().zip(new) {
+            if old.ty().is_tensor() { self.receive(old, new) } else { self.replace(old, new) }
+        }
+    }
+
+    /// The arguments, with a new memref argument that the block owns in place of each tensor.
+    fn receive_arguments(
+        &mut self,
+        block: Block<'m>,
+        arguments: &[Value<'m>],
+    ) -> Result<Vec<Value<'m>>> {
+        let mut converted = arguments.to_vec();
+        for argument in converted.iter_mut().filter(|argument| argument.ty().is_tensor()) {
+            let memref = block.add_argument(dense_type(block.parent(), argument.ty())?);
+            self.receive(std::mem::replace(argument, memref), memref);
+        }
+        Ok(converted)
+    }
+
+    /// Moves the ops of `block` to a new block of `op`, whose arguments take over from `arguments`.
+    pub(super) fn move_body(
+        &mut self,
+        block: Block<'m>,
+        op: Op<'m>,
+        region: usize,
+        arguments: &[Value<'m>],
+    ) {
+        let types: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        let new = op.region(region).add_block(&types);
+        block.ops().for_each(|inner| inner.move_to_end(new));
+        self.moved.extend(arguments.iter().copied().zip(new.arguments()));
+    }
+}
+
+/// Whether `tensor` comes from `origin` by updates alone, and so has its shape.
+fn is_update_of<'m>(tensor: Value<'m>, origin: Value<'m>) -> bool {
+    let previous = |&tensor: &Value<'m>| match tensor.defined_by("scf.for") {
+        Some(inner) => {
+            let (slot, body) = (tensor.index(), inner.body());
+            is_update_of(body.yielded()[slot], body.argument(slot + 1))
+                .then(|| inner.operand(slot + 3))
+        }
+        None => destination::of(tensor),
+    };
+    std::iter::successors(Some(tensor), previous).any(|earlier| earlier == origin)
+}
+
+/// Whether the threads' windows tile a shared output, and nothing reads it.
+fn is_tiled_whole<'m>(forall: Op<'m>, shared: Value<'m>, output: Value<'m>) -> bool {
+    let bounds = |group, name| {
+        Size::decode(
+            &forall.ints(name).unwrap_or_default(),
+            forall.operand_group(group).into_iter(),
+        )
+    };
+    let (starts, ends, steps) =
+        (bounds(0, "staticLowerBound"), bounds(1, "staticUpperBound"), bounds(2, "staticStep"));
+    let insert = shared
+        .only_use()
+        .filter(|only| only.index == 1)
+        .and_then(|only| ParallelInsertSlice::of(only.op));
+    let Some(Footprint { spans }) = insert.map(ParallelInsertSlice::footprint) else {
+        return false;
+    };
+    let mut unused: Vec<usize> = (0..starts.len()).collect();
+    let is_tiled = spans.iter().zip(Expr::dims(output)).all(|(span, extent)| {
+        let tiles = |&axis: &usize| {
+            span.offset.same_as(&forall.body().argument(axis).into())
+                && starts[axis] == 0.into()
+                && span.size.same_as(&steps[axis].into())
+                && extent.same_as(&ends[axis].into())
+        };
+        let counted = unused.iter().position(tiles).map(|at| unused.remove(at));
+        span.stride.is(1) && (counted.is_some() || span.offset.is(0) && span.size.same_as(&extent))
+    });
+    is_tiled && unused.is_empty()
+}

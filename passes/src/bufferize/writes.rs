@@ -1,0 +1,236 @@
+//! The ops that write: in place where no later reader can tell, and otherwise to a new buffer.
+
+use kerf_dialect::{Insert, InsertSlice};
+use kerf_ir::{List, Op, Result, Value};
+
+use super::Bufferizer;
+use super::roots::{Buffer, Reader, Region, RootId};
+use crate::scalar::{Compare, Scalars};
+use crate::structured::Generic;
+
+/// What an op reads or writes while it writes the buffer in question.
+#[derive(Clone)]
+pub(super) struct Concurrent<'m> {
+    pub buffer: Buffer<'m>,
+    /// Whether each of its elements is read just before the same element of the output is written.
+    pub is_in_step: bool,
+}
+
+/// Whether writing `written` of a root leaves an op's other operands as the op needs them.
+pub(super) fn spares<'m>(others: &[Concurrent<'m>], root: RootId, written: &Region<'m>) -> bool {
+    let mut sharing = others.iter().filter(|other| other.buffer.root == root);
+    sharing.all(|other| {
+        other.is_in_step && other.buffer.region.coincides(written)
+            || other.buffer.region.is_disjoint(written)
+    })
+}
+
+impl<'m> Bufferizer<'m, '_> {
+    pub(super) fn copy(&mut self, from: Value<'m>, to: Value<'m>) {
+        self.shared.counts.copies += 1;
+        self.builder().op("memref.copy").operands(&[from, to]).build();
+    }
+
+    /// A dense copy of `buffer`, which has the shape of `tensor`.
+    pub(super) fn snapshot(&mut self, tensor: Value<'m>, buffer: &Buffer<'m>) -> Buffer<'m> {
+        let copy = self.allocate(tensor, buffer.sizes.clone());
+        self.copy(buffer.memref, copy.memref);
+        copy
+    }
+
+    /// Undefined elements may reach a result, which must not show what the memory held before.
+    pub(super) fn zero(&self, buffer: &Buffer<'m>) {
+        let (builder, element) = (self.builder(), buffer.memref.ty().element());
+        let zero = crate::decompose::constant(builder, element, 0);
+        Generic::elementwise(builder, &[], buffer.memref, |_, _| zero);
+    }
+
+    /// The buffer in which the current op makes `result` by updating `destination`. It holds the
+    /// destination's elements if they are `needed`.
+    pub(super) fn updatable(
+        &mut self,
+        destination: Value<'m>,
+        result: Value<'m>,
+        others: &[Concurrent<'m>],
+        needed: bool,
+    ) -> Buffer<'m> {
+        let old = self.existing(destination);
+        if let Some(old) = &old
+            && self.may_write(old.root, &old.region, None)
+            && spares(others, old.root, &old.region)
+        {
+            return old.clone();
+        }
+        // What is copied into the new buffer first is not in step with anything.
+        let out_of_step =
+            |buffer: &Buffer<'m>| Concurrent { buffer: buffer.clone(), is_in_step: false };
+        let others = match needed {
+            true => others.iter().map(|other| &other.buffer).chain(&old).map(out_of_step).collect(),
+            false => others.to_vec(),
+        };
+        let new = self.fresh(result, self.sizes(destination), &others);
+        match old {
+            _ if !needed => {}
+            Some(old) => self.copy(old.memref, new.memref),
+            None => self.zero(&new),
+        }
+        new
+    }
+
+    pub(super) fn generic(&mut self, op: Op<'m>) -> Result<()> {
+        let generic = Generic::of(op).ok_or_else(|| crate::unsupported(op))?;
+        let mut buffers: Vec<Option<Buffer>> = Vec::new();
+        for (operand, value) in op.operands().into_iter().enumerate() {
+            super::dense_type(op, value.ty())?;
+            buffers.push(match self.existing(value) {
+                _ if !value.ty().is_tensor() => None,
+                _ if operand >= generic.inputs.len() => {
+                    Some(self.generic_output(&generic, operand, &buffers))
+                }
+                None if !generic.reads(operand) => Some(self.allocate(value, self.sizes(value))),
+                _ => Some(self.buffer(value)),
+            });
+        }
+        let operands: List<Value> = (buffers.iter().zip(op.operands()))
+            .map(|(buffer, value)| buffer.as_ref().map_or(value, |buffer| buffer.memref))
+            .collect();
+        self.enter(generic.body());
+        self.block()?;
+        self.leave();
+        let (inputs, outputs) = operands.split_at(generic.inputs.len());
+        Generic::create(self.builder(), inputs, outputs, &generic.maps)
+            .region(0)
+            .take_blocks(op.region(0));
+        for (result, buffer) in
+            op.results().into_iter().zip(buffers.drain(inputs.len()..).flatten())
+        {
+            self.define(result, buffer);
+        }
+        Ok(())
+    }
+
+    /// `earlier` has the buffers of the operands before this one.
+    fn generic_output(
+        &mut self,
+        generic: &Generic<'m>,
+        operand: usize,
+        earlier: &[Option<Buffer<'m>>],
+    ) -> Buffer<'m> {
+        let (inputs, operands) = (generic.inputs.len(), generic.op.operands());
+        let concurrent = |other: usize| {
+            let buffer =
+                earlier.get(other).cloned().unwrap_or_else(|| self.existing(operands[other]))?;
+            let is_in_step = other < inputs
+                && generic.visits_once(operand)
+                && generic.maps[other] == generic.maps[operand];
+            let matters = other != operand
+                && (other >= inputs && (other < operand || !generic.overwrites(other))
+                    || generic.reads(other));
+            matters.then_some(Concurrent { buffer, is_in_step })
+        };
+        let others: Vec<Concurrent> = (0..operands.len()).filter_map(concurrent).collect();
+        let (destination, result) = (operands[operand], generic.op.result(operand - inputs));
+        self.updatable(destination, result, &others, !generic.overwrites(operand))
+    }
+
+    pub(super) fn insert(&mut self, op: Op<'m>) -> Result<()> {
+        let insert = Insert::of(op).expect("the op is an insert");
+        let target = self.insert_target(op, insert.destination());
+        self.builder()
+            .op("memref.store")
+            .operands(&[insert.scalar(), target.memref])
+            .operands(&insert.indices())
+            .build();
+        self.define(op.result(0), target);
+        Ok(())
+    }
+
+    pub(super) fn insert_slice(&mut self, op: Op<'m>) -> Result<()> {
+        let insert = InsertSlice::of(op).expect("the op is an insert");
+        self.merge_placed(op);
+        let source = self.buffer(insert.source());
+        let destination =
+            self.opened.get(&op).cloned().or_else(|| self.existing(insert.destination()));
+        let target = match destination.filter(|destination| is_in_place(&source, destination, op)) {
+            Some(destination) => destination,
+            None => {
+                let target = self.insert_target(op, insert.destination());
+                let source = self.clear_of(insert.source(), source, &target, op);
+                self.copy_to_window(&source, &target, op);
+                target
+            }
+        };
+        self.opened.remove(&op);
+        self.define(op.result(0), target);
+        Ok(())
+    }
+
+    /// A buffer with the elements of `destination`, in which `op` may write its window.
+    fn insert_target(&mut self, op: Op<'m>, destination: Value<'m>) -> Buffer<'m> {
+        let old = self.opened.get(&op).cloned().or_else(|| self.existing(destination));
+        match old {
+            Some(old) if self.may_write(old.root, &old.region.narrowed(op), None) => old,
+            _ => {
+                let source = self
+                    .existing(op.operand(0))
+                    .map(|buffer| Concurrent { buffer, is_in_step: false });
+                self.open_anew(op, op, old, source.as_slice())
+            }
+        }
+    }
+
+    /// `source`, or a copy of it if writing the window of `op` in `target` might change it.
+    pub(super) fn clear_of(
+        &mut self,
+        tensor: Value<'m>,
+        source: Buffer<'m>,
+        target: &Buffer<'m>,
+        op: Op<'m>,
+    ) -> Buffer<'m> {
+        let overlaps =
+            source.root == target.root && !source.region.is_disjoint(&target.region.narrowed(op));
+        if overlaps { self.snapshot(tensor, &source) } else { source }
+    }
+
+    pub(super) fn copy_to_window(&mut self, source: &Buffer<'m>, target: &Buffer<'m>, op: Op<'m>) {
+        let window = self.window_of(target, op);
+        self.require_same_sizes(op, &source.sizes, &window);
+        self.copy(source.memref, window.memref);
+    }
+
+    pub(super) fn require_same_sizes(
+        &self,
+        insert: Op<'m>,
+        sizes: &[kerf_dialect::Size<'m>],
+        window: &Buffer<'m>,
+    ) {
+        let builder = self.builder().located(insert.location());
+        for (axis, (&size, &wanted)) in sizes.iter().zip(&window.sizes).enumerate() {
+            let message = format!(
+                "dimension {axis} of the inserted tensor has extent {{0}}, but the window has {{1}}"
+            );
+            builder.require(size, Compare::Eq, wanted, &message);
+        }
+    }
+
+    /// Gives the window that was set aside for this insert back to its parent.
+    pub(super) fn merge_placed(&mut self, insert: Op<'m>) {
+        let Some(id) = self.reservations.remove(&insert) else { return };
+        let placed = self.roots[id].placed.as_mut().expect("a reserved root is placed");
+        placed.is_merged = true;
+        let (parent, region) = (placed.parent, placed.region.blurred());
+        let now = self.now();
+        for ((position, _), _) in self.roots[id].readers.split_off(&(now + 1, 0)) {
+            self.add_reader(parent, position, Reader { direct: None, region: region.clone() });
+        }
+    }
+}
+
+/// Whether `source` already lies in the window that `insert` would copy it to.
+pub(super) fn is_in_place<'m>(
+    source: &Buffer<'m>,
+    destination: &Buffer<'m>,
+    insert: Op<'m>,
+) -> bool {
+    source.root == destination.root && source.region.coincides(&destination.region.narrowed(insert))
+}
