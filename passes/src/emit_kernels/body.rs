@@ -1,0 +1,165 @@
+//! Runs the body of a structured op on several lanes at once.
+//!
+//! A value that is the same in all lanes stays a scalar, so that LLVM can move it out of the loop
+//! and a row's index or check is computed once.
+
+use kerf_ir::{Block, Builder, List, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::access::{from_lanes, lane, spread};
+use super::approximate;
+use super::nest::Nest;
+use crate::scalar::Scalars;
+
+/// Whether an op on vectors is the op on each lane.
+pub(super) fn is_lanewise(op: Op<'_>) -> bool {
+    matches!(op.dialect(), "arith" | "math")
+}
+
+/// Whether running an op for one lane after another, ahead of the ops behind it, changes nothing.
+pub(super) fn is_vectorizable(nest: &Nest<'_>) -> bool {
+    nest.body.ops().all(|op| {
+        let is_known = is_lanewise(op)
+            || op.dialect() == "index"
+            || matches!(
+                op.name(),
+                "memref.load"
+                    | "memref.dim"
+                    | "cf.assert"
+                    | "linalg.yield"
+                    | "builtin.unrealized_conversion_cast"
+            );
+        is_known && op.result_types().iter().all(|ty| ty.bits().is_some_and(|bits| bits <= 64))
+    }) && nest.streams.iter().all(|stream| stream.element.ty().bits().is_some())
+}
+
+/// Roughly the instructions that an op becomes.
+pub(crate) fn weight(op: Op<'_>) -> usize {
+    match op.name() {
+        "arith.constant" | "linalg.yield" | "linalg.index" => 0,
+        "math.absf" | "math.fma" | "math.sqrt" | "math.rsqrt" => 2,
+        _ if op.dialect() == "math" => 20,
+        _ => 1,
+    }
+}
+
+/// The bytes in the widest element that the body computes on. Counters don't count.
+pub(super) fn widest_element(nest: &Nest<'_>) -> usize {
+    let stored = nest
+        .streams
+        .iter()
+        .filter(|stream| stream.memory.is_some())
+        .map(|stream| stream.element_bytes());
+    let floats = nest.body.ops().flat_map(Op::result_types).filter(|ty| ty.is_float());
+    let computed = floats.filter_map(|ty| ty.bits()).map(|bits| (bits as usize / 8).max(4));
+    stored.chain(computed).max().unwrap_or(8)
+}
+
+/// The values of one run of the body.
+pub(super) struct Evaluation<'m> {
+    builder: Builder<'m>,
+    width: usize,
+    values: FxHashMap<Value<'m>, Value<'m>>,
+}
+
+impl<'m> Evaluation<'m> {
+    pub fn run(
+        builder: Builder<'m>,
+        body: Block<'m>,
+        width: usize,
+        arguments: impl Iterator<Item = (Value<'m>, Value<'m>)>,
+    ) -> Self {
+        let mut evaluation = Self { builder, width, values: arguments.collect() };
+        for op in body.ops().filter(|op| op.next().is_some()) {
+            let results = evaluation.op(op);
+            evaluation.values.extend(op.results().into_iter().zip(results));
+        }
+        evaluation
+    }
+
+    fn get(&self, value: Value<'m>) -> Value<'m> {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+
+    /// A value of the body, with one lane per iteration.
+    pub fn in_lanes(&mut self, value: Value<'m>) -> Value<'m> {
+        spread(self.builder, self.get(value), self.width)
+    }
+
+    fn op(&mut self, op: Op<'m>) -> List<Value<'m>> {
+        let builder = self.builder.located(op.location());
+        let operands: List<Value> =
+            op.operands().iter().map(|&operand| self.get(operand)).collect();
+        if let Some(result) = approximate::expand(builder, op.name(), &operands) {
+            return List::from_slice(&[result]);
+        }
+        if self.width == 1 || !operands.iter().any(|operand| operand.ty().is_vector()) {
+            return builder.copy_mapped(op, |value| self.get(value)).results();
+        }
+        if is_lanewise(op) {
+            let copy = builder.copy(op);
+            for (index, &operand) in operands.iter().enumerate() {
+                // A condition that is the same in all lanes picks a whole vector.
+                let picks = op.is("arith.select") && index == 0;
+                copy.set_operand(
+                    index,
+                    if picks {
+                        operand
+                    } else {
+                        spread(Builder::before(copy), operand, self.width)
+                    },
+                );
+            }
+            copy.results()
+                .iter()
+                .for_each(|result| result.set_type(Type::vector(self.width, result.ty())));
+            return copy.results();
+        }
+        if let Some(run) = self.contiguous_load(builder, op, &operands) {
+            return List::from_slice(&[run]);
+        }
+        let copies: Vec<Op> = (0..self.width)
+            .map(|at| {
+                let scalars: List<Value> =
+                    operands.iter().map(|&operand| lane(builder, operand, at)).collect();
+                let copy = builder.copy(op);
+                copy.set_operands(&scalars);
+                copy
+            })
+            .collect();
+        let gathered = |result| {
+            from_lanes(builder, &copies.iter().map(|copy| copy.result(result)).collect::<Vec<_>>())
+        };
+        (0..op.result_count()).map(gathered).collect()
+    }
+
+    /// A load whose lanes are neighbours in a row, as in looking up an embedding.
+    fn contiguous_load(
+        &self,
+        builder: Builder<'m>,
+        op: Op<'m>,
+        operands: &[Value<'m>],
+    ) -> Option<Value<'m>> {
+        let (&last, others) = operands.split_last().filter(|_| op.is("memref.load"))?;
+        let is_row = others[0].ty().layout()?.strides.last() == Some(&Some(1));
+        let first = first_of_consecutive(builder, last)
+            .filter(|_| is_row && !others.iter().any(|index| index.ty().is_vector()))?;
+        let ty = Type::vector(self.width, op.result(0).ty());
+        Some(builder.op("vector.load").operands(others).operands(&[first]).value(ty))
+    }
+}
+
+/// The first lane of a vector of indices that count up by one.
+fn first_of_consecutive<'m>(builder: Builder<'m>, indices: Value<'m>) -> Option<Value<'m>> {
+    if indices.defined_by("vector.step").is_some() {
+        return Some(builder.index(0));
+    }
+    let sum = indices.defined_by("arith.addi")?;
+    let is_uniform = |term: &Value<'m>| {
+        term.defined_by("vector.broadcast").is_some()
+            || term.constant().and_then(|c| c.as_splat()).is_some()
+    };
+    let side = sum.operands().iter().position(is_uniform)?;
+    let first = first_of_consecutive(builder, sum.operand(1 - side))?;
+    Some(builder.same("arith.addi", &[first, lane(builder, sum.operand(side), 0)]))
+}
