@@ -1,0 +1,92 @@
+//! Run-time checks, and how they fail.
+
+use kerf_ir::{Attribute, Op, Result, Value};
+
+use super::Lowering;
+use super::code::Service;
+use crate::marks;
+use crate::scalar::Compare;
+
+impl<'m> Lowering<'m, '_> {
+    /// Fails at the current op where `is_wrong` holds. `message` quotes `numbers` as `{0}` to `{3}`.
+    pub(super) fn fail_if(&mut self, is_wrong: Value<'m>, message: &str, numbers: &[Value<'m>]) {
+        if self.code.known(is_wrong) == Some(0) {
+            return;
+        }
+        let site = self.program.failures.len() as i64;
+        self.program.failures.push((self.code.location(), message.to_owned()));
+        let code = &self.code;
+        self.leave_if(is_wrong, || {
+            let number =
+                |at| numbers.get(at).map_or(code.index(0), |&n| code.resize(n, code.i64, true));
+            let arguments = [code.index(site), number(0), number(1), number(2), number(3)];
+            code.request(Service::Fail, &arguments, &[]);
+        });
+    }
+
+    /// Passes on the failure of a function that returned `status`.
+    pub(super) fn propagate(&self, status: Value<'m>) {
+        let code = &self.code;
+        self.leave_if(code.compare(status, Compare::Ne, code.int(code.i32, 0)), || {});
+    }
+
+    /// The runtime frees what a failed call leaves behind, so failing is just returning.
+    fn leave_if(&self, is_wrong: Value<'m>, report: impl FnOnce()) {
+        let code = &self.code;
+        let (failed, passed) = (code.new_block(&[]), code.new_block(&[]));
+        let branch = code.fork(is_wrong, (failed, &[]), (passed, &[]));
+        branch.set_attribute("branch_weights", Attribute::i32_array(code.context(), &[1, 1 << 20]));
+        code.enter(failed);
+        report();
+        code.finish(1);
+        code.enter(passed);
+    }
+
+    pub(super) fn assertion(&mut self, op: Op<'m>) -> Result<()> {
+        let message = op.attribute("msg").and_then(Attribute::as_str).unwrap_or_default();
+        let is_wrong = self.code.xor(self.plain(op.operand(0)), self.code.truth(true));
+        let comparison = op.operand(0).defined_by("arith.cmpi");
+        match comparison.filter(|_| op.attribute(marks::QUOTES_COMPARISON).is_some()) {
+            Some(comparison) => {
+                self.fail_if(is_wrong, message, &self.plains(&comparison.operands()))
+            }
+            None => {
+                let message = format!("assertion failed: {}", message.replace('{', "{{"));
+                self.fail_if(is_wrong, &message, &[]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks one dimension of a window. An empty one may start at the very end.
+    pub(super) fn check_window(&mut self, axis: usize, numbers: [Value<'m>; 4]) {
+        let [offset, size, stride, extent] = numbers;
+        let code = &self.code;
+        let zero = code.index(0);
+        let (reach, overflows) = code.mul_checked(code.sub(size, code.index(1)), stride);
+        let outside = |position| code.compare(position, Compare::Uge, extent);
+        let is_whole =
+            code.known(offset) == Some(0) && code.known(stride) == Some(1) && size == extent;
+        let leaves = code.or(code.or(outside(offset), outside(code.add(offset, reach))), overflows);
+        let is_wrong = code.select(
+            code.compare(size, Compare::Eq, zero),
+            code.compare(offset, Compare::Ugt, extent),
+            code.or(code.compare(size, Compare::Slt, zero), leaves),
+        );
+        if !is_whole {
+            let message = format!(
+                "slice out of bounds in dimension {axis}: \
+                 offset {{0}}, size {{1}} and stride {{2}} in an extent of {{3}}"
+            );
+            self.fail_if(is_wrong, &message, &numbers);
+        }
+    }
+
+    /// Whether any lane of a condition holds.
+    pub(super) fn any(&self, condition: Value<'m>) -> Value<'m> {
+        match condition.ty().is_vector() {
+            true => self.code.convert("llvm.intr.vector.reduce.or", condition, self.code.i1),
+            false => condition,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Structured control flow becomes branches.
+
+use kerf_ir::{Block, Op, Region, Result, Value};
+
+use super::Lowering;
+use crate::scalar::Compare;
+
+/// The values that a counted loop steps through: `start`, `start + step`, … while below `end`.
+#[derive(Clone, Copy)]
+pub(super) struct Range<'m> {
+    pub start: Value<'m>,
+    pub end: Value<'m>,
+    pub step: Value<'m>,
+    pub is_unsigned: bool,
+}
+
+impl<'m> Lowering<'m, '_> {
+    /// Lowers the ops of a region, and gives what it yields, flattened.
+    pub(super) fn region(&mut self, region: Region<'m>) -> Result<Vec<Value<'m>>> {
+        let Some(block) = crate::only_block(region)? else { return Ok(Vec::new()) };
+        let terminator = block.terminator();
+        for op in block.ops().filter(|&op| Some(op) != terminator) {
+            self.op(op)?;
+        }
+        Ok(self.flatten(&block.yielded()))
+    }
+
+    pub(super) fn for_loop(&mut self, op: Op<'m>) -> Result<()> {
+        let operands = op.operands();
+        let [start, end, step] = [0, 1, 2].map(|index| self.plain(operands[index]));
+        let range = Range { start, end, step, is_unsigned: op.attribute("unsignedCmp").is_some() };
+        self.check_step(range);
+        let arguments = op.body().arguments();
+        let initial = self.flatten(&operands[3..]);
+        let results = self.counted_loop(range, &initial, |lowering, counter, carried| {
+            lowering.define(arguments[0], counter);
+            lowering.unflatten(&arguments[1..], carried);
+            lowering.region(op.region(0))
+        })?;
+        self.unflatten(&op.results(), &results);
+        Ok(())
+    }
+
+    pub(super) fn check_step(&mut self, Range { step, is_unsigned, .. }: Range<'m>) {
+        let how = if is_unsigned { Compare::Eq } else { Compare::Sle };
+        let is_wrong = self.code.compare(step, how, self.code.int(step.ty(), 0));
+        self.fail_if(is_wrong, "a loop's step must be positive, not {0}", &[step]);
+    }
+
+    /// A loop that tests at its end, as LLVM wants them. Gives the last carried values.
+    pub(super) fn counted_loop(
+        &mut self,
+        range: Range<'m>,
+        initial: &[Value<'m>],
+        body: impl FnOnce(&mut Self, Value<'m>, &[Value<'m>]) -> Result<Vec<Value<'m>>>,
+    ) -> Result<Vec<Value<'m>>> {
+        let Range { start, end, step, is_unsigned } = range;
+        let below = if is_unsigned { Compare::Ult } else { Compare::Slt };
+        let with = |counter, carried: &[Value<'m>]| [&[counter], carried].concat();
+        let types: Vec<_> = with(start, initial).iter().map(|value| value.ty()).collect();
+        let code = &self.code;
+        code.has_loop.set(true);
+        let (header, exit) = (code.new_block(&types), code.new_block(&types[1..]));
+        code.fork(
+            code.compare(start, below, end),
+            (header, &with(start, initial)),
+            (exit, initial),
+        );
+        code.enter(header);
+
+        let counter = header.argument(0);
+        let carried = body(self, counter, &header.arguments()[1..])?;
+        let code = &self.code;
+        let next = code.add(counter, step);
+        let half_range = 1 << (end.ty().bits().unwrap_or(64).max(2) - 2);
+        let is_small =
+            |value| code.known(value).is_some_and(|known| (0..half_range).contains(&known));
+        let goes_on = match code.known(step) == Some(1) || is_small(end) && is_small(step) {
+            true => code.compare(next, below, end),
+            // `next` may wrap around.
+            false => code.compare(code.sub(end, counter), Compare::Ugt, step),
+        };
+        code.fork(goes_on, (header, &with(next, &carried)), (exit, &carried));
+        code.enter(exit);
+        Ok(exit.arguments().to_vec())
+    }
+
+    pub(super) fn while_loop(&mut self, op: Op<'m>) -> Result<()> {
+        self.code.has_loop.set(true);
+        let header = self.code.new_block(&self.flat_types(&op.operands()));
+        self.code.jump(header, &self.flatten(&op.operands()));
+        self.enter_with(header, &op.body().arguments());
+        let decided = self.region(op.region(0))?;
+
+        let (again, exit) = (self.code.new_block(&[]), self.code.new_block(&[]));
+        self.code.fork(decided[0], (again, &[]), (exit, &[]));
+        self.code.enter(again);
+        let after = op.region(1).entry().map(Block::arguments).unwrap_or_default();
+        self.unflatten(&after, &decided[1..]);
+        let carried = self.region(op.region(1))?;
+        self.code.jump(header, &carried);
+        self.code.enter(exit);
+        self.unflatten(&op.results(), &decided[1..]);
+        Ok(())
+    }
+
+    pub(super) fn branch(&mut self, op: Op<'m>) -> Result<()> {
+        let sides = [self.code.new_block(&[]), self.code.new_block(&[])];
+        let join = self.code.new_block(&self.flat_types(&op.results()));
+        self.code.fork(self.plain(op.operand(0)), (sides[0], &[]), (sides[1], &[]));
+        for (side, region) in sides.into_iter().zip(op.regions()) {
+            self.code.enter(side);
+            let yielded = self.region(region)?;
+            self.code.jump(join, &yielded);
+        }
+        self.enter_with(join, &op.results());
+        Ok(())
+    }
+
+    fn enter_with(&mut self, block: Block<'m>, values: &[Value<'m>]) {
+        self.code.enter(block);
+        self.unflatten(values, &block.arguments());
+    }
+}

@@ -1,0 +1,163 @@
+//! Estimates of the work in a loop body: for the thread pool to decide whether to help, and for
+//! the profile.
+
+use kerf_ir::{Block, Extent, Op, Value};
+
+use super::Lowering;
+use super::control::Range;
+use super::types::{element_bytes, lanes};
+use crate::structured::Generic;
+
+/// For a trip count or extent that is not known before the parallel loop starts.
+const GUESS: i64 = 32;
+const BYTES_PER_CYCLE: i64 = 16;
+const PRODUCTS_PER_CYCLE: i64 = 16;
+const LIBRARY_CALL_CYCLES: i64 = 30;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Measure {
+    Cycles,
+    /// Loaded and stored; for a contraction, each operand once.
+    Bytes,
+    /// Stored without being changed.
+    CopiedBytes,
+    /// Float operations on single lanes; a fused multiply-add is two.
+    Operations,
+}
+
+impl<'m> Lowering<'m, '_> {
+    pub(super) fn total(&self, block: Block<'m>, measure: Measure) -> Value<'m> {
+        let code = &self.code;
+        let (mut fixed, mut varying) = (i64::from(measure == Measure::Cycles), code.index(0));
+        for op in block.ops() {
+            match self.repeated(op, measure) {
+                Some(amount) => varying = code.add(varying, amount),
+                None => fixed += straight(op, measure),
+            }
+        }
+        code.add(varying, code.index(fixed))
+    }
+
+    /// The work of an op that loops.
+    pub(super) fn repeated(&self, op: Op<'m>, measure: Measure) -> Option<Value<'m>> {
+        let code = &self.code;
+        let is_early = |values: &[Value<'m>]| {
+            values.iter().all(|&value| value.ty().is_index() && self.early(value).is_some())
+        };
+        let repeats = match op.name() {
+            "scf.for"
+                if is_early(&op.operands()[..3]) && op.operand(2).constant_int() > Some(0) =>
+            {
+                let [start, end, step] = [0, 1, 2].map(|operand| self.plain(op.operand(operand)));
+                code.trip_count(Range { start, end, step, is_unsigned: false })
+            }
+            "scf.parallel" | "scf.forall" if is_early(&op.operands()) => {
+                let has_step = |range: &Range<'m>| code.known(range.step) > Some(0);
+                let trips = |range| {
+                    if has_step(&range) { code.trip_count(range) } else { code.index(GUESS) }
+                };
+                self.product(self.ranges(op).into_iter().map(trips))
+            }
+            "scf.for" | "scf.parallel" | "scf.forall" | "scf.while" => code.index(GUESS),
+            "scf.if" => code.index(1),
+            "memref.copy" => {
+                let bytes = self.bytes(op.operand(0));
+                return Some(match measure {
+                    Measure::Cycles => self.per(bytes, BYTES_PER_CYCLE),
+                    Measure::Bytes => code.add(bytes, bytes),
+                    Measure::CopiedBytes => bytes,
+                    Measure::Operations => code.index(0),
+                });
+            }
+            "linalg.generic" => return Some(self.of_contraction(&Generic::of(op)?, measure)),
+            _ => return None,
+        };
+        let body =
+            op.blocks().fold(code.index(0), |sum, block| code.add(sum, self.total(block, measure)));
+        Some(code.mul(repeats, body))
+    }
+
+    fn of_contraction(&self, generic: &Generic<'m>, measure: Measure) -> Value<'m> {
+        let code = &self.code;
+        let sources = (0..generic.loop_count()).filter_map(|dim| generic.extent_source(dim));
+        let products = self
+            .product(sources.map(|(operand, axis)| self.extent(generic.op.operand(operand), axis)));
+        match measure {
+            Measure::Cycles => self.per(products, PRODUCTS_PER_CYCLE),
+            Measure::Bytes => generic
+                .op
+                .operands()
+                .iter()
+                .fold(code.index(0), |sum, &operand| code.add(sum, self.bytes(operand))),
+            Measure::CopiedBytes => code.index(0),
+            Measure::Operations => code.add(products, products),
+        }
+    }
+
+    fn bytes(&self, memref: Value<'m>) -> Value<'m> {
+        let extents = (0..memref.ty().rank().unwrap_or(0)).map(|axis| self.extent(memref, axis));
+        self.code.mul(self.product(extents), self.code.index(element_bytes(memref.ty())))
+    }
+
+    fn extent(&self, memref: Value<'m>, axis: usize) -> Value<'m> {
+        if self.values.contains_key(&memref) {
+            return self.view(memref).sizes[axis];
+        }
+        let known: Extent = memref.ty().shape().and_then(|shape| shape[axis]);
+        let given = || self.early(kerf_dialect::Expr::dim(memref, axis).value()?);
+        known.map(|extent| self.code.index(extent)).or_else(given).unwrap_or(self.code.index(GUESS))
+    }
+
+    fn product(&self, factors: impl Iterator<Item = Value<'m>>) -> Value<'m> {
+        factors.fold(self.code.index(1), |product, factor| self.code.mul(product, factor))
+    }
+
+    fn per(&self, amount: Value<'m>, divisor: i64) -> Value<'m> {
+        match self.code.known(amount) {
+            Some(amount) => self.code.index(amount / divisor),
+            None => self.code.same("llvm.sdiv", &[amount, self.code.index(divisor)]),
+        }
+    }
+
+    /// A number that is at hand before the parallel loop starts.
+    fn early(&self, value: Value<'m>) -> Option<Value<'m>> {
+        (value.constant().is_some() || self.values.contains_key(&value)).then(|| self.plain(value))
+    }
+}
+
+fn straight(op: Op<'_>, measure: Measure) -> i64 {
+    let ty = op.results().first().or(op.operands().first()).map(|value| value.ty());
+    let Some(ty) = ty.filter(|ty| !ty.is_memref() && !op.is("arith.constant")) else { return 0 };
+    let count = lanes(ty).unwrap_or(1) as i64;
+    let bytes = count * element_bytes(ty);
+    let (is_load, is_store) = (op.name().ends_with(".load"), op.name().ends_with(".store"));
+    match measure {
+        Measure::Cycles if op.is("func.call") => GUESS * LIBRARY_CALL_CYCLES,
+        Measure::Cycles if super::math::library_name(op.name()).is_some() => {
+            count * LIBRARY_CALL_CYCLES
+        }
+        Measure::Cycles if is_load || is_store => 1 + bytes / BYTES_PER_CYCLE,
+        Measure::Cycles => 1 + bytes / (4 * BYTES_PER_CYCLE),
+        Measure::Bytes if is_load || is_store => bytes,
+        Measure::CopiedBytes if is_store && is_only_moved(op.operand(0)) => bytes,
+        Measure::Operations if op.name().ends_with(".fma") => 2 * count,
+        Measure::Operations
+            if ty.element().is_float() && matches!(op.dialect(), "arith" | "math") =>
+        {
+            if matches!(op.name(), "arith.select" | "arith.bitcast") { 0 } else { count }
+        }
+        _ => 0,
+    }
+}
+
+/// Whether a value was loaded, and at most rearranged since.
+fn is_only_moved(value: Value<'_>) -> bool {
+    value.defining_op().is_some_and(|op| match op.name() {
+        "vector.load" | "memref.load" => true,
+        "vector.shuffle" | "vector.extract" | "vector.from_elements" => {
+            is_only_moved(op.operand(0))
+        }
+        "arith.select" => is_only_moved(op.operand(1)),
+        _ => false,
+    })
+}

@@ -1,0 +1,78 @@
+//! Functions and calls.
+//!
+//! Every function is `i32 (context, arguments, results, i64 depth)`. Arguments and results lie in
+//! 8-byte words: one for a number; pointer, offset, sizes and strides for a memref.
+
+use kerf_ir::{Attribute, Builder, Op, Result};
+use rustc_hash::FxHashMap;
+
+use super::code::{Code, words_in};
+use super::{Lowering, Program, symbol, types};
+use crate::scalar::Compare;
+
+/// The stack that recursion may use: half of what Rust gives a new thread.
+const STACK_BYTES: usize = 1 << 20;
+const MAX_CALL_DEPTH: usize = 10_000;
+
+/// Above this many ops, optimizing takes longer than it is likely to save.
+const MAX_OPTIMIZED_OPS: usize = 20_000;
+
+pub(super) fn lower<'m>(program: &mut Program<'m>, function: Op<'m>) -> Result<()> {
+    let name = symbol(function.symbol_name().unwrap_or_default());
+    let code = Code::new(Builder::before(function), &name, 3, 1);
+    let (arguments, results, depth) = (code.parameter(1), code.parameter(2), code.parameter(3));
+    let mut lowering =
+        Lowering { program, code, values: FxHashMap::default(), depth, is_task: false };
+
+    let parameters = function.body().arguments();
+    for parameter in &parameters {
+        types::check(function, parameter.ty())?;
+    }
+    let words = lowering.code.read_words(arguments, &lowering.flat_types(&parameters));
+    lowering.unflatten(&parameters, &words);
+    let returned = lowering.region(function.region(0))?;
+    lowering.code.write_words(results, &returned);
+    lowering.code.finish(0);
+
+    let lowered = lowering.code.function;
+    if !lowering.code.has_loop.get() || lowered.descendants().len() > MAX_OPTIMIZED_OPS {
+        for name in ["optimize_none", "no_inline"] {
+            lowered.set_attribute(name, Attribute::unit(function.context()));
+        }
+    }
+    Ok(())
+}
+
+impl<'m> Lowering<'m, '_> {
+    pub(super) fn call(&mut self, op: Op<'m>) -> Result<()> {
+        let name = op.attribute("callee").and_then(Attribute::as_str).unwrap_or_default();
+        let callee = self.program.functions.get(name).filter(|f| f.region(0).entry().is_some());
+        let Some(&callee) = callee else {
+            return Err(op.error(format!("`@{name}` has no body to compile")));
+        };
+        let limit = depth_limit(callee);
+        let depth = self.code.add(self.depth, self.code.index(1));
+        let too_deep = self.code.compare(depth, Compare::Sgt, self.code.index(limit as i64));
+        self.fail_if(too_deep, &format!("recursion exceeds the depth limit of {limit} calls"), &[]);
+
+        let code = &self.code;
+        let types = self.flat_types(&op.results());
+        let results = code.stack(types.iter().map(|&ty| words_in(ty)).sum(), 8);
+        let operands =
+            [code.parameter(0), code.spill(&self.flatten(&op.operands())), results, depth];
+        self.propagate(code.call(Some(&symbol(name)), &operands, &[code.i32]).result(0));
+        let words = code.read_words(results, &types);
+        self.unflatten(&op.results(), &words);
+        Ok(())
+    }
+}
+
+/// How many frames of `function` fit on the stack, by a generous estimate of their size.
+fn depth_limit(function: Op<'_>) -> usize {
+    let bytes = |op: &Op<'_>| match op.name() {
+        "scf.forall" => 2048, // the thread pool's frames may lie between two calls
+        _ => op.operands().iter().map(|value| 8 + 24 * value.ty().rank().unwrap_or(0)).sum(),
+    };
+    let frame = 64 + function.descendants().iter().map(bytes).sum::<usize>();
+    (STACK_BYTES / frame).clamp(16, MAX_CALL_DEPTH)
+}

@@ -1,0 +1,216 @@
+//! `kerf-to-llvm`: functions on memrefs become functions in the LLVM dialect.
+//!
+//! One walk does it. A memref turns into a pointer and a few integers rather than a descriptor,
+//! whatever MLIR leaves undefined gets a check, and each parallel loop becomes a function that the
+//! thread pool can call. docs/architecture.md describes the calling convention.
+
+mod arith;
+mod checks;
+mod code;
+mod contraction;
+mod control;
+mod cost;
+mod function;
+mod math;
+mod memory;
+mod narrow_float;
+mod parallel;
+mod profile;
+mod types;
+mod vector;
+
+use kerf_ir::{Attribute, Builder, List, Location, Module, Op, Result, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::code::Code;
+use self::memory::View;
+pub use self::profile::Counter;
+pub use self::types::storage_bytes;
+
+/// The module attribute that lists the weights, in the order of the context's table.
+pub const CONSTANTS: &str = "kerf.constants";
+
+/// The module attribute that lists a location and a message for each check that can fail. `{0}` to
+/// `{3}` in a message stand for the numbers that the code reports; `{{` stands for `{`.
+pub const FAILURES: &str = "kerf.failures";
+
+/// The module attribute that lists a location and a kind for each kernel that the `profile` option
+/// instrumented. The entry after the weights in the context's table then points to one
+/// [`Counter`] after another for each.
+pub const PROFILED: &str = "kerf.profiled";
+
+/// The symbol of the machine code for a function.
+pub fn symbol(function: &str) -> String {
+    format!("kerf.{function}")
+}
+
+pub(crate) fn run(module: &Module, profile: bool) -> Result<()> {
+    let context = module.context();
+    context.load_dialect("llvm");
+    let functions = module.functions();
+    let mut program = Program { profiled: profile.then(Vec::new), ..Program::default() };
+    for &function in &functions {
+        if function.parent() != Some(module.op()) {
+            return Err(function.error("only functions of the top-level module can be compiled"));
+        }
+        program.functions.extend(function.symbol_name().map(|name| (name, function)));
+    }
+    let top_level: Vec<Op> = module.op().blocks().flat_map(|block| block.ops()).collect();
+    for global in top_level.iter().filter(|op| op.is("memref.global")) {
+        program.add_constant(*global)?;
+    }
+    for &function in functions.iter().filter(|function| function.region(0).entry().is_some()) {
+        function::lower(&mut program, function)?;
+    }
+    for op in top_level.into_iter().filter(|op| op.is("func.func") || op.is("memref.global")) {
+        op.erase();
+    }
+    let failures = program.failures.iter().map(|(location, message)| {
+        Attribute::array(context, &[location.to_attribute(), Attribute::string(context, message)])
+    });
+    module.op().set_attribute(FAILURES, Attribute::array(context, &failures.collect::<Vec<_>>()));
+    module.op().set_attribute(CONSTANTS, Attribute::array(context, &program.constants));
+    if let Some(kernels) = &program.profiled {
+        module.op().set_attribute(PROFILED, Attribute::array(context, kernels));
+    }
+    Ok(())
+}
+
+/// What the functions of a module share.
+#[derive(Default)]
+struct Program<'m> {
+    functions: FxHashMap<&'m str, Op<'m>>,
+    constants: Vec<Attribute<'m>>,
+    constant_numbers: FxHashMap<&'m str, usize>,
+    failures: Vec<(Location<'m>, String)>,
+    tasks: FxHashMap<parallel::Fingerprint<'m>, String>,
+    declared: FxHashSet<String>,
+    /// The kernels that count their time and work, if they are to.
+    profiled: Option<Vec<Attribute<'m>>>,
+}
+
+impl<'m> Program<'m> {
+    fn add_constant(&mut self, global: Op<'m>) -> Result<()> {
+        let value = global.attribute("initial_value").filter(|value| value.ty().is_some());
+        let (Some(name), Some(value), Some(_)) =
+            (global.symbol_name(), value, global.attribute("constant"))
+        else {
+            return Err(global.error("only constant globals can be compiled"));
+        };
+        self.constant_numbers.insert(name, self.constants.len());
+        self.constants.push(value);
+        Ok(())
+    }
+}
+
+/// What a value of the source has become.
+#[derive(Clone)]
+enum Lowered<'m> {
+    /// A number or a vector.
+    Plain(Value<'m>),
+    View(View<'m>),
+}
+
+/// Fills one LLVM function.
+struct Lowering<'m, 'p> {
+    program: &'p mut Program<'m>,
+    code: Code<'m>,
+    values: FxHashMap<Value<'m>, Lowered<'m>>,
+    /// The number of calls below the entry function.
+    depth: Value<'m>,
+    /// Whether this function is the body of a parallel loop.
+    is_task: bool,
+}
+
+impl<'m> Lowering<'m, '_> {
+    fn op(&mut self, op: Op<'m>) -> Result<()> {
+        self.code.start_op(op);
+        for value in op.results() {
+            types::check(op, value.ty())?;
+        }
+        match op.dialect() {
+            // Constants are made where they are used, so tasks need not capture them.
+            _ if op.result_count() == 1 && op.result(0).constant().is_some() => Ok(()),
+            "arith" | "index" | "builtin" | "ub" => self.arith(op),
+            "math" => self.math(op),
+            "vector" => self.vector(op),
+            "memref" => self.memory(op),
+            "linalg" => self.profiled(op, Self::contraction),
+            _ => match op.name() {
+                "scf.for" => self.for_loop(op),
+                "scf.while" => self.while_loop(op),
+                "scf.if" => self.branch(op),
+                "scf.parallel" | "scf.forall" => self.profiled(op, Self::parallel),
+                "func.call" => self.call(op),
+                "cf.assert" => self.assertion(op),
+                _ => Err(crate::unsupported(op)),
+            },
+        }
+    }
+
+    fn lowered(&self, value: Value<'m>) -> Lowered<'m> {
+        match value.constant() {
+            Some(constant) => Lowered::Plain(self.code.constant_from(constant)),
+            None => self.values[&value].clone(),
+        }
+    }
+
+    fn plain(&self, value: Value<'m>) -> Value<'m> {
+        match self.lowered(value) {
+            Lowered::Plain(value) => value,
+            Lowered::View(_) => unreachable!("the verifier allows no memref here"),
+        }
+    }
+
+    fn plains(&self, values: &[Value<'m>]) -> List<Value<'m>> {
+        values.iter().map(|&value| self.plain(value)).collect()
+    }
+
+    fn view(&self, value: Value<'m>) -> View<'m> {
+        match self.lowered(value) {
+            Lowered::View(view) => view,
+            Lowered::Plain(_) => unreachable!("the verifier wants a memref here"),
+        }
+    }
+
+    fn define(&mut self, value: Value<'m>, lowered: Value<'m>) {
+        self.values.insert(value, Lowered::Plain(lowered));
+    }
+
+    /// The LLVM values that carry `values` along a branch or through memory.
+    fn flatten(&self, values: &[Value<'m>]) -> Vec<Value<'m>> {
+        let parts = |&value| match self.lowered(value) {
+            Lowered::Plain(plain) => vec![plain],
+            Lowered::View(view) => view.parts().collect(),
+        };
+        values.iter().flat_map(parts).collect()
+    }
+
+    /// The types of what [`Self::flatten`] gives.
+    fn flat_types(&self, values: &[Value<'m>]) -> Vec<Type<'m>> {
+        let types = |value: &Value<'m>| match value.ty().rank().filter(|_| value.ty().is_memref()) {
+            Some(rank) => [vec![self.code.pointer], vec![self.code.i64; 1 + 2 * rank]].concat(),
+            None => vec![self.code.lower_type(value.ty())],
+        };
+        values.iter().flat_map(types).collect()
+    }
+
+    /// Undoes [`Self::flatten`].
+    fn unflatten(&mut self, values: &[Value<'m>], parts: &[Value<'m>]) {
+        let mut parts = parts.iter().copied();
+        for &value in values {
+            let lowered = match value.ty().is_memref() {
+                true => Lowered::View(View::from_parts(&self.code, value.ty(), &mut parts)),
+                false => Lowered::Plain(parts.next().expect("a part for each value")),
+            };
+            self.values.insert(value, lowered);
+        }
+    }
+
+    /// Declares a function of the C library, once.
+    fn declare(&mut self, name: &str, signature: &str) {
+        if self.program.declared.insert(name.to_owned()) {
+            code::declare(Builder::before(self.code.function), name, signature);
+        }
+    }
+}
