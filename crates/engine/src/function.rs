@@ -1,0 +1,211 @@
+//! A compiled function.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use kerf_ir::{Diagnostic, Module, Result};
+use kerf_kernel_rt::{Program, ThreadPool};
+use kerf_passes::to_llvm::Counter;
+use kerf_runtime::{DeviceTensor, Tensor, TensorRef};
+use llvm_sys::target_machine::{LLVMCodeGenFileType, LLVMCodeGenOptLevel};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::invoke::{Destination, Variant};
+use crate::jit::Linked;
+use crate::llvm::LlvmModule;
+use crate::lower::{Layout, Passing, Settings, lower};
+use crate::profile::KernelProfile;
+use crate::recipe::Recipe;
+use crate::signature::Signature;
+use crate::target::Target;
+
+/// How to compile. Start from `Options::default()`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The function to compile; without one, see [`entry_function`](crate::entry_function).
+    pub entry: Option<String>,
+    /// The threads that a call may use, its own included; without a number, one per core.
+    pub threads: Option<usize>,
+    /// The size of vector registers to plan for; without one, this machine's.
+    pub vector_bytes: Option<usize>,
+    /// Whether kernels count their time and work, for [`Function::take_profile`].
+    pub profile: bool,
+    /// Told the name of each stage as it starts.
+    pub progress: Option<fn(&str)>,
+}
+
+/// A tensor on its way into a call.
+#[non_exhaustive]
+pub enum Argument<'a> {
+    /// Read where it lies, whatever its strides, and never written.
+    View(&'a TensorRef),
+    /// Given away, so that the function may update it in place and return it.
+    Donated(Tensor),
+}
+
+impl<'a> Argument<'a> {
+    /// A tensor that may be on a device, and is brought home if so.
+    pub fn resident(tensor: &'a mut DeviceTensor) -> Result<Self> {
+        Ok(Self::View(tensor.bring_home().map_err(Diagnostic::error)?))
+    }
+
+    pub(crate) fn tensor(&self) -> &TensorRef {
+        match self {
+            Self::View(tensor) => tensor,
+            Self::Donated(tensor) => tensor,
+        }
+    }
+}
+
+type Layouts = SmallVec<[Passing; 8]>;
+
+/// A function as machine code. Any number of threads may call it at once.
+///
+/// It is compiled for dense arguments at once. The first call that passes a strided view, donates
+/// a tensor or gives an unranked argument a new rank compiles another variant, and later ones like
+/// it reuse that.
+pub struct Function {
+    recipe: Recipe,
+    settings: Settings,
+    pool: ThreadPool,
+    variants: RwLock<FxHashMap<Layouts, Arc<Variant>>>,
+}
+
+impl Function {
+    /// Compiles one function of `module`, with everything that it calls.
+    pub fn compile(module: Module, options: &Options) -> Result<Self> {
+        options.progress.inspect(|report| report(kerf_passes::LEGALIZE.name()));
+        let (recipe, module) = Recipe::new(module, options.entry.as_deref())?;
+        let settings = Settings {
+            vector_bytes: options.vector_bytes.unwrap_or(0),
+            profile: options.profile,
+            progress: options.progress,
+        };
+        let pool = options.threads.map_or_else(ThreadPool::default, ThreadPool::new);
+        let function = Self { recipe, settings, pool, variants: RwLock::default() };
+        let dense =
+            |port: &crate::Port| Some(Passing { layout: Layout::Dense, rank: port.shape()?.len() });
+        if let Some(layouts) =
+            function.signature().arguments().iter().map(dense).collect::<Option<Layouts>>()
+        {
+            function.add_variant(module, layouts)?;
+        }
+        Ok(function)
+    }
+
+    /// What it takes and returns.
+    pub fn signature(&self) -> &Signature {
+        &self.recipe.signature
+    }
+
+    /// Calls it, and gives its results as new dense tensors.
+    pub fn call(&self, arguments: &[&TensorRef]) -> Result<Vec<Tensor>> {
+        self.call_with(arguments.iter().map(|tensor| Argument::View(tensor)))
+    }
+
+    /// Like [`Function::call`], with arguments that may be donated or resident.
+    pub fn call_with<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+    ) -> Result<Vec<Tensor>> {
+        let mut results = Vec::with_capacity(self.signature().results().len());
+        self.run(arguments.into_iter().collect(), Destination::New(&mut results))?;
+        Ok(results)
+    }
+
+    /// Calls it, and puts its results in `results`. Kernels write straight into those that are dense.
+    /// After an error their contents are unspecified.
+    pub fn call_into(
+        &self,
+        arguments: &[&TensorRef],
+        results: &mut [&mut TensorRef],
+    ) -> Result<()> {
+        let signature = self.signature();
+        signature.check("result", signature.results(), results.iter().map(|result| &**result))?;
+        self.run(
+            arguments.iter().map(|tensor| Argument::View(tensor)).collect(),
+            Destination::Given(results),
+        )
+    }
+
+    /// A statistic of the passes, such as `arena bytes`, `copies`, `kernels` or `contractions`:
+    /// the largest among the variants so far.
+    pub fn statistic(&self, name: &str) -> u64 {
+        self.each_variant(|variant| variant.tables.statistics.get(name).copied())
+            .into_iter()
+            .flatten()
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// The bytes that calls hold or keep for reuse now, and how often they have asked the system.
+    pub fn memory(&self) -> (usize, u64) {
+        let heaps = self.each_variant(|variant| variant.program.heap_stats());
+        (
+            heaps.iter().map(|heap| heap.live_bytes + heap.retained_bytes).sum(),
+            heaps.iter().map(|heap| heap.system_allocations).sum(),
+        )
+    }
+
+    /// What each kernel has done since this was last asked, if it was compiled with [`Options::profile`].
+    pub fn take_profile(&self) -> Vec<KernelProfile> {
+        self.each_variant(|variant| variant.take_profile().collect::<Vec<_>>()).concat()
+    }
+
+    fn each_variant<T>(&self, read: impl Fn(&Variant) -> T) -> Vec<T> {
+        self.variants
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .map(|variant| read(variant))
+            .collect()
+    }
+
+    fn run(
+        &self,
+        arguments: SmallVec<[Argument<'_>; 8]>,
+        destination: Destination<'_, '_>,
+    ) -> Result<()> {
+        let signature = self.signature();
+        signature.check(
+            "argument",
+            signature.arguments(),
+            arguments.iter().map(Argument::tensor),
+        )?;
+        let layouts: Layouts = arguments.iter().map(Passing::of).collect();
+        let known =
+            self.variants.read().unwrap_or_else(PoisonError::into_inner).get(&layouts).cloned();
+        let variant = known.map_or_else(|| self.add_variant(self.recipe.module()?, layouts), Ok)?;
+        variant.invoke(&self.recipe, &self.pool, arguments, destination)
+    }
+
+    fn add_variant(&self, module: Module, layouts: Layouts) -> Result<Arc<Variant>> {
+        let lowered = lower(&self.recipe, module, &layouts, &self.settings)?;
+        self.settings.progress.inspect(|report| report("llvm"));
+        let machine = Target::host().machine(LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault)?;
+        let mut code = LlvmModule::translate(&lowered.module)?;
+        code.optimize(&machine)?;
+        let object = code.emit(&machine, LLVMCodeGenFileType::LLVMObjectFile)?;
+        let (code, entry) = Linked::new(&[object], &lowered.symbol)?;
+
+        let tables = lowered.tables;
+        let counters: Box<[AtomicU64]> =
+            (0..tables.profiled.len() * Counter::COUNT).map(|_| AtomicU64::new(0)).collect();
+        // SAFETY: an empty slice reads nothing; the program keeps only its address.
+        let counters_entry =
+            unsafe { std::slice::from_raw_parts(counters.as_ptr().cast::<u8>(), 0) };
+        let program = Program::new(
+            tables.constants.iter().map(|constant| constant.as_bytes()).chain([counters_entry]),
+        );
+        let variant = Arc::new(Variant { entry, program, tables, counters, _code: code });
+        Ok(self
+            .variants
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(layouts)
+            .or_insert(variant)
+            .clone())
+    }
+}

@@ -1,0 +1,180 @@
+//! One call of compiled code: arguments into words, and words into results.
+
+use std::ptr::NonNull;
+
+use kerf_ir::{Diagnostic, Result};
+use kerf_kernel_rt::{Call, Context, Detached, Program, ThreadPool};
+use kerf_runtime::{Buffer, Tensor, TensorRef};
+use smallvec::SmallVec;
+
+use crate::function::Argument;
+use crate::lower::{Layout, Passing, Tables};
+use crate::recipe::Recipe;
+use crate::signature::Port;
+
+/// A compiled function: context, argument words, result words, call depth. Zero means success.
+pub(crate) type Entry = unsafe extern "C" fn(*const Context, *const u64, *mut u64, i64) -> i32;
+
+type Words = SmallVec<[u64; 64]>;
+
+/// The machine code for one way of passing the arguments.
+pub(crate) struct Variant {
+    pub entry: Entry,
+    pub program: Program,
+    pub tables: Tables,
+    /// What the kernels count under the `profile` option.
+    pub counters: Box<[std::sync::atomic::AtomicU64]>,
+    pub _code: crate::jit::Linked,
+}
+
+/// Where results go.
+pub(crate) enum Destination<'a, 't> {
+    New(&'a mut Vec<Tensor>),
+    Given(&'a mut [&'t mut TensorRef]),
+}
+
+impl Passing {
+    /// The most that code may assume about `argument`.
+    pub fn of(argument: &Argument<'_>) -> Self {
+        let tensor = argument.tensor();
+        let layout = match argument {
+            _ if !tensor.is_contiguous() => {
+                let is_row =
+                    tensor.strides().last() == Some(&1) || tensor.shape().last() == Some(&1);
+                if is_row { Layout::Rows } else { Layout::Strided }
+            }
+            Argument::Donated(owned)
+                if !owned.is_empty() && owned.rank() > 0 && owned.byte_offset() == 0 =>
+            {
+                Layout::Donated
+            }
+            _ => Layout::Dense,
+        };
+        Self { layout, rank: tensor.rank() }
+    }
+}
+
+impl Variant {
+    /// Runs the code on `arguments`, which suit the signature and are passed as it expects.
+    pub fn invoke<'a>(
+        &self,
+        recipe: &Recipe,
+        pool: &ThreadPool,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+        mut destination: Destination<'_, '_>,
+    ) -> Result<()> {
+        let (signature, mut call) = (&recipe.signature, Call::new(&self.program, pool));
+        let (mut words, mut kept) = (Words::new(), SmallVec::<[Argument; 4]>::new());
+        for (argument, port) in arguments.into_iter().zip(&signature.arguments) {
+            encode(&mut words, argument.tensor(), port)?;
+            match (Passing::of(&argument).layout, argument) {
+                (Layout::Donated, Argument::Donated(tensor)) => {
+                    let buffer = tensor.into_buffer();
+                    call.adopt(buffer.start().as_ptr(), Box::new(buffer));
+                }
+                (_, donated @ Argument::Donated(_)) => kept.push(donated),
+                _ => {}
+            }
+        }
+        if let Destination::Given(outputs) = &mut destination {
+            for (number, output) in
+                outputs.iter_mut().enumerate().filter(|(_, output)| output.is_contiguous())
+            {
+                let bytes = output.ty().dense_size_in_bytes();
+                // SAFETY: the output is borrowed mutably for the whole call, and has these bytes.
+                unsafe { call.offer(number, output.as_mut_ptr(), bytes) };
+            }
+        }
+        let ports = signature.results.iter().zip(&self.tables.result_ranks);
+        let length = |(port, rank): (&Port, &usize)| if port.is_scalar { 1 } else { 2 + 2 * rank };
+        let mut results = Words::from_elem(0, ports.clone().map(length).sum());
+        // SAFETY: the words are those that `kerf-to-llvm` expects for this signature and these
+        // layouts, the tensors behind them outlive the call, and the code checks every access.
+        let outcome = call.run(|context| unsafe {
+            (self.entry)(context, words.as_ptr(), results.as_mut_ptr(), 0)
+        });
+        outcome.map_err(|failure| {
+            let (position, template) = &self.tables.failures[failure.site as usize];
+            recipe.sources.quote(Diagnostic::error(failure.describe(template)).at(position.clone()))
+        })?;
+
+        let mut rest = &results[..];
+        for (number, (port, rank)) in ports.enumerate() {
+            let own = rest.split_off(..length((port, rank))).expect("each result has its words");
+            deliver(&mut call, own, port, number, &mut destination)
+                .map_err(|error| signature.error(format!("result {number}: {error}")))?;
+        }
+        Ok(())
+    }
+}
+
+fn encode(words: &mut Words, tensor: &TensorRef, port: &Port) -> Result<()> {
+    if port.is_scalar {
+        words.push(tensor.get_bits(&[]).map_err(Diagnostic::error)?);
+        return Ok(());
+    }
+    words.extend([tensor.as_ptr().expose_provenance() as u64, 0]);
+    words.extend(tensor.shape().iter().map(|&extent| extent as u64));
+    // The stride of a dimension of one element can be anything, but dense code takes it as dense.
+    let dense = |axis: usize| {
+        tensor.shape()[axis + 1..]
+            .iter()
+            .fold(1, |stride: usize, &extent| stride.wrapping_mul(extent)) as isize
+    };
+    let stride = |axis| if tensor.is_contiguous() { dense(axis) } else { tensor.strides()[axis] };
+    words.extend((0..tensor.rank()).map(|axis| stride(axis) as u64));
+    Ok(())
+}
+
+fn deliver(
+    call: &mut Call<'_>,
+    words: &[u64],
+    port: &Port,
+    number: usize,
+    destination: &mut Destination<'_, '_>,
+) -> Result<(), String> {
+    let rank = words.len().saturating_sub(2) / 2;
+    let shape: SmallVec<[usize; 6]> =
+        words.iter().skip(2).take(rank).map(|&extent| extent as usize).collect();
+    if let Destination::Given(outputs) = destination
+        && outputs[number].shape() != &shape[..]
+    {
+        return Err(format!(
+            "its shape is {shape:?}, but the buffer for it has {:?}",
+            outputs[number].shape()
+        ));
+    }
+    let spare_bits =
+        if port.kind.is_signed() && port.kind.is_integer() { 64 - port.bits } else { 0 };
+    let scalar = ((words[0] << spare_bits) as i64 >> spare_bits) as u64
+        & (u64::MAX >> (64 - port.kind.bits()));
+    let mut take = || {
+        let ty = port.tensor_type(&shape)?;
+        if port.is_scalar {
+            let mut tensor = Tensor::new(ty)?;
+            return tensor.set_bits(&[], scalar).map(|()| Some(tensor));
+        }
+        let buffer = match call.detach(std::ptr::with_exposed_provenance(words[0] as usize)) {
+            Some(Detached::Allocated(block)) => {
+                let (start, size) =
+                    (NonNull::new(block.as_ptr()).expect("a block has an address"), block.size());
+                // SAFETY: the code wrote all of the result, and the block lives until the deleter runs.
+                unsafe { Buffer::adopt_with_deleter(start, size, move || drop(block)) }
+            }
+            Some(Detached::Donated(owner)) => *owner.downcast().expect("only buffers are donated"),
+            Some(Detached::Offered(_)) => return Ok(None),
+            None => unreachable!("compiled code returns only buffers that it owns"),
+        };
+        Tensor::from_buffer(ty, buffer).map(Some)
+    };
+    let outcome = match destination {
+        Destination::New(tensors) => take().map(|tensor| tensors.extend(tensor)),
+        Destination::Given(outputs) if port.is_scalar => outputs[number].set_bits(&[], scalar),
+        Destination::Given(outputs) => take().and_then(|tensor| {
+            let output = &mut outputs[number];
+            tensor
+                .map_or(Ok(()), |tensor| output.view_mut().bitcast(tensor.ty())?.copy_from(&tensor))
+        }),
+    };
+    outcome.map_err(|error| error.to_string())
+}

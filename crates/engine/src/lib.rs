@@ -1,0 +1,25 @@
+//! Machine code for Kerf programs, and calls to it on the runtime's tensors.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | pick the entry function, and set its weights aside | `recipe`, `weights` |
+//! | run the pipeline for the arguments' layouts | `lower` |
+//! | make an object file for a processor | `llvm`, `target` |
+//! | link it into this process | `jit` |
+//! | check arguments, call, and take the results | `signature`, `invoke`, `function` |
+
+mod function;
+mod invoke;
+mod jit;
+mod llvm;
+mod lower;
+mod profile;
+mod recipe;
+mod signature;
+mod target;
+mod weights;
+
+pub use function::{Argument, Function, Options};
+pub use profile::KernelProfile;
+pub use recipe::entry_function;
+pub use signature::{Port, Signature};

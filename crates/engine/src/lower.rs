@@ -1,0 +1,145 @@
+//! Runs the pipeline for one way of passing the arguments.
+
+use std::sync::Arc;
+
+use kerf_ir::{Attribute, Builder, Diagnostic, Module, Op, Position, Result, Type};
+use kerf_passes::{marks, to_llvm};
+use kerf_rewrite::Statistics;
+use kerf_runtime::Buffer;
+
+use crate::recipe::{Recipe, entry_function};
+
+/// What compiled code may assume about one argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Passing {
+    pub layout: Layout,
+    pub rank: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Layout {
+    Dense,
+    /// Dense, and the function's to write, return or free.
+    Donated,
+    /// The last stride is 1.
+    Rows,
+    Strided,
+}
+
+/// A module in the LLVM dialect, and the tables that go with its code.
+pub(crate) struct Lowered {
+    pub module: Module,
+    pub symbol: String,
+    pub tables: Tables,
+}
+
+pub(crate) struct Tables {
+    pub constants: Vec<Arc<Buffer>>,
+    /// By site: where a check is, and its message with `{0}` to `{3}`.
+    pub failures: Vec<(Option<Position>, String)>,
+    /// The place and kind of each kernel that counts its time.
+    pub profiled: Vec<(Option<Position>, String)>,
+    /// The rank of each result, which an unranked one has only now.
+    pub result_ranks: Vec<usize>,
+    pub statistics: Statistics,
+}
+
+/// How to lower, whatever the arguments.
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub vector_bytes: usize,
+    pub profile: bool,
+    /// Told the name of each stage as it starts.
+    pub progress: Option<fn(&str)>,
+}
+
+/// Lowers `module`, which is the recipe's.
+pub(crate) fn lower(
+    recipe: &Recipe,
+    mut module: Module,
+    arguments: &[Passing],
+    settings: &Settings,
+) -> Result<Lowered> {
+    specialize(entry_function(&module, Some(&recipe.entry))?, arguments);
+    let (vector_bytes, profile) = (settings.vector_bytes.to_string(), settings.profile.to_string());
+    let (mut statistics, mut result_ranks) = (Statistics::new(), Vec::new());
+    for stage in kerf_passes::PIPELINE
+        .stages()
+        .into_iter()
+        .filter(|stage| stage.name() != kerf_passes::LEGALIZE.name())
+    {
+        settings.progress.inspect(|report| report(stage.name()));
+        if stage.name() == kerf_passes::TO_LLVM.name() {
+            let results = entry_function(&module, Some(&recipe.entry))?.body().yielded();
+            result_ranks = results.iter().map(|result| result.ty().rank().unwrap_or(0)).collect();
+        }
+        let mut options = vec![("vector-bytes", vector_bytes.as_str()), ("profile", &profile)];
+        options.retain(|(name, _)| stage.options().iter().any(|option| option.name() == *name));
+        statistics
+            .extend(stage.run(&mut module, &options).map_err(|error| recipe.sources.quote(error))?);
+        if cfg!(debug_assertions) {
+            module.verify().map_err(|error| {
+                error.with_note(Diagnostic::error(format!("after {}", stage.name())))
+            })?;
+        }
+    }
+
+    let take = |name| {
+        let list = module.op().attribute(name).and_then(Attribute::as_array).unwrap_or_default();
+        module.op().remove_attribute(name);
+        list.into_iter()
+    };
+    let constants = take(to_llvm::CONSTANTS)
+        .map(|value| recipe.weights.resolve(value))
+        .collect::<Result<_>>()?;
+    let [failures, profiled] =
+        [to_llvm::FAILURES, to_llvm::PROFILED].map(|name| take(name).map(located_text).collect());
+    let tables = Tables { constants, failures, profiled, result_ranks, statistics };
+    Ok(Lowered { module, symbol: to_llvm::symbol(&recipe.entry), tables })
+}
+
+fn located_text(pair: Attribute<'_>) -> (Option<Position>, String) {
+    let pair = pair.as_array().unwrap_or_default();
+    let position = pair.first().and_then(|location| location.as_location()?.position());
+    (position, pair.last().and_then(|text| text.as_str()).unwrap_or_default().to_owned())
+}
+
+/// Marks each argument with its layout, and gives each unranked one its rank.
+fn specialize(function: Op<'_>, arguments: &[Passing]) {
+    let (context, body) = (function.context(), function.body());
+    let known = function.attribute("arg_attrs").and_then(Attribute::as_array).unwrap_or_default();
+    let mut marked = Vec::new();
+    for (argument, passing) in body.arguments().into_iter().zip(arguments) {
+        let mut entries = known
+            .get(argument.index())
+            .and_then(|entries| entries.as_dictionary())
+            .unwrap_or_default();
+        entries.retain(|(name, _)| ![marks::LAYOUT, marks::DONATED].contains(name));
+        entries.extend(match passing.layout {
+            Layout::Dense => None,
+            Layout::Donated => Some((marks::DONATED, Attribute::unit(context))),
+            Layout::Rows => Some((marks::LAYOUT, Attribute::string(context, "rows"))),
+            Layout::Strided => Some((marks::LAYOUT, Attribute::string(context, "strided"))),
+        });
+        marked.push(Attribute::dictionary(context, &entries));
+
+        let ty = argument.ty();
+        if ty.is_tensor() && ty.rank().is_none() {
+            let uses = argument.uses();
+            argument.set_type(Type::tensor(&vec![None; passing.rank], ty.element(), None));
+            let unranked = Builder::at_start(body).value("tensor.cast", &[argument], ty);
+            uses.into_iter().for_each(|each| each.op.set_operand(each.index, unranked));
+        }
+    }
+    function.set_attribute("arg_attrs", Attribute::array(context, &marked));
+    let inputs: Vec<Type> = body.arguments().iter().map(|argument| argument.ty()).collect();
+    let results = function
+        .attribute("function_type")
+        .and_then(|ty| ty.as_type()?.signature())
+        .unwrap_or_default()
+        .1;
+    function.set_attribute(
+        "function_type",
+        Attribute::of_type(Type::function(context, &inputs, &results)),
+    );
+}

@@ -1,0 +1,113 @@
+//! A program reduced to what its entry function needs, in a form that can be compiled again.
+
+use kerf_ir::{Attribute, Context, Diagnostic, Module, Op, Result, Sources};
+use petgraph::graph::DiGraph;
+use petgraph::visit::{Dfs, Walker};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::signature::Signature;
+use crate::weights::Weights;
+
+/// Everything that compiling takes, without any MLIR object, so that any thread can use it.
+pub(crate) struct Recipe {
+    pub entry: String,
+    pub signature: Signature,
+    pub weights: Weights,
+    pub sources: Sources,
+    /// The legalized program, without its weights.
+    bytecode: Vec<u8>,
+}
+
+/// The function to run: the one with this name, or else `main`, or else the only public one.
+pub fn entry_function<'m>(module: &'m Module, name: Option<&str>) -> Result<Op<'m>> {
+    let mut functions = module.functions();
+    functions.retain(|function| function.region(0).entry().is_some());
+    let named =
+        |name| functions.iter().copied().find(|function| function.symbol_name() == Some(name));
+    let is_public = |function: &Op<'m>| {
+        function
+            .attribute("sym_visibility")
+            .and_then(Attribute::as_str)
+            .is_none_or(|visibility| visibility == "public")
+    };
+    let only = |functions: &[Op<'m>]| if let [only] = functions { Some(*only) } else { None };
+    let name = name.map(|name| name.strip_prefix('@').unwrap_or(name));
+    let found = match name {
+        Some(name) => named(name),
+        None => named("main")
+            .or(only(&functions))
+            .or(only(&functions.iter().copied().filter(is_public).collect::<Vec<_>>())),
+    };
+    found.ok_or_else(|| {
+        let names: Vec<&str> =
+            functions.iter().filter_map(|function| function.symbol_name()).collect();
+        let listed =
+            names.iter().take(8).map(|name| format!("@{name}")).collect::<Vec<_>>().join(", ");
+        Diagnostic::error(match name {
+            _ if names.is_empty() => "there is no function to run".to_owned(),
+            Some(name) => {
+                format!("there is no function @{name}{}", kerf_rewrite::did_you_mean(name, names))
+            }
+            None => format!("there is no @main; name the entry function, such as one of {listed}"),
+        })
+    })
+}
+
+impl Recipe {
+    /// Also gives the module that [`Recipe::module`] would, which saves reading it back.
+    pub fn new(mut module: Module, entry: Option<&str>) -> Result<(Self, Module)> {
+        module.verify()?;
+        let function = entry_function(&module, entry)?;
+        let (entry, signature) =
+            (function.symbol_name().unwrap_or_default().to_owned(), Signature::of(function)?);
+        keep_only_callees(function);
+        kerf_passes::LEGALIZE.run(&mut module, &[])?;
+        let weights = Weights::extract(&module)?;
+        let mut bytecode = Vec::new();
+        module.write_bytecode(None, &mut bytecode)?;
+        Ok((
+            Self { entry, signature, weights, sources: Sources::of(module.context()), bytecode },
+            module,
+        ))
+    }
+
+    pub fn module(&self) -> Result<Module> {
+        Module::parse(&Context::new(), "<compiled program>", self.bytecode.as_slice())
+    }
+}
+
+/// Leaves the top-level module with nothing but `entry`, made public, and what that can call.
+fn keep_only_callees(entry: Op<'_>) {
+    let (module, siblings) =
+        (entry.module(), entry.block().into_iter().flat_map(|block| block.ops()));
+    let functions = siblings.filter(|op| op.is("func.func"));
+    let mut calls = DiGraph::<Op, ()>::new();
+    let nodes: FxHashMap<&str, _> =
+        functions.filter_map(|op| Some((op.symbol_name()?, calls.add_node(op)))).collect();
+    for caller in calls.node_indices() {
+        let callees = calls[caller]
+            .descendants()
+            .into_iter()
+            .filter_map(|op| nodes.get(op.attribute("callee")?.as_str()?));
+        for &callee in callees {
+            calls.update_edge(caller, callee, ());
+        }
+    }
+    let start = nodes.get(entry.symbol_name().unwrap_or_default());
+    let reached = start.into_iter().flat_map(|&start| Dfs::new(&calls, start).iter(&calls));
+    let needed: FxHashSet<Op> = reached.map(|node| calls[node]).chain([entry]).collect();
+    entry.set_attribute("sym_visibility", Attribute::string(entry.context(), "public"));
+
+    let Some(top) = module.body().filter(|_| entry != module.op()) else { return };
+    if entry.block() != Some(top) {
+        let nested: Vec<Op> = entry
+            .block()
+            .into_iter()
+            .flat_map(|block| block.ops())
+            .filter(|op| needed.contains(op))
+            .collect();
+        nested.into_iter().for_each(|function| function.move_to_end(top));
+    }
+    let unneeded: Vec<Op> = top.ops().filter(|op| !needed.contains(op)).collect();
+    unneeded.into_iter().rev().filter(|op| !op.is_used()).for_each(Op::erase);
+}
