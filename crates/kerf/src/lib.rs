@@ -11,7 +11,12 @@ mod reduce;
 mod snapshot;
 mod tool;
 
-pub use kerf_runtime as runtime;
-pub use kerf_trace as trace;
 pub use snapshot::snapshot;
-pub use {kerf_dialect as dialect, kerf_ir as ir, kerf_passes as passes, kerf_rewrite as rewrite};
+pub use {
+    kerf_dialect as dialect, kerf_engine as engine, kerf_ir as ir, kerf_passes as passes,
+    kerf_rewrite as rewrite, kerf_runtime as runtime,
+};
+pub use {
+    kerf_dialect as dialect, kerf_engine as engine, kerf_ir as ir, kerf_passes as passes,
+    kerf_rewrite as rewrite, kerf_runtime as runtime, kerf_trace as trace,
+};

@@ -1,9 +1,12 @@
 //! The `kerf` command. Each subcommand is a file with its `Arguments` and a `run`.
 
+mod bench;
 mod check;
 mod completions;
 mod fuzz;
+mod program;
 mod reduce;
+mod run;
 
 use clap::{Parser, Subcommand};
 
@@ -19,6 +22,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
+    Bench(bench::Arguments),
     Check(check::Arguments),
     Fuzz(fuzz::Arguments),
     Reduce(reduce::Arguments),
@@ -33,6 +38,8 @@ pub fn main() -> ! {
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Run(arguments) => run::run(&arguments),
+            Self::Bench(arguments) => bench::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Fuzz(arguments) => fuzz::run(&arguments),
             Self::Reduce(arguments) => reduce::run(&arguments),

@@ -1,0 +1,94 @@
+//! What `kerf run` and `kerf bench` share: a program, and inputs for it.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use kerf_engine::{Function, Options};
+use kerf_ir::{Context, Module};
+use kerf_runtime::{ElementKind, Tensor, load_input};
+
+use crate::tool::Failure;
+
+/// A compile that takes longer than this shows its progress on a terminal.
+const PATIENCE: Duration = Duration::from_millis(300);
+const MAX_THREADS: usize = 1024;
+
+#[derive(clap::Args)]
+pub(super) struct ProgramFlags {
+    /// An MLIR file, as text or bytecode; - is standard input
+    pub file: PathBuf,
+    /// The function to run [default: main, or else the only public one]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4 or 7
+    #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
+    inputs: Vec<OsString>,
+    /// The most threads to use [default: one per core]
+    #[arg(long, value_name = "N", value_parser = thread_count)]
+    pub threads: Option<usize>,
+}
+
+fn thread_count(text: &str) -> Result<usize, String> {
+    let count = text.parse().map(NonZero::get).ok().filter(|&count| count <= MAX_THREADS);
+    count.ok_or_else(|| format!("expected a number from 1 to {MAX_THREADS}"))
+}
+
+impl ProgramFlags {
+    pub fn read(&self) -> Result<Module, Failure> {
+        with_progress(|report| {
+            report.inspect(|report| report("parsing"));
+            Module::read(&Context::new(), &self.file)
+        })
+    }
+
+    pub fn compile(&self, module: Module, profile: bool) -> Result<Function, Failure> {
+        with_progress(|progress| {
+            let mut options = Options::default();
+            (options.entry, options.threads) = (self.entry.clone(), self.threads);
+            (options.profile, options.progress) = (profile, progress);
+            Function::compile(module, &options)
+        })
+    }
+
+    /// The inputs. A literal without a type takes the kind of its argument.
+    pub fn inputs(
+        &self,
+        kinds: impl IntoIterator<Item = Option<ElementKind>>,
+    ) -> Result<Vec<Tensor>, Failure> {
+        load_all(&self.inputs, kinds)
+    }
+}
+
+pub(super) fn load_all(
+    given: &[OsString],
+    kinds: impl IntoIterator<Item = Option<ElementKind>>,
+) -> Result<Vec<Tensor>, Failure> {
+    let kinds = kinds.into_iter().chain(std::iter::repeat(None));
+    given.iter().zip(kinds).map(|(input, kind)| Ok(load_input(input, kind)?)).collect()
+}
+
+/// Runs `work`, which names its steps to the function that it is given, if any.
+fn with_progress<T>(
+    work: impl FnOnce(Option<fn(&str)>) -> kerf_ir::Result<T>,
+) -> Result<T, Failure> {
+    fn show(line: &str) {
+        static START: OnceLock<Instant> = OnceLock::new();
+        if START.get_or_init(Instant::now).elapsed() > PATIENCE {
+            // Nothing is lost if the terminal has gone away.
+            drop(std::io::Write::write_all(
+                &mut std::io::stderr(),
+                format!("\r\x1b[K{line}").as_bytes(),
+            ));
+        }
+    }
+    if !std::io::stderr().is_terminal() {
+        return Ok(work(None)?);
+    }
+    let outcome = work(Some(|step| show(&format!("compiling: {step}"))));
+    show("");
+    Ok(outcome?)
+}

@@ -1,0 +1,136 @@
+//! `kerf run`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use kerf_engine::entry_function;
+use kerf_interp::{Limits, element_kind};
+use kerf_ir::{Diagnostic, Severity};
+use kerf_runtime::{Tensor, TensorRef, Tolerance, write_npy_files};
+
+use super::program::{ProgramFlags, load_all};
+use crate::check::flags::LimitFlags;
+use crate::tool::{self, Failure, Status, counted};
+
+/// Run a function, and print, save or check its results
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    program: ProgramFlags,
+    /// Save one result as .npy instead of printing it, once per result
+    #[arg(long = "output", value_name = "Y.npy")]
+    outputs: Vec<PathBuf>,
+    /// Compare one result with this file or literal, once per result
+    #[arg(long = "expect", value_name = "Y", allow_hyphen_values = true)]
+    expected: Vec<OsString>,
+    /// The absolute difference that --expect allows in floats
+    #[arg(long, value_name = "X", default_value_t = 1e-5)]
+    atol: f64,
+    /// The difference that --expect allows in floats, relative to the expected value
+    #[arg(long, value_name = "X", default_value_t = 1e-4)]
+    rtol: f64,
+    /// What runs the function
+    #[arg(long, value_enum, default_value_t = Engine::Jit)]
+    engine: Engine,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Engine {
+    /// Compiled code
+    Jit,
+    /// The reference interpreter
+    Interp,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let results = match arguments.engine {
+        Engine::Jit => compiled(arguments)?,
+        Engine::Interp => interpreted(arguments)?,
+    };
+    let expected = load_all(&arguments.expected, results.iter().map(|result| Some(result.kind())))?;
+    if !arguments.outputs.is_empty() {
+        let files: Vec<_> =
+            arguments.outputs.iter().map(PathBuf::as_path).zip(views(&results)).collect();
+        write_npy_files(&files)?;
+    } else if expected.is_empty() {
+        results.iter().try_for_each(|result| tool::print(format_args!("{result}\n")))?;
+    }
+    arguments.compare(&results, &expected)
+}
+
+pub(super) fn views(tensors: &[Tensor]) -> Vec<&TensorRef> {
+    tensors.iter().map(|tensor| &**tensor).collect()
+}
+
+fn compiled(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
+    let function = arguments.program.compile(arguments.program.read()?, false)?;
+    arguments.check_result_count(function.signature().results().len())?;
+    let inputs = arguments
+        .program
+        .inputs(function.signature().arguments().iter().map(|port| Some(port.kind())))?;
+    Ok(function.call(&views(&inputs))?)
+}
+
+fn interpreted(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
+    let mut module = arguments.program.read()?;
+    kerf_passes::LEGALIZE.run(&mut module, &[("only-tosa", "true")])?;
+    let function = entry_function(&module, arguments.program.entry.as_deref())?;
+    let signature = function
+        .attribute("function_type")
+        .and_then(|ty| ty.as_type()?.signature())
+        .unwrap_or_default();
+    arguments.check_result_count(signature.1.len())?;
+    let inputs = arguments.program.inputs(signature.0.into_iter().map(element_kind))?;
+    let name = function.symbol_name().unwrap_or_default();
+    let outputs =
+        kerf_interp::run(&module, name, &views(&inputs), arguments.limits.or(Limits::default()))?;
+    for (number, &count) in outputs.undefined.iter().enumerate().filter(|(_, count)| **count > 0) {
+        let message =
+            format!("result {number} has {}, shown as zero", counted(count, "undefined element"));
+        tool::report(function.diagnostic(Severity::Warning, message));
+    }
+    Ok(outputs.tensors)
+}
+
+impl Arguments {
+    fn check_result_count(&self, results: usize) -> Result<(), Failure> {
+        let given = [("--output", self.outputs.len()), ("--expect", self.expected.len())];
+        match given.into_iter().find(|&(_, count)| count != 0 && count != results) {
+            Some((flag, count)) => Err(Failure::error(format!(
+                "the function has {}, but {flag} is given {}",
+                counted(results, "result"),
+                counted(count, "time")
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn compare(&self, results: &[Tensor], expected: &[Tensor]) -> Result<(), Failure> {
+        let mut differences = Vec::new();
+        for (number, (result, expected)) in results.iter().zip(expected).enumerate() {
+            let tolerance = if result.kind().is_float() {
+                Tolerance::close(self.atol, self.rtol)
+            } else {
+                Tolerance::EXACT
+            };
+            match result.compare(expected, tolerance) {
+                Ok(comparison) if comparison.is_match() => {}
+                Ok(comparison) => {
+                    differences.push(format!("result {number} differs: {comparison}"))
+                }
+                Err(error) => differences.push(format!("result {number} differs: {error}")),
+            }
+        }
+        match (differences.is_empty(), expected.len()) {
+            (true, 0) => Ok(()),
+            (true, count) => {
+                tool::print(format_args!("{} as expected\n", counted(count, "result")))
+            }
+            (false, _) => {
+                Err(Failure::new(Status::Differs, Diagnostic::error(differences.join("\n"))))
+            }
+        }
+    }
+}
