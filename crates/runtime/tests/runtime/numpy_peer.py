@@ -1,4 +1,4 @@
-"""Checks the files that numpy.rs wrote to the current folder, and writes each array in other forms."""
+"""Checks the files that numpy.rs wrote to this folder, and writes each array in other forms."""
 
 import json
 import math
