@@ -21,6 +21,7 @@ mod diagnostic;
 mod edit;
 mod elements;
 mod journal;
+mod limits;
 mod location;
 mod module;
 mod names;

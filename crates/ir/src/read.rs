@@ -7,7 +7,7 @@ use mlir_sys::{MlirModule, MlirOperation};
 
 use crate::ffi::string_ref;
 use crate::nesting::{Brackets, MAX_DEPTH};
-use crate::{Context, Diagnostic, Location, Module, Position, Result, Source};
+use crate::{Context, Diagnostic, Location, Module, Position, Result, Source, limits};
 
 /// What MLIR calls text that does not come from a file.
 const UNNAMED: &str = "-";
@@ -48,6 +48,7 @@ impl Module {
                 parse_text(context, source, &text, part.start, options.single_op)
             }
         };
+        let module = module.and_then(|module| limits::check(&module).map(|()| module));
         let module = module.map_err(|error| context.with_source_lines(explained(error, source)));
         if source.terminated().is_some() && source.size() > MAX_KEPT_BYTES {
             context.sources().remove(source.name());

@@ -51,8 +51,8 @@ impl Manager {
             let text = string_ref(&terminated[..pipeline.len()]);
             parsed = mlir!(mlirOpPassManagerAddPipeline(passes, text, sink, data)).value != 0;
         });
-        // The first line says why; the others quote the pipeline.
-        let reason = complaint.lines().next().unwrap_or_default();
+        // The first line says why; the others quote the pipeline. LLVM reports a bad value itself.
+        let reason = complaint.lines().find(|line| !line.is_empty()).unwrap_or_default();
         let reason = reason.split_once(": error: ").map_or(reason, |(_, message)| message);
         parsed.then_some(manager).ok_or_else(|| Diagnostic::error(reason))
     }

@@ -76,6 +76,8 @@ struct Namer<'a, 'm> {
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Claim {
+    /// A constant or a function's argument, which may be all that is left of an op.
+    Remnant,
     Replacement,
     SameKind,
 }
@@ -115,8 +117,14 @@ impl<'a, 'm> Namer<'a, 'm> {
         let claim = match value.defining_op() {
             _ if written.value_count() != group_size(value) => return,
             None if written.op.is_empty() => Claim::SameKind,
+            None if value.argument_of().is_some_and(|it| is_top_level(it.parent())) => {
+                Claim::Remnant
+            }
             Some(op) if op.name() == written.op || mnemonic(op) == written.op => Claim::SameKind,
-            Some(op) if !written.op.is_empty() && mnemonic(op) != "constant" => Claim::Replacement,
+            Some(_) if written.op.is_empty() => return,
+            Some(op) if mnemonic(op) != "constant" => Claim::Replacement,
+            // An index is more likely to be a helper, and shared.
+            Some(_) if !value.ty().is_index() => Claim::Remnant,
             _ => return,
         };
         match self.heirs.entry(location) {
@@ -160,6 +168,11 @@ impl<'a, 'm> Namer<'a, 'm> {
         let mut groups = inherited
             .unwrap_or_else(|| vec![Group { name: self.made_up(value), count: group_size(value) }]);
         for group in &mut groups {
+            // Equal constants differ in where they stem from, which no new op changes.
+            let is_constant = value.defining_op().is_some_and(|op| mnemonic(op) == "constant");
+            if is_constant && !is_inherited && self.visible.contains(&group.name) {
+                group.name.extend(self.origin(value).map(|origin| format!("_{origin}")));
+            }
             let stem = as_stem(&group.name);
             let is_free = |name: &String, may_be_reserved: bool| {
                 !self.visible.contains(name) && (may_be_reserved || !self.reserved.contains(name))
