@@ -23,7 +23,7 @@ def listed_passes(mlir_opt: str) -> dict[str, list[str]]:
     passes: dict[str, list[str]] = {}
     options: list[str] = []
     listing = run(mlir_opt, "--help").stdout
-    for indent, name in re.findall(r"^( {6}| {8})--?(\w[\w.-]*)", listing, re.M):
+    for indent, name in re.findall(r"^( {6}| {8})--?(\w[\w.-]*)", listing, re.MULTILINE):
         if len(indent) == 6:
             options = passes[name] = []
         else:

@@ -1,22 +1,88 @@
-//! Calling the binaries rightly and wrongly.
+//! Calling the binaries wrongly, and where their output goes.
 
-use crate::support::{Scratch, kerf_opt, llvm_tool, project, run};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use crate::support::{KERF_OPT, Scratch, kerf_opt};
+
+const FUNCTION: &str = "func.func @f() { return }";
+const PRINTED: &str = "module {\n  func.func @f() {\n    return\n  }\n}\n\n";
 
 #[test]
-fn the_example_prints_as_it_does_upstream() {
-    let source = std::fs::read(project().join("examples/first.mlir")).unwrap();
-    let upstream = run(&mut Scratch::new().command(llvm_tool("mlir-opt"), &["-cse"]), &source);
-    assert_eq!(kerf_opt(&["-cse"], &source).succeeds(), upstream.succeeds());
+fn a_mistyped_name_gets_a_suggestion() {
+    for (flag, message) in [
+        ("--stable-name", "did you mean `--stable-names`?"),
+        ("-kerf-canonicalise", "did you mean `--kerf-canonicalize`?"),
+        ("--symbol-dec", "did you mean `--symbol-dce`?"),
+        ("--canonicalize=topdown", "did you mean `top-down`?"),
+        ("--kerf-canonicalize=disable-pattern=a", "did you mean `disable-patterns`?"),
+        ("--kerf-canonicalize=disable-patterns=no-such", "`no-such`"),
+        ("--pass-pipeline=builtin.module(func.func(csee))", "did you mean `cse`?"),
+        ("--mlir-print-ir-after=canonicalise", "did you mean `canonicalize`?"),
+    ] {
+        kerf_opt(&[flag], FUNCTION).fails(2, message);
+    }
 }
 
 #[test]
-fn a_mistyped_flag_gets_a_suggestion() {
-    kerf_opt(&["--stable-name"], "").fails(2, "did you mean `--stable-names`?");
+fn what_kerf_lacks_is_refused_by_name() {
+    kerf_opt(&["--irdl-file=x"], "").fails(2, "does not support the flag `--irdl-file`");
+    kerf_opt(&["-mlir-print-value-users"], "").fails(2, "`--mlir-print-value-users`");
+    kerf_opt(&["--test-inline"], "").fails(2, "upstream's test passes");
 }
 
 #[test]
-fn completions_know_subcommands_and_flags() {
+fn a_wrong_pipeline_is_a_wrong_call() {
+    kerf_opt(&["-p", "cse"], "").fails(2, "wrapped with the anchor");
+    kerf_opt(&["-p", "builtin.module(cse"], "").fails(2, "column 19");
+    kerf_opt(&["-p", "builtin.module(affine-loop-tile)"], "").fails(2, "restricted to 'func.func'");
+    kerf_opt(&["-p", "builtin.module()", "--cse"], "").fails(2, "individual pass options");
+    kerf_opt(&["--canonicalize=max-iterations=x"], "").fails(2, "failed to add `canonicalize`");
+}
+
+#[test]
+fn help_and_completions_name_the_passes() {
     let scratch = Scratch::new();
-    assert!(scratch.kerf(&["completions", "bash"]).succeeds().contains("completions"));
-    assert!(scratch.kerf(&["completions", "zsh", "--opt"]).succeeds().contains("--explain"));
+    assert!(scratch.kerf_opt(&["-help"]).succeeds().contains("disable-patterns"));
+    assert!(scratch.kerf_opt(&["--list-passes"]).succeeds().contains("--one-shot-bufferize"));
+    assert!(scratch.kerf_opt(&["--show-dialects"]).succeeds().contains(",tensor,tosa,"));
+    assert!(scratch.kerf(&["completions", "bash"]).succeeds().contains("reduce"));
+    assert!(scratch.kerf(&["completions", "zsh", "--opt"]).succeeds().contains("--symbol-dce"));
+}
+
+#[test]
+fn a_failed_run_leaves_the_output_as_it_was() {
+    let scratch = Scratch::with("in.mlir", format!("{FUNCTION}\n// -----\nnonsense\n"));
+    scratch.write("out.mlir", "earlier");
+    scratch.kerf_opt(&["in.mlir", "--split-input-file", "-o", "out.mlir"]).fails(1, "in.mlir:3:1");
+    assert_eq!(scratch.read("out.mlir"), "earlier");
+    assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn the_output_may_be_the_input_behind_a_link() {
+    let scratch = Scratch::with("in.mlir", FUNCTION);
+    std::fs::set_permissions(scratch.path("in.mlir"), PermissionsExt::from_mode(0o640)).unwrap();
+    std::os::unix::fs::symlink("in.mlir", scratch.path("link")).unwrap();
+    scratch.kerf_opt(&["in.mlir", "-o=link"]).succeeds();
+    assert_eq!(scratch.read("in.mlir"), PRINTED);
+    assert!(scratch.path("link").is_symlink());
+    assert_eq!(scratch.path("in.mlir").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn the_output_may_be_a_device() {
+    assert_eq!(kerf_opt(&["-o", "/dev/null"], FUNCTION).succeeds(), "");
+    assert_eq!(kerf_opt(&["-o", "/dev/stdout"], FUNCTION).succeeds(), PRINTED);
+    kerf_opt(&["-o", "/dev/full"], FUNCTION).fails(1, "cannot write /dev/full");
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let scratch = Scratch::with("in.mlir", FUNCTION);
+    let mut command = scratch.command(KERF_OPT, &["in.mlir"]);
+    let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
 }

@@ -1,9 +1,16 @@
 //! End-to-end tests, as one binary because each one carries all of MLIR. A topic is a module.
 
+mod bad_input;
+mod batch;
 mod checker;
 mod command_line;
+mod docs;
+mod drop_in;
 mod generated;
 mod meaning;
+mod reduce;
+mod snapshots;
 mod support;
 mod tracing;
+mod watching;
 mod wrong_patterns;

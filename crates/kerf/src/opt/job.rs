@@ -186,7 +186,7 @@ fn report_diagnostics(context: &Context, outcome: Result<(), Failure>) -> Result
 
 fn verify_roundtrip(module: &Module, single_op: bool) -> Result<(), Failure> {
     let (mut text, mut exact) = (PrintOptions::default(), PrintOptions::default());
-    (text.debug_info, exact.debug_info, exact.generic) = (true, true, true);
+    (text.debug_info, exact.generic) = (true, true);
     let mut bytecode = Vec::new();
     module.write_bytecode(None, &mut bytecode)?;
     for (form, bytes) in [("text", module.op().print(&text).into_bytes()), ("bytecode", bytecode)] {

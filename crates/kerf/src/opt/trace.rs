@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kerf_ir::{Block, Diagnostic, Module, Op, PrintOptions, Severity};
+use kerf_ir::{Block, Diagnostic, Id, Module, Op, PrintOptions, Severity};
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 
 use super::diff::Style;
@@ -111,8 +111,15 @@ impl Hook<Failure> for Differ {
 /// Says why the patterns of each pass left the ops with certain names.
 pub(super) struct Explainer<'a> {
     op_names: &'a [String],
-    /// Each op's address, a remark that points at it, and a line for each pattern.
-    remaining: Vec<(usize, Diagnostic, Vec<String>)>,
+    remaining: Vec<Remaining>,
+}
+
+struct Remaining {
+    op: Id,
+    /// Points at the op, and has its name as the message.
+    remark: Diagnostic,
+    /// The patterns for each reason.
+    declines: Vec<(String, Vec<String>)>,
 }
 
 impl<'a> Explainer<'a> {
@@ -130,13 +137,15 @@ impl Observer for Explainer<'_> {
         if !self.op_names.iter().any(|name| op.is(name)) {
             return;
         }
-        let line = quote::one_line(&format!("  {pattern}: {reason}"));
-        match self.remaining.last_mut() {
-            Some((address, _, lines)) if *address == op.raw().ptr.addr() => lines.push(line),
-            _ => {
-                let remark = op.diagnostic(Severity::Remark, op.name());
-                self.remaining.push((op.raw().ptr.addr(), remark, vec![line]));
-            }
+        if self.remaining.last().is_none_or(|last| last.op != op.id()) {
+            let remark = op.diagnostic(Severity::Remark, op.name());
+            self.remaining.push(Remaining { op: op.id(), remark, declines: Vec::new() });
+        }
+        let Some(Remaining { declines, .. }) = self.remaining.last_mut() else { return };
+        let reason = reason.to_string();
+        match declines.iter_mut().find(|(earlier, _)| *earlier == reason) {
+            Some((_, patterns)) => patterns.push(pattern.to_owned()),
+            None => declines.push((reason, vec![pattern.to_owned()])),
         }
     }
 }
@@ -147,9 +156,14 @@ impl Hook<Failure> for Explainer<'_> {
     }
 
     fn after_pass(&mut self, step: &Step, _: &Module, _: &PassReport) -> Result<(), Failure> {
-        for (_, remark, lines) in self.remaining.drain(..) {
+        for Remaining { remark, mut declines, .. } in self.remaining.drain(..) {
             let message = format!("{} remains after {}", remark.message(), step.name());
-            tool::report(format_args!("{}\n{}", remark.with_message(message), lines.join("\n")));
+            tool::report(remark.with_message(message));
+            // A reason that many patterns share says the least.
+            declines.sort_by_key(|(_, patterns)| patterns.len());
+            for (reason, patterns) in declines {
+                tool::report(quote::one_line(&format!("  {reason}: {}", patterns.join(", "))));
+            }
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ struct Number {
     at: Range<usize>,
     value: u64,
     is_extent: bool,
+    /// A stride of 0 is valid, but would only puzzle the reader.
+    least: u64,
 }
 
 /// Which numbers to change, and to what.
@@ -55,7 +57,7 @@ fn changes(numbers: &[Number]) -> impl Iterator<Item = Change> {
     });
     let others = numbers.iter().enumerate().filter(|(_, number)| !number.is_extent);
     together.chain(others.flat_map(move |(index, number)| {
-        smaller(number.value, 0).map(move |to| Change::Single { index, to })
+        smaller(number.value, number.least).map(move |to| Change::Single { index, to })
     }))
 }
 
@@ -88,14 +90,17 @@ fn numbers(text: &str) -> Vec<Number> {
         let mut start = found.start();
         for digits in found.as_str().split(|c: char| !c.is_ascii_digit()) {
             if let Ok(value) = digits.parse() {
-                numbers.push(Number {
-                    at: start..start + digits.len(),
-                    value,
-                    is_extent: whole.is_none(),
-                });
+                let (at, least) = (start..start + digits.len(), is_stride(&text[start..]).into());
+                numbers.push(Number { at, value, is_extent: whole.is_none(), least });
             }
             start += digits.len() + 1;
         }
     }
     numbers
+}
+
+/// Whether `rest` starts inside the last of a slice's three lists.
+fn is_stride(rest: &str) -> bool {
+    let end = rest.find([']', '\n']).unwrap_or(0);
+    rest[end..].starts_with("] :") || rest[end..].starts_with("] {")
 }

@@ -3,6 +3,8 @@
 mod hook;
 mod step;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod upstream;
 
 use std::time::Instant;

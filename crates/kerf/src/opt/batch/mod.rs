@@ -98,7 +98,9 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
         Ending::Stopped => Verdict::TimedOut,
         _ => Verdict::Failed,
     };
-    let failed_source = (verdict != Verdict::Passed).then(|| Source::open(&input.path).ok());
+    // A pipe can't be read a second time.
+    let has_reproducer = verdict != Verdict::Passed && input.path.is_file();
+    let failed_source = has_reproducer.then(|| Source::open(&input.path).ok());
     let saved = failed_source.flatten().map(|it| Reproducer::save(reproducers, &it, &call.recipe));
     // That a reproducer can't be saved is no reason to lose the reports.
     let reproducer = saved.and_then(|saved| saved.map_err(Failure::report).ok());
