@@ -7,6 +7,7 @@
 
 mod bufferize;
 pub mod canonicalize;
+mod contraction;
 mod decompose;
 mod emit_kernels;
 mod fuse;

@@ -2,8 +2,7 @@
 
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{
-    AffineExpr, AffineMap, AffineOp, Attribute, Block, Builder, Extent, List, Op, Type, TypeKind,
-    Value,
+    AffineExpr, AffineMap, AffineOp, Attribute, Block, Builder, Extent, List, Op, Type, Value,
 };
 
 /// A `linalg.generic`, on tensors or memrefs.
@@ -240,96 +239,4 @@ pub(crate) fn counted_loop(op: Op<'_>) -> Option<usize> {
 /// Whether it is a constant of all zero bits.
 pub(crate) fn is_zero(value: Value<'_>) -> bool {
     value.constant().and_then(Attribute::to_bits) == Some(0)
-}
-
-/// The element types that the runtime contracts, in its numbering.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum ContractionKind {
-    F32,
-    F64,
-    F16,
-    BF16,
-    I8,
-    U8,
-    I16,
-    I32,
-}
-
-/// A generic that means `output += left * right`, with enough reuse that packing pays: any
-/// matrix product or convolution, whatever its name was.
-pub(crate) struct Contraction {
-    /// The operand numbers of left, right and output.
-    pub operands: [usize; 3],
-    pub kinds: [ContractionKind; 3],
-}
-
-/// Below this many products, a plain loop beats the runtime's set-up.
-const MIN_CONTRACTION_WORK: i64 = 4096;
-
-impl Contraction {
-    pub fn of(generic: &Generic<'_>) -> Option<Self> {
-        let body = generic.body();
-        let ([_], [_, _]) = (&generic.outputs[..], &generic.inputs[..]) else { return None };
-        let (sum, accumulator) = (body.yielded()[0].defining_op()?, body.argument(2));
-        let multiply = match sum.name() {
-            "arith.addf" => "arith.mulf",
-            "arith.addi" => "arith.muli",
-            _ => return None,
-        };
-        let side = sum.operands().iter().position(|&term| term == accumulator)?;
-        let product = sum.operand(1 - side).defined_by(multiply)?;
-        let [left, right] = [0, 1].map(|side| factor(body, product.operand(side)));
-        let ((left, left_kind), (right, right_kind)) = (left?, right?);
-        let extensions =
-            product.operands().iter().filter(|factor| factor.defining_op().is_some()).count();
-        let kind = factor(body, accumulator)?.1;
-
-        use ContractionKind::*;
-        let fits = |factor| match kind {
-            F32 => matches!(factor, F32 | F16 | BF16),
-            F64 => factor == F64,
-            I32 => matches!(factor, I8 | U8 | I16 | I32),
-            _ => false,
-        };
-        let is_plain = left + right == 1
-            && body.ops().count() == 3 + extensions
-            && (0..3).all(|operand| generic.linear_map(operand).is_some())
-            && generic.inputs.iter().all(|input| input.ty().rank().is_some())
-            && generic.maps[2].as_projection().is_some();
-        (is_plain && fits(left_kind) && fits(right_kind) && has_reuse(generic))
-            .then_some(Self { operands: [left, right, 2], kinds: [left_kind, right_kind, kind] })
-    }
-}
-
-/// The operand that a factor is, perhaps after widening.
-fn factor<'m>(body: Block<'m>, value: Value<'m>) -> Option<(usize, ContractionKind)> {
-    let extension = value.defining_op().map_or("", Op::name);
-    let element = value.defining_op().map_or(Some(value), |op| op.operands().first().copied())?;
-    let kind = match (element.ty().kind(), extension) {
-        (TypeKind::F32, "") => ContractionKind::F32,
-        (TypeKind::F64, "") => ContractionKind::F64,
-        (TypeKind::F16, "arith.extf") => ContractionKind::F16,
-        (TypeKind::BF16, "arith.extf") => ContractionKind::BF16,
-        (TypeKind::Integer(8, _), "arith.extsi") => ContractionKind::I8,
-        (TypeKind::Integer(8, _), "arith.extui") => ContractionKind::U8,
-        (TypeKind::Integer(16, _), "arith.extsi") => ContractionKind::I16,
-        (TypeKind::Integer(32, _), "") => ContractionKind::I32,
-        _ => return None,
-    };
-    (element.argument_of() == Some(body)).then(|| (element.index(), kind))
-}
-
-/// Row-wise dot products and depthwise convolutions have none, and are better as plain kernels.
-fn has_reuse(generic: &Generic<'_>) -> bool {
-    let extents = generic.static_extents();
-    let has_loop = |wanted: [bool; 3]| {
-        let mentions =
-            |dim, operand: usize| generic.maps[operand].results.iter().any(|i| i.mentions(dim));
-        (0..extents.len())
-            .any(|dim| extents[dim] != Some(1) && [0, 1, 2].map(|o| mentions(dim, o)) == wanted)
-    };
-    let (rows, columns) = (has_loop([true, false, true]), has_loop([false, true, true]));
-    has_loop([true, true, false])
-        && (rows && columns || (rows || columns) && !has_loop([true; 3]))
-        && generic.iteration_count().is_none_or(|work| work >= MIN_CONTRACTION_WORK)
 }

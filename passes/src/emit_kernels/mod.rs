@@ -16,10 +16,12 @@ mod shapes;
 use kerf_dialect::Size;
 use kerf_ir::{Attribute, Builder, Op, Result, Value};
 
+use crate::contraction::Contraction;
 use crate::scalar::Scalars;
-use crate::structured::{Contraction, Generic, is_zero};
+use crate::structured::{Generic, is_zero};
 
 pub(crate) use self::body::weight;
+pub(crate) use self::reduction::Combiner;
 
 /// The bytes in a vector register of this machine.
 pub(crate) fn host_vector_bytes() -> usize {

@@ -7,7 +7,7 @@ use crate::scalar::{Scalars, lanes};
 
 /// The associative and commutative op by which an output takes in each element.
 #[derive(Clone, Copy)]
-pub(super) struct Combiner<'m> {
+pub(crate) struct Combiner<'m> {
     name: &'m str,
     identity: Attribute<'m>,
 }
@@ -38,9 +38,13 @@ impl<'m> Combiner<'m> {
         Some(Self { name: op.name(), identity: identity? })
     }
 
-    /// A vector that changes nothing when it is combined with another.
+    /// A number or vector that changes nothing when it is combined with another.
     pub fn neutral(self, builder: Builder<'m>, ty: Type<'m>) -> Value<'m> {
         builder.splat(ty, self.identity)
+    }
+
+    pub fn combine(self, builder: Builder<'m>, a: Value<'m>, b: Value<'m>) -> Value<'m> {
+        builder.same(self.name, &[a, b])
     }
 
     /// Combines `total` with every lane of `vector`, halving it step by step.
@@ -50,7 +54,7 @@ impl<'m> Combiner<'m> {
         mut total: Value<'m>,
         mut vector: Value<'m>,
     ) -> Value<'m> {
-        let combine = |a, b| builder.same(self.name, &[a, b]);
+        let combine = |a, b| self.combine(builder, a, b);
         loop {
             let count = lanes(vector.ty()).unwrap_or(1);
             if count % 2 == 1 {

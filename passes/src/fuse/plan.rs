@@ -6,7 +6,7 @@
 //! - A view or a fill costs nothing, and goes to every site.
 //! - Arithmetic goes if all its uses are sites, none wants an element twice (no `tanh` under a
 //!   broadcast), and there is one site or it is trivial.
-//! - A contraction takes only views, which keep it a contraction.
+//! - A contraction takes only views and widening, which keep it a contraction.
 
 use kerf_ir::{AffineExpr, AffineMap, List, Op, Value};
 use petgraph::Direction;
@@ -15,8 +15,9 @@ use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
 use super::views;
+use crate::contraction::{Contraction, only_widens};
 use crate::emit_kernels::weight;
-use crate::structured::{Contraction, Generic};
+use crate::structured::Generic;
 
 /// Arithmetic up to this weight is cheaper to repeat than to store and load.
 const MAX_REPEATED_WEIGHT: usize = 2;
@@ -240,8 +241,10 @@ impl<'m> Plan<'m> {
             picked.iter().all(|counter| counter.is_some_and(|dim| times_picked(dim) == 1));
         let counts = consumer.iteration_count().zip(node.op.result(0).ty().element_count());
         let has_check = node.op.body().ops().any(|op| op.is("cf.assert"));
-        !root.is_contraction
-            && root.op.block() == node.op.block()
+        if root.is_contraction {
+            return node.generic.as_ref().is_some_and(only_widens);
+        }
+        root.op.block() == node.op.block()
             && (never_repeats || counts.is_some_and(|(wanted, all)| wanted <= all))
             && (!has_check || never_repeats && visits_all)
     }

@@ -10,7 +10,8 @@ use kerf_ir::{AffineExpr, Builder, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::plan::is_plain;
-use crate::structured::{Contraction, Generic, counted_loop, filled};
+use crate::contraction::{COLUMNS, Contraction, DEPTH};
+use crate::structured::{Generic, counted_loop, filled};
 
 /// A tile of this many elements and a few temporaries like it fit the first-level cache.
 const TILE_ELEMENTS: i64 = 2048;
@@ -18,6 +19,10 @@ const TILE_ELEMENTS: i64 = 2048;
 const MIN_TILE_ELEMENTS: i64 = 64;
 /// Fewer tiles would keep threads idle.
 const MIN_TILES: i64 = 8;
+/// A contraction that is this thin waits for memory, so its epilogue is worth keeping in cache.
+const MAX_REPACKED_ELEMENTS: i64 = 4096;
+/// Its tiles are this many times larger, to spread the cost of packing.
+const REPACKING_FACTOR: i64 = 8;
 const MAX_MEMBERS: usize = 32;
 /// What a dynamic extent is taken to be.
 const TYPICAL_EXTENT: i64 = 128;
@@ -84,14 +89,22 @@ impl<'m> Member<'m> {
             })
         };
         let is_distinct = |at: usize| !self.loops[..at].contains(&self.loops[at]);
-        // Tiling other loops of a contraction would pack an operand once per tile.
-        let is_batched =
-            || (0..generic.maps.len()).all(|operand| !self.axes(operand).contains(&None));
+
         self.loops
             .iter()
             .enumerate()
             .all(|(at, &dim)| generic.is_parallel(dim) && is_plain(dim) && is_distinct(at))
-            && (Contraction::of(generic).is_none() || is_batched())
+            && self.repacked().is_none_or(|elements| elements <= MAX_REPACKED_ELEMENTS)
+    }
+
+    /// The elements that a contraction would pack anew for each tile, if the rows aren't its batches.
+    fn repacked(&self) -> Option<i64> {
+        let contraction = Contraction::of(&self.generic)?;
+        let [left, right, _] =
+            contraction.operands.map(|operand| self.axes(operand).contains(&None));
+        let [depth, columns] = [DEPTH, COLUMNS]
+            .map(|loops| contraction.extent(&self.generic, loops).unwrap_or(i64::MAX));
+        (left || right).then(|| if left { i64::MAX } else { depth.saturating_mul(columns) })
     }
 
     /// Roughly the elements of its largest operand in one row.
@@ -199,8 +212,11 @@ impl<'m> Group<'m> {
         let divides = |height: &i64| {
             rows.last().copied().flatten().is_some_and(|extent| extent % height == 0)
         };
-        let height = (1..=TILE_ELEMENTS / elements).rfind(divides).unwrap_or(1);
-        (height * elements >= MIN_TILE_ELEMENTS && count / height >= MIN_TILES).then_some(height)
+        let repacks = self.members.iter().any(|member| member.repacked().is_some());
+        let target = TILE_ELEMENTS * if repacks { REPACKING_FACTOR } else { 1 };
+        let height = (1..=target / elements).rfind(divides).unwrap_or(1);
+        let least = if repacks { target / 2 } else { MIN_TILE_ELEMENTS };
+        (height * elements >= least && count / height >= MIN_TILES).then_some(height)
     }
 
     fn tile(self) {

@@ -5,6 +5,7 @@
 
 use kerf_ir::{Attribute, Op, Result, Type, TypeKind, Value};
 
+use super::code::Code;
 use super::types::vector_like;
 use super::{Lowered, Lowering};
 use crate::scalar::{Compare, FloatCompare};
@@ -17,6 +18,25 @@ fn arith_name(op: Op<'_>) -> String {
         Some(("index", name)) => format!("{name}i"),
         Some((_, name)) => name.to_owned(),
         None => String::new(),
+    }
+}
+
+impl<'m> Code<'m> {
+    /// The IEEE maximum or minimum, which passes on a NaN and puts -0 below +0.
+    ///
+    /// Comparing both ways and merging the bits does that in half the instructions of LLVM's own.
+    pub(super) fn extreme(&self, a: Value<'m>, b: Value<'m>, is_maximum: bool) -> Value<'m> {
+        let bits = self.ints_like(a.ty(), a.ty().element().bits().unwrap_or(32));
+        let how = if is_maximum { FloatCompare::Greater } else { FloatCompare::Less };
+        let pick = |x, y| self.bitcast(self.select(self.compare_floats(x, how, y), x, y), bits);
+        let merged = match is_maximum {
+            false => self.or(pick(a, b), pick(b, a)),
+            true => {
+                let is_nan = self.compare_floats(a, FloatCompare::Unordered, b);
+                self.or(self.and(pick(a, b), pick(b, a)), self.resize(is_nan, bits, true))
+            }
+        };
+        self.bitcast(merged, a.ty())
     }
 }
 
@@ -146,8 +166,10 @@ impl<'m> Lowering<'m, '_> {
             "mulf" => "llvm.fmul",
             "divf" => "llvm.fdiv",
             "remf" => "llvm.frem",
-            "maximumf" => "llvm.intr.maximum",
-            "minimumf" => "llvm.intr.minimum",
+            "maximumf" | "minimumf" => {
+                let result = code.extreme(operands[0], operands[1], name == "maximumf");
+                return Some(code.narrow(result, op.result(0).ty()));
+            }
             "maxnumf" | "minnumf" => {
                 // LLVM's `maxnum` gives NaN for a signalling NaN, where the other operand should win.
                 let (a, b) = (operands[0], operands[1]);

@@ -5,8 +5,9 @@ use kerf_ir::{Op, Result, Value};
 use super::Lowering;
 use super::code::Service;
 use super::memory::View;
+use crate::contraction::Contraction;
 use crate::scalar::Compare;
-use crate::structured::{Contraction, Generic, LinearExpr, is_zero};
+use crate::structured::{Generic, LinearExpr, is_zero};
 
 impl<'m> Lowering<'m, '_> {
     pub(super) fn contraction(&mut self, op: Op<'m>) -> Result<()> {

@@ -68,10 +68,7 @@ impl<'m> Lowering<'m, '_> {
             }
             "fma" => intrinsic("fma"),
             "rsqrt" => code.same("llvm.fdiv", &[code.float(x.ty(), 1.0), intrinsic("sqrt")]),
-            "clampf" => {
-                let capped = code.same("llvm.intr.minimum", &[x, operands[2]]);
-                code.same("llvm.intr.maximum", &[capped, operands[1]])
-            }
+            "clampf" => code.extreme(code.extreme(x, operands[2], false), operands[1], true),
             "absi" => defined_everywhere("llvm.intr.abs", "is_int_min_poison"),
             "ctlz" => defined_everywhere("llvm.intr.ctlz", "is_zero_poison"),
             "cttz" => defined_everywhere("llvm.intr.cttz", "is_zero_poison"),
