@@ -251,8 +251,10 @@ impl<'m> Schedule<'m> {
         let mut carried = List::new();
         for (number, stream) in streams.iter().enumerate() {
             let Some(output) = stream.output() else { continue };
-            let values: Vec<Value> =
-                evaluations.iter_mut().map(|row| row.in_lanes(output.yielded)).collect();
+            let values: Vec<Value> = evaluations
+                .iter_mut()
+                .map(|row| row.in_lanes(self.nest.body.yielded()[output.number]))
+                .collect();
             match in_register(number) {
                 Some(_) => carried.push(values[0]),
                 None => self.tile(cursor, number).store(&values),

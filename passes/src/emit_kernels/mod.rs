@@ -7,6 +7,7 @@
 mod access;
 mod approximate;
 mod body;
+mod gathers;
 mod loops;
 mod nest;
 mod reduction;

@@ -3,8 +3,9 @@
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{Attribute, Block, Builder, Op, Result, Type, Value};
 
+use super::gathers::{Index, linear_loads};
 use super::reduction::Combiner;
-use super::shapes::Operands;
+use super::shapes::{Operands, check_range};
 use crate::marks;
 use crate::scalar::Scalars;
 use crate::strided::Strided;
@@ -47,7 +48,8 @@ pub(super) enum Role<'m> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Output<'m> {
-    pub yielded: Value<'m>,
+    /// Which operand of the body's terminator it gets.
+    pub number: usize,
     /// Whether it stays put along all sequential loops, and so can live in a register.
     pub accumulates: bool,
     /// What it starts as, if not what is in memory.
@@ -112,8 +114,29 @@ impl<'m> Nest<'m> {
                 }
                 _ => return Err(crate::unsupported(generic.op)),
             };
-            let place = place.expect("scalars were handled above");
-            nest.add_memory(builder, generic, operand, place, role);
+            let (place, indices) =
+                place.zip(generic.linear_map(operand)).expect("the operand is strided");
+            let indices: Vec<Index> = indices.iter().map(Index::from).collect();
+            nest.add_memory(builder, value, place, &indices, (role, element));
+        }
+        for (load, indices) in linear_loads(builder, generic) {
+            let (builder, memref) = (builder.located(load.location()), load.operand(0));
+            let place = Strided::of(builder, memref);
+            for (axis, (index, &size)) in indices.iter().zip(&place.sizes).enumerate() {
+                check_range(builder, index, &extents, size, &format!("dimension {axis}"));
+            }
+            let element = body.add_argument(memref.ty().element());
+            load.replace_with(&[element]);
+            nest.add_memory(builder, memref, place, &indices, (Role::Input, element));
+        }
+        // Index arithmetic may have become dead, and its counters would keep loops from merging.
+        for op in body.ops().collect::<Vec<_>>().into_iter().rev().filter(|op| !op.is_used()) {
+            if matches!(
+                op.name(),
+                "arith.addi" | "arith.subi" | "arith.muli" | "arith.constant" | "linalg.index"
+            ) {
+                op.erase();
+            }
         }
         for op in generic.op.descendants().into_iter().filter(|op| counts_for(*op, generic.op)) {
             nest.add_counter(op);
@@ -137,18 +160,17 @@ impl<'m> Nest<'m> {
         let fill = fill.as_ref().filter(|_| accumulates && map.as_projection().is_some());
         let initial = fill.and_then(Generic::fill_value);
         fill.inspect(|fill| fill.op.erase());
-        Output { yielded, accumulates, initial, combiner }
+        Output { number, accumulates, initial, combiner }
     }
 
     fn add_memory(
         &mut self,
         builder: Builder<'m>,
-        generic: &Generic<'m>,
-        operand: usize,
+        value: Value<'m>,
         place: Strided<'m>,
-        role: Role<'m>,
+        indices: &[Index<'m>],
+        (role, element): (Role<'m>, Value<'m>),
     ) {
-        let indices = generic.linear_map(operand).expect("the map is linear");
         // Only a loop that the operand ignores may have a stride that is known to be zero: loads
         // move out of such loops, even if they turn out to be empty.
         let hide_zero =
@@ -167,8 +189,10 @@ impl<'m> Nest<'m> {
         for (dim, each) in self.loops.iter_mut().enumerate() {
             each.strides.push(position(&mut indices.iter().map(|index| index.factors[dim])));
         }
-        let mut start = position(&mut indices.iter().map(|index| index.constant));
-        let value = generic.op.operand(operand);
+        let terms = indices.iter().zip(&strides);
+        let mut start = terms.fold(Size::from(0), |sum, (index, &stride)| {
+            sum.plus(builder, index.offset.times(builder, stride))
+        });
         // Indices into the flat view must not be negative.
         let only_ascends = value.ty().is_dense_memref()
             || strides.iter().all(|s| s.extent().is_some_and(|s| s > 0));
@@ -188,13 +212,7 @@ impl<'m> Nest<'m> {
             Role::Input => is_prefetched(value),
             Role::Output(_) => is_nontemporal(value),
         };
-        self.streams.push(Stream {
-            role,
-            element: self.body.argument(operand),
-            memory: Some(flat),
-            start,
-            is_streamed,
-        });
+        self.streams.push(Stream { role, element, memory: Some(flat), start, is_streamed });
     }
 
     fn add_counter(&mut self, op: Op<'m>) {

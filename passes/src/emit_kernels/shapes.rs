@@ -3,9 +3,10 @@
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{Builder, Result};
 
+use super::gathers::Index;
 use crate::scalar::{Compare, Scalars};
 use crate::strided::Strided;
-use crate::structured::{Generic, LinearExpr};
+use crate::structured::Generic;
 
 /// The loops' extents, and where the elements of each operand lie; scalars have no place.
 pub(super) struct Operands<'m> {
@@ -36,7 +37,7 @@ pub(super) fn check<'m>(builder: Builder<'m>, generic: &Generic<'m>) -> Result<O
                     format!("shapes differ: {what} has extent {{0}}, but its loop has {{1}}");
                 builder.require(size, Compare::Eq, extents[dim], &message);
             } else if let Some(linear) = &linear {
-                check_range(builder, &linear[axis], &extents, size, &what);
+                check_range(builder, &(&linear[axis]).into(), &extents, size, &what);
             }
         }
     }
@@ -44,14 +45,14 @@ pub(super) fn check<'m>(builder: Builder<'m>, generic: &Generic<'m>) -> Result<O
 }
 
 /// Checks that an index stays below `size`, unless the loops are empty.
-fn check_range<'m>(
+pub(super) fn check_range<'m>(
     builder: Builder<'m>,
-    index: &LinearExpr,
+    index: &Index<'m>,
     extents: &[Size<'m>],
     size: Size<'m>,
     what: &str,
 ) {
-    let (mut lowest, mut highest) = (Size::from(index.constant), Size::from(index.constant));
+    let (mut lowest, mut highest) = (index.offset, index.offset);
     for (&factor, extent) in index.factors.iter().zip(extents).filter(|(factor, _)| **factor != 0) {
         let end = if factor < 0 { &mut lowest } else { &mut highest };
         *end = end.plus(builder, extent.minus(builder, 1).times(builder, factor));
@@ -67,14 +68,9 @@ fn check_range<'m>(
             }
         })
     };
-    let message = format!("index {{0}} is out of bounds in {what}");
-    if lowest.constant().is_none_or(|lowest| lowest < 0) {
-        builder.require(unless_empty(lowest, 0), Compare::Sge, 0.into(), &message);
-    }
-    builder.require(
-        unless_empty(highest, -1),
-        Compare::Slt,
-        size,
-        &format!("{message}, of extent {{1}}"),
-    );
+    let message = format!("index {{0}} is out of bounds in {what}, of extent {{1}}");
+    // Both ends, since a dynamic offset may make either wrap around.
+    let size = unless_empty(size, 1);
+    builder.require(unless_empty(lowest, 0), Compare::Ult, size, &message);
+    builder.require(unless_empty(highest, 0), Compare::Ult, size, &message);
 }

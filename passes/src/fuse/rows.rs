@@ -88,12 +88,22 @@ impl<'m> Member<'m> {
                     && mentions.next().is_none()
             })
         };
+        // A tile of columns would use a little of each cache line.
+        let cuts_runs = |(operand, value): (usize, &Value<'m>)| {
+            let (axes, shape) = (self.axes(operand), value.ty().shape().unwrap_or_default());
+            let mut is_row = (0..shape.len())
+                .rev()
+                .filter(|&axis| shape[axis] != Some(1))
+                .map(|axis| axes.contains(&Some(axis)));
+            is_row.next() == Some(true) && is_row.any(|is_row| !is_row)
+        };
         let is_distinct = |at: usize| !self.loops[..at].contains(&self.loops[at]);
 
         self.loops
             .iter()
             .enumerate()
             .all(|(at, &dim)| generic.is_parallel(dim) && is_plain(dim) && is_distinct(at))
+            && !generic.op.operands().iter().enumerate().any(cuts_runs)
             && self.repacked().is_none_or(|elements| elements <= MAX_REPACKED_ELEMENTS)
     }
 
