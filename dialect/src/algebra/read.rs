@@ -8,6 +8,8 @@ use crate::{Size, Window, destination};
 
 /// How many ops one question looks at. What lies beyond them is a symbol.
 const FUEL: u32 = 48;
+/// The extent of a concat with more inputs is a symbol too.
+const MAX_SUMMANDS: usize = 64;
 
 impl<'m> From<Size<'m>> for Expr<'m> {
     fn from(size: Size<'m>) -> Self {
@@ -137,6 +139,7 @@ impl Reader {
                 return Some(self.extent(pad.source(), axis) + &border);
             }
             "tensor.concat" if Concat::of(op)?.axis() == axis => {
+                (op.operand_count() <= MAX_SUMMANDS).then_some(())?;
                 let add = |sum: Expr<'m>, input| sum + &self.extent(input, axis);
                 return Some(op.operands().into_iter().fold(0.into(), add));
             }

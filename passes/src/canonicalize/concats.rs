@@ -1,18 +1,21 @@
 //! Concats.
 
-use kerf_dialect::{Concat, Expr, ExtractSlice, Footprint, Span};
-use kerf_ir::{Id, Value};
+use kerf_dialect::casts::join_shapes;
+use kerf_dialect::{Cast, Concat, Expr, ExtractSlice, Footprint, Span};
+use kerf_ir::{Id, Type, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 use rustc_hash::FxHashMap;
 
-use super::support::{Read, replace_cast};
+use super::sources::require_only_use;
+use super::support::{Read, can_cast, replace_cast};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(trivial_concat, Concat),
     pattern!(concat_of_slices, Concat),
     pattern!(concat_of_concat, Concat).late(),
     pattern!(read_of_concat, Read),
+    pattern!(slice_of_inputs, ExtractSlice),
 ];
 
 /// How many inputs a read is compared with when their extents are not all constants.
@@ -29,18 +32,12 @@ fn replace_inputs<'m>(
     rewriter.replace(shorter.attribute("dim", concat.attribute("dim").ok_or(Mismatch)?).value(ty))
 }
 
-fn require_accepted<'m>(
-    concat: Concat<'m>,
-    types: impl Iterator<Item = kerf_ir::Type<'m>>,
-) -> Outcome {
+fn require_accepted<'m>(concat: Concat<'m>, types: impl Iterator<Item = Type<'m>>) -> Outcome {
     let shape =
         Concat::result_type(concat.axis(), &types.collect::<Vec<_>>()).and_then(|ty| ty.shape());
     let shapes = shape.zip(concat.result(0).ty().shape());
     // Otherwise the program contradicts itself, in code that may never run.
-    require(
-        shapes.is_some_and(|(a, b)| kerf_dialect::casts::join_shapes(&a, &b).is_some()),
-        Mismatch,
-    )
+    require(shapes.is_some_and(|(a, b)| join_shapes(&a, &b).is_some()), Mismatch)
 }
 
 /// Inputs that add nothing go, and a concat of one input is that input.
@@ -69,7 +66,7 @@ fn concat_of_slices<'m>(concat: Concat<'m>, rewriter: &mut Rewriter<'m>) -> Outc
             && let Some((_, run)) = runs.last_mut()
         {
             let so_far = run.clone().unwrap_or_else(|| first.footprint());
-            if let Some(longer) = adjoin(&so_far, &next.footprint(), concat.axis()) {
+            if let Some((_, longer)) = adjoin(&so_far, &next.footprint(), concat.axis()) {
                 *run = Some(longer);
                 continue;
             }
@@ -96,8 +93,13 @@ fn concat_of_slices<'m>(concat: Concat<'m>, rewriter: &mut Rewriter<'m>) -> Outc
     replace_inputs(concat, &runs.iter().map(input).collect::<Vec<_>>(), rewriter)
 }
 
-/// The window whose slice is those of `a` and `b` joined along their dimension `axis`.
-fn adjoin<'m>(a: &Footprint<'m>, b: &Footprint<'m>, axis: usize) -> Option<Footprint<'m>> {
+/// The window whose slice is those of `a` and `b` joined along their dimension `axis`, after the
+/// dimension of the tensor that this is.
+pub fn adjoin<'m>(
+    a: &Footprint<'m>,
+    b: &Footprint<'m>,
+    axis: usize,
+) -> Option<(usize, Footprint<'m>)> {
     let drop_alike = a.spans.iter().zip(&b.spans).all(|(a, b)| a.dropped == b.dropped);
     let kept =
         (0..a.spans.len()).filter(|&at| !a.spans[at].dropped).nth(axis).filter(|_| drop_alike)?;
@@ -110,7 +112,7 @@ fn adjoin<'m>(a: &Footprint<'m>, b: &Footprint<'m>, axis: usize) -> Option<Footp
         joined.spans[kept].dropped = at != kept;
         let stride = &joined.spans[at].stride;
         let moves = stride.constant().map_or(stride.same_as(&a.spans[at].stride), |step| step != 0);
-        moves.then_some(joined)
+        moves.then_some((at, joined))
     })
 }
 
@@ -180,4 +182,34 @@ fn first_candidate<'m>(
     let Some(starts) = starts else { return (0, 0.into()) };
     let at = starts.partition_point(|&start| start <= offset).saturating_sub(1);
     (at, starts[at].into())
+}
+
+/// A slice that is several inputs of a concat, whole, is a concat of those.
+fn slice_of_inputs<'m>(slice: ExtractSlice<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let concat = Concat::defining(slice.source()).ok_or(Mismatch)?;
+    let (mut spans, axis, ty) = (slice.footprint().spans, concat.axis(), slice.result(0).ty());
+    require(ty.rank() == Some(spans.len()) && concat.block() == slice.block(), Mismatch)?;
+    let span = spans.remove(axis);
+    require(span.stride.is(1) && spans.iter().all(Span::is_whole), Mismatch)?;
+    require_only_use(slice.source())?;
+    let inputs = concat.inputs();
+    let boundary = |position: &Expr<'m>| {
+        let mut start = Expr::from(0);
+        (0..=inputs.len()).find(|&at| {
+            if at > 0 {
+                start = &start + &Expr::dim(inputs[at - 1], axis);
+            }
+            start.same_as(position)
+        })
+    };
+    let range = boundary(&span.offset).zip(boundary(&(&span.offset + &span.size)));
+    let (first, end) =
+        range.filter(|(first, end)| first < end).ok_or("the slice may cut an input")?;
+    let types: Vec<_> = inputs[first..end].iter().map(|input| input.ty()).collect();
+    require(
+        Concat::result_type(axis, &types).is_some_and(|joined| can_cast(joined, ty)),
+        Mismatch,
+    )?;
+    let builder = rewriter.begin();
+    rewriter.replace(Cast::build(builder, Concat::build(builder, axis, &inputs[first..end]), ty))
 }

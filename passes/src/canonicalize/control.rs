@@ -2,10 +2,11 @@
 
 use kerf_dialect::casts::{join, uncast};
 use kerf_dialect::{Window, destination};
-use kerf_ir::{Block, Builder, List, Op, Shape, Type, Use, Value};
+use kerf_ir::{Block, Builder, List, Op, Shape, Type, Value};
 use kerf_rewrite::Decline::{Because, Mismatch};
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
+use super::carried::{carried, is_parallel_write};
 use super::support::{begin_before, convert, keeps_extent, retype};
 
 pub const PATTERNS: &[Pattern] = &[
@@ -103,20 +104,13 @@ fn refine_forall<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>
     let types: List<_> = initial.zip(known).map(refined).collect();
     require(types != op.result_types(), Mismatch)?;
     let writes_fit = |(output, &ty): (Value<'m>, &Type<'m>)| {
-        let is_write =
-            |each: &Use<'m>| each.op.is("tensor.parallel_insert_slice") && each.index == 1;
-        let mut writes = output.uses().into_iter().filter(is_write);
+        let mut writes = output.uses().into_iter().filter(is_parallel_write);
         writes.all(|write| Window::of(write.op).is_some_and(|window| window.verifies_in(ty)))
     };
     require(carried(op).zip(&types).all(writes_fit), "a write would be out of bounds")?;
 
     retype_carried(op, &types, rewriter);
     Ok(())
-}
-
-/// The arguments of a loop's body that stand for its results.
-fn carried(op: Op<'_>) -> impl Iterator<Item = Value<'_>> {
-    op.body().arguments().into_iter().skip(op.body().argument_count() - op.result_count())
 }
 
 fn retype_carried<'m>(op: Op<'m>, types: &[Type<'m>], rewriter: &mut Rewriter<'m>) {

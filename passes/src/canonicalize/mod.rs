@@ -3,6 +3,7 @@
 //! Each file holds one family of patterns. A pattern's comment is its entry in docs/patterns.md,
 //! and its examples, with one for each of its guards, are in `examples/`.
 
+mod carried;
 mod casts;
 mod concats;
 mod constants;
@@ -11,6 +12,7 @@ mod dims;
 mod pads;
 mod reads;
 mod reshapes;
+mod runs;
 mod scalars;
 mod sources;
 mod static_shapes;
@@ -39,16 +41,21 @@ const FAMILIES: &[(&str, &[Pattern])] = &[
     ("casts", casts::PATTERNS),
     ("static_shapes", static_shapes::PATTERNS),
     ("control", control::PATTERNS),
+    ("carried", carried::PATTERNS),
     ("reads", reads::PATTERNS),
     ("sources", sources::PATTERNS),
     ("constants", constants::PATTERNS),
     ("writes", writes::PATTERNS),
+    ("runs", runs::PATTERNS),
     ("reshapes", reshapes::PATTERNS),
     ("pads", pads::PATTERNS),
     ("concats", concats::PATTERNS),
     ("dims", dims::PATTERNS),
     ("scalars", scalars::PATTERNS),
 ];
+
+/// The dialects of the ops that the patterns create.
+const DIALECTS: &[&str] = &["arith", "complex", "scf", "tensor"];
 
 /// Every pattern of the pass, to run beside your own in a [`Driver`].
 pub fn patterns() -> impl Iterator<Item = Pattern> {
@@ -104,7 +111,7 @@ impl Canonicalizer {
             let driver = self.driver();
             move |function: &Module| driver.run(function.op())
         };
-        let applied = module.map_functions_in_parallel(&["arith", "complex", "tensor"], new_worker);
+        let applied = module.map_functions_in_parallel(DIALECTS, new_worker);
         applied.map(|applied| applied.into_iter().collect())
     }
 

@@ -5,30 +5,33 @@ use kerf_dialect::{Span, Splat};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
-use super::sources::{require_only_use, require_pure};
-use super::support::{Read, Scalar, can_cast, inline, replace_cast, retype};
+use super::sources::{
+    require_cheap_to_copy, require_extents_at_hand, require_only_use, require_pure,
+};
+use super::support::{Read, Scalar, can_cast, inline, replace_cast, retype, sizes_as};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(zero_pad, Pad),
     pattern!(pad_of_pad, Pad),
+    pattern!(pad_of_fill, Pad),
     pattern!(read_of_pad, Read),
     pattern!(slice_across_pad, ExtractSlice),
 ];
 
 /// Declines unless `pad` only adds a border, and may go.
-fn require_plain(pad: Pad<'_>) -> Outcome {
+pub fn require_plain(pad: Pad<'_>) -> Outcome {
     require(!pad.is_nofold(), "the pad is marked `nofold`")?;
     let mut padding = pad.low().into_iter().chain(pad.high()).map(Expr::from);
     require(padding.all(|size| size.constant().is_none_or(|n| n >= 0)), "the padding is negative")?;
     require_pure(*pad)
 }
 
-fn border(pad: Pad<'_>) -> Outcome<Scalar<'_>> {
+pub fn border(pad: Pad<'_>) -> Outcome<Scalar<'_>> {
     Ok(Scalar::border(pad).ok_or("the border depends on the position")?)
 }
 
 /// Where the source is in the result.
-fn interior(pad: Pad<'_>) -> Footprint<'_> {
+pub fn interior(pad: Pad<'_>) -> Footprint<'_> {
     let spans = pad.low().into_iter().zip(Expr::dims(pad.source()));
     let spans: Footprint<'_> = spans.map(|(low, extent)| Span::new(low, extent, 1)).collect();
     spans.within(Expr::dims(pad.result(0)))
@@ -77,6 +80,18 @@ fn pad_of_pad<'m>(pad: Pad<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     Ok(())
 }
 
+/// A pad of a fill or splat of its border's scalar is a larger splat.
+fn pad_of_fill<'m>(pad: Pad<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let scalar = Scalar::filling(pad.source()).ok_or(Mismatch)?;
+    require(scalar == border(pad)?, "the border differs from the fill")?;
+    require_plain(pad)?;
+    let (result, extents) = (pad.result(0), Expr::dims(pad.result(0)));
+    require_extents_at_hand(&extents, result)?;
+    let builder = rewriter.begin();
+    let sizes = sizes_as(builder, &extents, result.ty());
+    rewriter.replace(Splat::build(builder, scalar.materialize(builder), &sizes, result.ty()))
+}
+
 /// A read inside the border is a read of the source, and a read of the border alone needs no
 /// source.
 fn read_of_pad<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
@@ -92,6 +107,7 @@ fn read_of_pad<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
         "the read may cross the edge of the source",
     )?;
     if let Some(extract) = Extract::of(*read) {
+        require_cheap_to_copy(*pad)?;
         let element = inline(rewriter.begin(), pad.body(), &extract.indices())[0];
         return rewriter.replace(element);
     }

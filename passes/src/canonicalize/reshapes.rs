@@ -205,7 +205,10 @@ fn read_of_expand<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let footprint = read.footprint();
     let merged = |group: Range<usize>| merge_spans(&footprint.spans[group]);
     let merged: Option<Footprint<'m>> = expand.groups().into_iter().map(merged).collect();
-    let merged = merged.ok_or("the slice is no window of the source")?;
+    // The unit dimensions that come from rank 0 are in no group, and a slice may make them empty.
+    let loses_none =
+        !expand.groups().is_empty() || footprint.spans.iter().all(|span| span.size.is(1));
+    let merged = merged.filter(|_| loses_none).ok_or("the slice is no window of the source")?;
     if merged.spans.iter().any(|span| span.offset.cost() + span.stride.cost() > 0) {
         require_replaceable(*expand, read)?;
     }

@@ -1,12 +1,12 @@
 //! Reads of new tensors.
 
-use kerf_dialect::{Empty, ExpandShape, Expr, Extract, FromElements, Generate};
-use kerf_dialect::{Footprint, Size, Splat};
+use kerf_dialect::{Empty, Expr, Extract, FromElements, Generate};
+use kerf_dialect::{Footprint, Splat};
 use kerf_ir::{Attribute, List, Op, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Effect, Outcome, Pattern, Rewriter, effect_of, pattern, require};
 
-use super::support::{Read, Scalar, inline};
+use super::support::{Read, Scalar, inline, sizes_as};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(read_of_empty, Read),
@@ -19,6 +19,9 @@ pub const PATTERNS: &[Pattern] = &[
     pattern!(elements_of_tensor, FromElements),
 ];
 
+/// The most ops in a body that is copied for each of several reads.
+const SHORT_BODY: usize = 8;
+
 /// Declines if a smaller tensor would be made beside `tensor` and not in its place.
 pub fn require_only_use(tensor: Value<'_>) -> Outcome {
     require(tensor.only_use().is_some(), "the tensor has other uses, so nothing would be saved")
@@ -27,6 +30,22 @@ pub fn require_only_use(tensor: Value<'_>) -> Outcome {
 /// Declines unless the ops in `op` can run more or less often than they do.
 pub fn require_pure(op: Op<'_>) -> Outcome {
     require(effect_of(op) == Effect::Pure, "the body has side effects or reads memory")
+}
+
+/// Declines if a copy of the body of `op` for each read would make the program much longer.
+pub fn require_cheap_to_copy(op: Op<'_>) -> Outcome {
+    let is_short =
+        || op.body().ops().enumerate().all(|(at, op)| at < SHORT_BODY && op.region_count() == 0);
+    require(op.result(0).only_use().is_some() || is_short(), "the body is too long to repeat")
+}
+
+/// Declines unless a new tensor can have the `extents` of `result` without arithmetic.
+pub fn require_extents_at_hand<'m>(extents: &[Expr<'m>], result: Value<'m>) -> Outcome {
+    let is_at_hand = |extent: &Expr<'m>| match extent.as_extent() {
+        Some((tensor, _)) => tensor != result,
+        None => extent.cost() == 0,
+    };
+    require(extents.iter().all(is_at_hand), "the new extents would have to be computed")
 }
 
 /// A slice of `tensor.empty` is a smaller one, and an element of it may as well be zero.
@@ -77,6 +96,7 @@ fn read_of_generate<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome 
     let generate = Generate::defining(read.source()).ok_or(Mismatch)?;
     require_pure(*generate)?;
     if let Some(extract) = Extract::of(*read) {
+        require_cheap_to_copy(*generate)?;
         let element = inline(rewriter.begin(), generate.body(), &extract.indices())[0];
         return rewriter.replace(element);
     }
@@ -165,7 +185,7 @@ fn reshape_of_new<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
         matches!(new.name(), "tensor.empty" | "tensor.splat" | "tensor.from_elements"),
         Mismatch,
     )?;
-    let shape = result.ty().shape().ok_or(Mismatch)?;
+    result.ty().rank().ok_or(Mismatch)?;
     if let Some(list) = FromElements::of(new) {
         require(result.ty().static_shape().is_some(), Mismatch)?;
         require_only_use(source)?;
@@ -173,15 +193,12 @@ fn reshape_of_new<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
         return rewriter.replace(reshaped);
     }
     let extents = Expr::dims(result);
-    let is_at_hand = |extent: &Expr<'m>| extent.cost() == 0 || ExpandShape::of(reshape).is_some();
-    require(extents.iter().all(is_at_hand), "the new extents would have to be computed")?;
+    require_extents_at_hand(&extents, result)?;
     if new.is("tensor.splat") {
         require_only_use(source)?;
     }
     let builder = rewriter.begin();
-    let dynamic = shape.iter().zip(&extents).filter(|(known, _)| known.is_none());
-    let values = dynamic.map(|(_, extent)| extent.materialize(builder).materialize(builder));
-    let sizes = Size::merge(shape.iter().copied(), values);
+    let sizes = sizes_as(builder, &extents, result.ty());
     rewriter.replace(match Splat::of(new) {
         Some(splat) => Splat::build(builder, splat.scalar(), &sizes, result.ty()),
         None => Empty::build(builder, &sizes, result.ty()),

@@ -11,6 +11,9 @@ use crate::effects::is_dead;
 use crate::pattern::Host;
 use crate::{Observer, Outcome, Pattern, Rewriter};
 
+/// Patterns are in a cycle after this many rewrites, and so many more per op and operand.
+const FREE_REWRITES: usize = 1000;
+const REWRITES_PER_OP: usize = 32;
 /// How many of the latest rewrites are taken to be the cycle.
 const CYCLE_LENGTH: usize = 64;
 /// The users of a changed op are revisited at once if there are no more than this.
@@ -89,7 +92,15 @@ impl<'m> Sweeper<'_, 'm> {
         }
         self.recent.push_back(name);
         self.report(name, op)?;
-        if self.rewrites > self.allowance { Err(self.cycle_error(op)) } else { Ok(()) }
+        if self.is_exhausted() { Err(self.cycle_error(op)) } else { Ok(()) }
+    }
+
+    fn is_exhausted(&mut self) -> bool {
+        let measure = || {
+            let size: usize = self.root.descendants().iter().map(|op| 1 + op.operand_count()).sum();
+            self.rewrites + REWRITES_PER_OP * size
+        };
+        self.rewrites > FREE_REWRITES && self.rewrites > *self.allowance.get_or_insert_with(measure)
     }
 
     fn report(&mut self, name: &'static str, op: Op<'m>) -> Result<()> {

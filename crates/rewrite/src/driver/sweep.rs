@@ -10,8 +10,6 @@ use crate::Observer;
 use crate::duplicates::Available;
 use crate::effects::is_dead;
 
-/// Each op of the input allows this many rewrites, and as many again per operand.
-const REWRITES_PER_OP: usize = 32;
 /// Patterns that keep each sweep busy are in a cycle too.
 const MAX_SWEEPS: usize = 200;
 
@@ -35,7 +33,9 @@ pub(super) struct Sweeper<'a, 'm> {
     pub worklist: VecDeque<Op<'m>>,
     available: Available<'m>,
     pub sweep: usize,
-    pub allowance: usize,
+    pub root: Op<'m>,
+    /// How many rewrites it takes to give up. It is worked out only if there are many.
+    pub allowance: Option<usize>,
     pub rewrites: usize,
     /// The names of the latest patterns applied.
     pub recent: VecDeque<&'static str>,
@@ -56,7 +56,8 @@ pub(super) fn to_fixed_point(
         worklist: VecDeque::new(),
         available: Available::default(),
         sweep: 0,
-        allowance: 1000,
+        root,
+        allowance: None,
         rewrites: 0,
         recent: VecDeque::new(),
         applied: Applied::new(),
@@ -124,9 +125,6 @@ impl<'m> Sweeper<'_, 'm> {
     fn settle(&mut self, op: Op<'m>, block: Block<'m>) -> Result<bool> {
         // One that this sweep has tried comes back through the worklist if anything changes.
         if !self.visits.contains_key(&op.id()) {
-            if self.sweep == 0 {
-                self.allowance += REWRITES_PER_OP * (1 + op.operand_count());
-            }
             self.visit(op);
             if self.simplify(op)? {
                 return Ok(false);

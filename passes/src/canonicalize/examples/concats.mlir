@@ -69,3 +69,29 @@ func.func @read_of_concat(%a: tensor<1xf32>, %b: tensor<2xf32>, %c: tensor<4xf32
   %3 = tensor.insert_slice %2 into %0[2] [2] [1] : tensor<2xf32> into tensor<5xf32>
   return %3 : tensor<5xf32>
 }
+
+// -----
+
+func.func @slice_of_inputs(%a: tensor<2xf32>, %b: tensor<3xf32>, %c: tensor<4xf32>) -> tensor<7xf32> {
+  %0 = tensor.concat dim(0) %a, %b, %c : (tensor<2xf32>, tensor<3xf32>, tensor<4xf32>) -> tensor<9xf32>
+  %1 = tensor.extract_slice %0[2] [7] [1] : tensor<9xf32> to tensor<7xf32>
+  return %1 : tensor<7xf32>
+}
+
+// -----
+
+// declines: the slice may cut an input
+func.func @slice_of_inputs(%a: tensor<2xf32>, %b: tensor<3xf32>, %c: tensor<4xf32>) -> tensor<8xf32> {
+  %0 = tensor.concat dim(0) %a, %b, %c : (tensor<2xf32>, tensor<3xf32>, tensor<4xf32>) -> tensor<9xf32>
+  %1 = tensor.extract_slice %0[1] [8] [1] : tensor<9xf32> to tensor<8xf32>
+  return %1 : tensor<8xf32>
+}
+
+// -----
+
+// declines: the tensor has other uses, so nothing would be saved
+func.func @slice_of_inputs(%a: tensor<2xf32>, %b: tensor<3xf32>, %c: tensor<4xf32>) -> (tensor<9xf32>, tensor<7xf32>) {
+  %0 = tensor.concat dim(0) %a, %b, %c : (tensor<2xf32>, tensor<3xf32>, tensor<4xf32>) -> tensor<9xf32>
+  %1 = tensor.extract_slice %0[2] [7] [1] : tensor<9xf32> to tensor<7xf32>
+  return %0, %1 : tensor<9xf32>, tensor<7xf32>
+}

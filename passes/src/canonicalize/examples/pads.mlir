@@ -105,6 +105,53 @@ func.func @pad_of_pad(%a: tensor<4xf32>, %x: f32) -> tensor<10xf32> {
 
 // -----
 
+func.func @pad_of_fill(%x: f32, %d: tensor<4xf32>) -> tensor<7xf32> {
+  %0 = linalg.fill ins(%x : f32) outs(%d : tensor<4xf32>) -> tensor<4xf32>
+  %1 = tensor.pad %0 low[1] high[2] {
+  ^bb0(%p: index):
+    tensor.yield %x : f32
+  } : tensor<4xf32> to tensor<7xf32>
+  return %1 : tensor<7xf32>
+}
+
+// -----
+
+// declines: the border differs from the fill
+func.func @pad_of_fill(%x: f32, %y: f32) -> tensor<7xf32> {
+  %0 = tensor.splat %x : tensor<4xf32>
+  %1 = tensor.pad %0 low[1] high[2] {
+  ^bb0(%p: index):
+    tensor.yield %y : f32
+  } : tensor<4xf32> to tensor<7xf32>
+  return %1 : tensor<7xf32>
+}
+
+// -----
+
+// declines: the pad is marked `nofold`
+func.func @pad_of_fill(%x: f32) -> tensor<7xf32> {
+  %0 = tensor.splat %x : tensor<4xf32>
+  %1 = tensor.pad %0 nofold low[1] high[2] {
+  ^bb0(%p: index):
+    tensor.yield %x : f32
+  } : tensor<4xf32> to tensor<7xf32>
+  return %1 : tensor<7xf32>
+}
+
+// -----
+
+// declines: the new extents would have to be computed
+func.func @pad_of_fill(%x: f32, %n: index) -> tensor<?xf32> {
+  %0 = tensor.splat %x[%n] : tensor<?xf32>
+  %1 = tensor.pad %0 low[1] high[2] {
+  ^bb0(%p: index):
+    tensor.yield %x : f32
+  } : tensor<?xf32> to tensor<?xf32>
+  return %1 : tensor<?xf32>
+}
+
+// -----
+
 func.func @read_of_pad(%a: tensor<4xf32>, %x: f32, %low: index) -> tensor<3xf32> {
   %0 = tensor.pad %a low[%low] high[2] {
   ^bb0(%p: index):

@@ -92,6 +92,15 @@ func.func @read_of_expand(%a: tensor<12xf32>) -> tensor<3x2xf32> {
 
 // -----
 
+// declines: the slice is no window of the source
+func.func @read_of_expand(%a: tensor<f32>, %n: index) -> tensor<?xf32> {
+  %0 = tensor.expand_shape %a [] output_shape [1] : tensor<f32> into tensor<1xf32>
+  %1 = tensor.extract_slice %0[0] [%n] [1] : tensor<1xf32> to tensor<?xf32>
+  return %1 : tensor<?xf32>
+}
+
+// -----
+
 // declines: the position would cost more than the reshape
 func.func @read_of_expand(%a: tensor<12xf32>, %i: index, %j: index) -> (tensor<3x4xf32>, f32) {
   %0 = tensor.expand_shape %a [[0, 1]] output_shape [3, 4] : tensor<12xf32> into tensor<3x4xf32>

@@ -71,6 +71,23 @@ func.func @read_of_generate(%x: f32, %m: memref<f32>, %i: index) -> f32 {
 
 // -----
 
+// declines: the body is too long to repeat
+func.func @read_of_generate(%x: f32, %y: f32, %take: i1, %i: index) -> (tensor<4xf32>, f32) {
+  %0 = tensor.generate {
+  ^bb0(%p: index):
+    %either = scf.if %take -> f32 {
+      scf.yield %x : f32
+    } else {
+      scf.yield %y : f32
+    }
+    tensor.yield %either : f32
+  } : tensor<4xf32>
+  %1 = tensor.extract %0[%i] : tensor<4xf32>
+  return %0, %1 : tensor<4xf32>, f32
+}
+
+// -----
+
 // declines: the tensor has other uses, so nothing would be saved
 func.func @read_of_generate() -> (tensor<8xf32>, tensor<2xf32>) {
   %0 = tensor.generate {

@@ -11,7 +11,7 @@ pub use access::{Read, Write};
 pub use bounds::{Bases, Bounds, Tree};
 pub use chains::{forget, skip_disjoint_writes};
 pub use extents::{extent, keeps_extent};
-pub use types::{begin_before, can_cast, convert, replace_cast, retype, with_unit_dims};
+pub use types::{begin_before, can_cast, convert, replace_cast, retype, sizes_as, with_unit_dims};
 pub use uniform::Scalar;
 
 use kerf_ir::{Block, Builder, List, Value};

@@ -1,7 +1,7 @@
 //! Changing types while every use stays valid.
 
 use kerf_dialect::casts::{join, uncast};
-use kerf_dialect::{Cast, ExpandShape, Groups, Size, Sizes};
+use kerf_dialect::{Cast, ExpandShape, Expr, Groups, Size, Sizes};
 use kerf_ir::{Builder, Op, Type, Value};
 use kerf_rewrite::{Outcome, Rewriter, require};
 
@@ -60,4 +60,14 @@ pub fn with_unit_dims<'m>(
     let groups: Groups = (0..own.len()).map(|at| start(at)..start(at + 1)).collect();
     let sizes: Sizes<'m> = sizes.iter().map(|size| size.unwrap_or(Size::Constant(1))).collect();
     ExpandShape::build(builder, value, &groups, &sizes)
+}
+
+/// `extents` as the sizes of a new tensor of type `ty`: values exactly where that is dynamic.
+pub fn sizes_as<'m>(builder: Builder<'m>, extents: &[Expr<'m>], ty: Type<'m>) -> Sizes<'m> {
+    let value = |extent: &Expr<'m>| extent.materialize(builder).materialize(builder).into();
+    let known = ty.shape().unwrap_or_default().into_iter();
+    known
+        .zip(extents)
+        .map(|(known, extent)| known.map_or_else(|| value(extent), Size::Constant))
+        .collect()
 }
