@@ -1,13 +1,16 @@
 //! End-to-end tests, as one binary because each one carries all of MLIR. A topic is a module.
 
+mod arguments;
 mod bad_input;
 mod batch;
 mod checker;
 mod command_line;
 mod docs;
 mod drop_in;
+mod engines;
 mod generated;
 mod meaning;
+mod quantized;
 mod reduce;
 mod snapshots;
 mod support;

@@ -3,6 +3,7 @@ use kerf::trace::ElementKind::{self, *};
 use kerf::trace::{CachePolicy, DYNAMIC, Format, Scalar, dims};
 
 use super::{computes, fails, gives, tensors, traced, traps};
+use crate::support::kerf_opt;
 
 fn random(kind: ElementKind, shape: &[usize]) -> Tensor {
     let mut tensor = Tensor::zeros(kind, shape).unwrap();
@@ -116,14 +117,12 @@ fn scaled_copy(prefetch: bool, non_cacheable: bool) -> kerf::ir::Module {
 }
 
 #[test]
-fn cache_policies_reach_the_machine_code() {
+fn cache_policies_reach_the_kernels() {
     for (prefetch, non_cacheable) in [(false, false), (true, false), (false, true)] {
         let module = scaled_copy(prefetch, non_cacheable);
-        let text = module.to_string();
-        assert_eq!(
-            (text.contains("kerf.prefetch"), text.contains("kerf.nontemporal")),
-            (prefetch, non_cacheable)
-        );
+        let lowered = kerf_opt(&["--kerf-pipeline"], module.to_string()).succeeds();
+        assert_eq!(lowered.contains("llvm.intr.prefetch"), prefetch);
+        assert_eq!(lowered.contains(" nontemporal"), non_cacheable);
         computes(&module, "f", &tensors(&["1001xf32=3"]), &tensors(&["1001xf32=6"]));
     }
 }

@@ -10,8 +10,9 @@ mod random;
 mod scalars;
 
 use kerf::ir::{Context, Module};
-use kerf::runtime::{Tensor, TensorRef, Tolerance};
 use kerf::trace::{Program, Result};
+
+use crate::engines::{computes, outcomes, tensors};
 
 /// A module with the functions that `build` traces. It verifies, and its text parses back.
 #[track_caller]
@@ -21,33 +22,6 @@ fn traced(build: impl FnOnce(&Program<'_>) -> Result<()>) -> Module {
     module.verify().unwrap();
     Module::parse(module.context(), "printed.mlir", module.to_string()).unwrap();
     module
-}
-
-/// What each engine makes of a call.
-fn outcomes(module: &Module, function: &str, inputs: &[Tensor]) -> Vec<Result<Vec<Tensor>>> {
-    let inputs: Vec<&TensorRef> = inputs.iter().map(|input| &**input).collect();
-    let interpreted =
-        kerf_interp::run(module, function, &inputs, Default::default()).map(|outputs| {
-            assert!(outputs.undefined.iter().all(|&count| count == 0));
-            outputs.tensors
-        });
-    vec![interpreted]
-}
-
-fn tensors(literals: &[&str]) -> Vec<Tensor> {
-    literals.iter().map(|literal| literal.parse().unwrap()).collect()
-}
-
-#[track_caller]
-fn computes(module: &Module, function: &str, inputs: &[Tensor], expected: &[Tensor]) {
-    for outputs in outcomes(module, function, inputs) {
-        let outputs = outputs.unwrap();
-        assert_eq!(outputs.len(), expected.len());
-        for (found, expected) in outputs.iter().zip(expected) {
-            let comparison = found.compare(expected, Tolerance::close(1e-5, 1e-5)).unwrap();
-            assert!(comparison.is_match(), "{comparison}\n{found}\n{module}");
-        }
-    }
 }
 
 /// Calls `@f` on literals.

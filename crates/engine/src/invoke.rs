@@ -144,8 +144,7 @@ fn deliver(
             outputs[number].shape()
         ));
     }
-    let spare_bits =
-        if port.kind.is_signed() && port.kind.is_integer() { 64 - port.bits } else { 0 };
+    let spare_bits = if port.kind.is_signed() { 64 - port.bits } else { 0 };
     let scalar = ((words[0] << spare_bits) as i64 >> spare_bits) as u64
         & (u64::MAX >> (64 - port.kind.bits()));
     let mut take = || {

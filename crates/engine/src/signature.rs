@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kerf_ir::{Attribute, Diagnostic, Op, Result, Shape, Signedness, Type, TypeKind};
+use kerf_ir::{Attribute, Diagnostic, Op, Quantized, Result, Shape, Signedness, Type, TypeKind};
 use kerf_runtime::{ElementKind, Quantization, TensorRef, TensorType};
 
 /// The arguments and results of a compiled function.
@@ -101,9 +101,14 @@ impl Port {
         if ty != element && !ty.is_tensor() {
             return None;
         }
-        let size = kerf_passes::to_llvm::storage_bytes(element)?.ilog2() as usize;
+        let quantized = element.quantized();
+        let size = match &quantized {
+            Some(quantized) => quantized.bits.div_ceil(8).next_power_of_two().ilog2() as usize,
+            None => kerf_passes::to_llvm::storage_bytes(element)?.ilog2() as usize,
+        };
         let unsigned = [U8, U16, U32, U64][size];
         let kind = match element.kind() {
+            _ if quantized.as_ref().is_some_and(|quantized| !quantized.is_signed) => unsigned,
             TypeKind::Integer(1, _) => Bool,
             TypeKind::Integer(_, Signedness::Unsigned) => unsigned,
             TypeKind::F16 => F16,
@@ -121,12 +126,13 @@ impl Port {
             TypeKind::OtherFloat(_) => unsigned,
             _ => [I8, I16, I32, I64][size],
         };
+        let whole = quantized.as_ref().and_then(|quantized| runtime_quantization(quantized, kind));
         Some(Self {
-            kind,
-            quantization: None,
+            kind: whole.map_or(kind, |(kind, _)| kind),
+            quantization: whole.map(|(_, quantization)| quantization),
             shape: if ty.is_tensor() { ty.shape() } else { Some(Shape::new()) },
             is_scalar: !ty.is_tensor(),
-            bits: element.bits()?,
+            bits: quantized.map(|quantized| quantized.bits).or(element.bits())?,
             is_signless: matches!(element.kind(), TypeKind::Integer(2.., Signedness::Signless)),
             text: ty.to_string(),
         })
@@ -168,6 +174,18 @@ impl Port {
             None => TensorType::new(self.kind, shape),
         }
     }
+}
+
+/// The runtime's quantized kind over `codes`, with its scale and offset. A type that has several
+/// scales, or that the runtime can't describe, is passed as plain codes.
+fn runtime_quantization(
+    quantized: &Quantized<'_>,
+    codes: ElementKind,
+) -> Option<(ElementKind, Quantization)> {
+    let is_over_codes = |kind: &&ElementKind| kind.is_quantized() && kind.storage() == codes;
+    let kind = ElementKind::ALL.iter().find(is_over_codes).filter(|_| quantized.axes.is_empty())?;
+    let (scale, zero_point) = quantized.parameters[0];
+    Some((*kind, Quantization::new(scale as f32, zero_point.try_into().ok()?).ok()?))
 }
 
 /// The MLIR type.

@@ -1,7 +1,9 @@
-//! `kerf-legalize`: has upstream convert `tosa` and inline calls.
+//! `kerf-legalize`: has upstream convert `tosa` and inline calls, and strips quantized types.
 //!
 //! Upstream's own pipelines for both run its `canonicalize`, which can change results, so the
 //! passes are named singly.
+
+mod quant;
 
 use kerf_ir::{Module, Result};
 
@@ -24,6 +26,9 @@ pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
                 op.erase();
             }
         });
+    }
+    if !only_tosa {
+        quant::run(module)?;
     }
     if has_calls && !only_tosa {
         module.run_upstream(INLINE)?;
