@@ -11,13 +11,11 @@ use std::fmt;
 
 pub use kerf_interp::{Baseline, CheckOptions, Difference, Limits, Memory, Report};
 use kerf_ir::{Diagnostic, Module, Severity};
+use kerf_passes::TO_LLVM;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 use kerf_runtime::Tensor;
 
 pub use self::blame::Culprit;
-
-/// The stage whose result is LLVM's dialect, which the interpreter does not run.
-pub(crate) const LAST_STAGE: &str = "kerf-to-llvm";
 
 /// Stops a pipeline at the first pass that changes what a function does.
 #[derive(Default)]
@@ -87,7 +85,7 @@ impl CheckSemantics {
     fn check(&mut self, step: &Step, before: Module, after: &Module) -> Result<(), CheckError> {
         let pass = step.name();
         let mut say = |severity, text: String| self.findings.push(Diagnostic::new(severity, text));
-        if pass == LAST_STAGE {
+        if pass == TO_LLVM.name() {
             say(
                 Severity::Remark,
                 format!("`{pass}` is not checked: the interpreter stops short of LLVM"),

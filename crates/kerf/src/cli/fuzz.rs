@@ -7,10 +7,9 @@ use kerf_interp::CheckOptions;
 use kerf_ir::{Context, Diagnostic, Module, process};
 use kerf_rewrite::Pipeline;
 
-use crate::fuzz::{Campaign, Examiner, IN_PROGRESS, Score};
+use crate::fuzz::{Campaign, Examiner, IN_PROGRESS, Passing, Score};
 use crate::tool::{self, CRASHED, Failure, Status};
 
-const ALL_STAGES: &str = "kerf-pipeline";
 const TRIALS: usize = 5;
 
 /// Test the compiler on generated programs, and shrink those that it gets wrong
@@ -54,12 +53,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(seed) = arguments.print {
         return tool::print(kerf_interp::generate(seed, arguments.max_elements));
     }
-    let passes = arguments.passes.as_deref().unwrap_or(ALL_STAGES);
+    let passes = arguments.passes.as_deref().unwrap_or(kerf_passes::PIPELINE.name());
     let pipeline = Pipeline::parse(kerf_passes::PASSES, passes);
     let mut options = CheckOptions::default();
     options.inputs = arguments.trials;
-    let examiner =
-        Examiner { pipeline: pipeline.map_err(|it| Failure::new(Status::Usage, it))?, options };
+    let pipeline = pipeline.map_err(|error| Failure::new(Status::Usage, error))?;
+    let examiner = Examiner { pipeline, options, runs_jit: arguments.passes.is_none() };
     conclude(&match arguments.files.is_empty() {
         true => examine_seeds(arguments, &examiner)?,
         false => examine_files(&arguments.files, &examiner)?,
@@ -69,7 +68,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
 fn examine_files(files: &[PathBuf], examiner: &Examiner) -> Result<Score, Failure> {
     let mut score = Score::default();
     for file in files {
-        let finding = examiner.examine(&Module::read(&Context::new(), file)?);
+        let finding = examiner.examine(&Module::read(&Context::new(), file)?, Passing::ALL);
         score.count(finding, true).into_iter().for_each(|fault| tool::report(fault.diagnostic));
     }
     Ok(score)

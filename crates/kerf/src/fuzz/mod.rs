@@ -1,6 +1,7 @@
 //! Tests the compiler on generated programs. Three results must agree: the interpreter's before
 //! the passes, the interpreter's after each one, and compiled code's.
 
+mod compiled;
 mod examine;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use kerf_ir::{Context, Diagnostic, Module, Severity};
 
+pub(crate) use self::compiled::Passing;
 use self::examine::Fault;
 pub(crate) use self::examine::{Examiner, Finding};
 use crate::check::replay::Evidence;
@@ -69,10 +71,10 @@ impl Campaign<'_> {
             let (name, text) =
                 (format!("seed{seed}.mlir"), kerf_interp::generate(seed, self.max_elements));
             let module = Module::parse(&Context::new(), &name, text)?;
-            let finding = self.examiner.examine(&module);
+            let finding = self.examiner.examine(&module, Passing::for_seed(seed));
             let new_fault = score().count(finding, self.keeps_going);
             if let Some(fault) = new_fault {
-                let text = self.smallest(&module, &fault)?;
+                let text = self.smallest(&module, Passing::for_seed(seed), &fault)?;
                 let path = score().evidence.save(&name, &text)?;
                 tool::report(self.explain(path, text, fault)?);
             }
@@ -80,12 +82,17 @@ impl Campaign<'_> {
         }
     }
 
-    fn smallest(&self, module: &Module, fault: &Fault) -> Result<String, Failure> {
+    fn smallest(
+        &self,
+        module: &Module,
+        passings: &[Passing],
+        fault: &Fault,
+    ) -> Result<String, Failure> {
         if !self.shrinks {
             return Ok(reduce::text_of(module));
         }
         reduce::shrink(module, &mut |_, smaller| {
-            let finding = self.examiner.examine(smaller);
+            let finding = self.examiner.examine(smaller, passings);
             Ok(matches!(finding, Finding::Fault(other) if other.kind == fault.kind))
         })
     }
@@ -93,7 +100,10 @@ impl Campaign<'_> {
     /// Finds the fault again in the saved file, so that the message points into that.
     fn explain(&self, path: PathBuf, text: String, first: Fault) -> Result<Diagnostic, Failure> {
         let name = path.display().to_string();
-        let fault = match self.examiner.examine(&Module::parse(&Context::new(), &name, text)?) {
+        let fault = match self
+            .examiner
+            .examine(&Module::parse(&Context::new(), &name, text)?, Passing::ALL)
+        {
             Finding::Fault(fault) => fault,
             _ => first,
         };
