@@ -59,11 +59,11 @@ fn any_view_is_read_where_it_lies() {
 fn a_warm_call_asks_the_system_for_nothing() {
     let (function, x) = (square(F32), random(TensorType::new(F32, &[300, 300]).unwrap()));
     function.call(&[&x]).unwrap();
-    let (_, cold) = function.memory();
+    let cold = function.memory().system_allocations;
     for _ in 0..5 {
         function.call(&[&x]).unwrap();
     }
-    assert!(cold > 0 && function.memory().1 == cold);
+    assert!(cold > 0 && function.memory().system_allocations == cold);
 }
 
 /// A device on which every `f32` is 3.

@@ -1,6 +1,6 @@
 //! `linalg.generic`, the one form of computation that the later stages know.
 
-use kerf_dialect::{Empty, Size};
+use kerf_dialect::{Cast, Empty, Size};
 use kerf_ir::{
     AffineExpr, AffineMap, AffineOp, Attribute, Block, Builder, Extent, List, Op, Type, Value,
 };
@@ -53,6 +53,7 @@ impl<'m> Generic<'m> {
         let iterators: Vec<Attribute> = (0..maps[0].dims)
             .map(|dim| if indexes_all(&maps[inputs.len()..], dim) { *parallel } else { *reduction })
             .collect();
+        let inputs = &reconciled(builder, inputs, outputs, maps);
         let maps: Vec<Attribute> = maps.iter().map(|map| map.to_attribute(context)).collect();
         let results: Vec<Type> =
             outputs.iter().map(|output| output.ty()).filter(|ty| ty.is_tensor()).collect();
@@ -183,6 +184,43 @@ impl<'m> Generic<'m> {
     }
 }
 
+/// The inputs, each cast to dynamic extents if its static ones contradict the other operands'.
+///
+/// Fusing can bring such extents together in code that fails or never runs, which must stay valid.
+fn reconciled<'m>(
+    builder: Builder<'m>,
+    inputs: &[Value<'m>],
+    outputs: &[Value<'m>],
+    maps: &[AffineMap],
+) -> Vec<Value<'m>> {
+    let operands = [inputs, outputs].concat();
+    let axes = |operand: usize| {
+        let shape = operands[operand].ty().shape().unwrap_or_default();
+        maps[operand].results.iter().zip(shape).filter_map(|(index, extent)| Some((index, extent?)))
+    };
+    let mut extents: Vec<Extent> = vec![None; maps[0].dims];
+    for (index, extent) in (0..operands.len()).flat_map(axes) {
+        index.as_dim().inspect(|&dim| extents[dim] = Some(extent));
+    }
+    let exceeds = |(index, size): (&AffineExpr, i64)| match index.as_dim() {
+        Some(dim) => extents[dim] != Some(size),
+        None => LinearExpr::of(index, extents.len())
+            .and_then(|index| index.last(&extents))
+            .is_some_and(|last| !(0..size).contains(&last)),
+    };
+    let loosened = |(operand, &input): (usize, &Value<'m>)| match input.ty().is_tensor()
+        && axes(operand).any(exceeds)
+    {
+        true => Cast::build(
+            builder,
+            input,
+            input.ty().with_shape(&vec![None; maps[operand].results.len()]),
+        ),
+        false => input,
+    };
+    inputs.iter().enumerate().map(loosened).collect()
+}
+
 fn indexes_all(maps: &[AffineMap], dim: usize) -> bool {
     maps.iter().all(|map| map.results.contains(&AffineExpr::Dim(dim)))
 }
@@ -192,6 +230,14 @@ impl LinearExpr {
         let mut linear = Self { factors: vec![0; loops], constant: 0 };
         linear.add(expression, 1)?;
         Some(linear)
+    }
+
+    /// Its value in the last iteration of loops with these extents.
+    fn last(&self, extents: &[Extent]) -> Option<i64> {
+        let mut terms = self.factors.iter().zip(extents).filter(|(factor, _)| **factor != 0);
+        terms.try_fold(self.constant, |sum, (factor, extent)| {
+            sum.checked_add(factor.checked_mul((*extent)? - 1)?)
+        })
     }
 
     fn add(&mut self, expression: &AffineExpr, scale: i64) -> Option<()> {

@@ -59,6 +59,16 @@ impl<'a> Argument<'a> {
     }
 }
 
+/// See [`Function::memory`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Memory {
+    /// The bytes that are in use, or kept for the next call.
+    pub bytes: usize,
+    /// How often calls have asked the system for more.
+    pub system_allocations: u64,
+}
+
 type Layouts = SmallVec<[Passing; 8]>;
 
 /// A function as machine code. Any number of threads may call it at once.
@@ -140,13 +150,13 @@ impl Function {
             .unwrap_or(0)
     }
 
-    /// The bytes that calls hold or keep for reuse now, and how often they have asked the system.
-    pub fn memory(&self) -> (usize, u64) {
+    /// The memory behind its results and temporaries.
+    pub fn memory(&self) -> Memory {
         let heaps = self.each_variant(|variant| variant.program.heap_stats());
-        (
-            heaps.iter().map(|heap| heap.live_bytes + heap.retained_bytes).sum(),
-            heaps.iter().map(|heap| heap.system_allocations).sum(),
-        )
+        Memory {
+            bytes: heaps.iter().map(|heap| heap.live_bytes + heap.retained_bytes).sum(),
+            system_allocations: heaps.iter().map(|heap| heap.system_allocations).sum(),
+        }
     }
 
     /// What each kernel has done since this was last asked, if it was compiled with [`Options::profile`].

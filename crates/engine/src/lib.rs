@@ -19,7 +19,7 @@ mod signature;
 mod target;
 mod weights;
 
-pub use function::{Argument, Function, Options};
+pub use function::{Argument, Function, Memory, Options};
 pub use profile::KernelProfile;
 pub use recipe::entry_function;
 pub use signature::{Port, Signature};

@@ -106,9 +106,15 @@ impl<'m> Bufferizer<'m, '_> {
     }
 
     fn op(&mut self, op: Op<'m>) -> Result<()> {
-        let values = op.operands().into_iter().chain(op.results());
-        if !op.is("scf.forall") && !values.into_iter().any(|value| value.ty().is_tensor()) {
+        let types = op.operands().into_iter().chain(op.results()).map(Value::ty);
+        let tensors: Vec<Type> = types.filter(|ty| ty.is_tensor()).collect();
+        if tensors.is_empty() && !op.is("scf.forall") {
             return self.nested_blocks(op);
+        }
+        if let Some(ty) =
+            tensors.iter().find(|ty| crate::to_llvm::storage_bytes(ty.element()).is_none())
+        {
+            return Err(op.error(format!("`{}` on `{ty}` can't be compiled", op.name())));
         }
         self.dead.push(op);
         match op.name() {

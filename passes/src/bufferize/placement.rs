@@ -97,7 +97,7 @@ impl<'m> Bufferizer<'m, '_> {
         let whole = self.open(head, insert, others)?;
 
         let window = self.window_of(&whole, insert);
-        self.require_same_sizes(insert, sizes, &window);
+        self.check_insert(insert, sizes, &window);
         let placed = Placed { parent: whole.root, region: window.region.clone(), is_merged: false };
         let window = self.with_shape(window, &shape_of(sizes)).ok()?;
         let buffer = self.new_root(tensor, window.memref, window.sizes, true);

@@ -215,7 +215,13 @@ impl<'m> Bufferizer<'m, '_> {
     pub(super) fn allocate(&mut self, tensor: Value<'m>, sizes: Sizes<'m>) -> Buffer<'m> {
         let ty = Type::memref(&shape_of(&sizes), tensor.ty().element(), None);
         let dynamic = Size::encode(sizes.iter().copied()).1;
-        let memref = self.builder().op("memref.alloc").group(&dynamic).group(&[]).value(ty);
+        let memref = self
+            .builder()
+            .located(tensor.location())
+            .op("memref.alloc")
+            .group(&dynamic)
+            .group(&[])
+            .value(ty);
         self.shared.counts.allocations += 1;
         self.own(tensor, memref, sizes)
     }

@@ -1,6 +1,6 @@
 //! The ops that write: in place where no later reader can tell, and otherwise to a new buffer.
 
-use kerf_dialect::{Insert, InsertSlice};
+use kerf_dialect::{Insert, InsertSlice, Size, Window};
 use kerf_ir::{List, Op, Result, Value};
 
 use super::Bufferizer;
@@ -194,17 +194,28 @@ impl<'m> Bufferizer<'m, '_> {
 
     pub(super) fn copy_to_window(&mut self, source: &Buffer<'m>, target: &Buffer<'m>, op: Op<'m>) {
         let window = self.window_of(target, op);
-        self.require_same_sizes(op, &source.sizes, &window);
+        self.check_insert(op, &source.sizes, &window);
         self.copy(source.memref, window.memref);
     }
 
-    pub(super) fn require_same_sizes(
-        &self,
-        insert: Op<'m>,
-        sizes: &[kerf_dialect::Size<'m>],
-        window: &Buffer<'m>,
-    ) {
+    /// Checks what a view of the window does not: the source's sizes, and that no element is written twice.
+    pub(super) fn check_insert(&self, insert: Op<'m>, sizes: &[Size<'m>], window: &Buffer<'m>) {
         let builder = self.builder().located(insert.location());
+        let ranges = Window::of(insert).map(|window| window.ranges).unwrap_or_default();
+        for range in
+            ranges.iter().filter(|range| range.stride.constant().is_none_or(|stride| stride == 0))
+        {
+            let stands_still =
+                builder.compare(range.stride.materialize(builder), Compare::Eq, builder.index(0));
+            let writes =
+                builder.select(stands_still, range.size.materialize(builder), builder.index(1));
+            builder.require(
+                writes.into(),
+                Compare::Sle,
+                1.into(),
+                "a stride of 0 writes one element {0} times",
+            );
+        }
         for (axis, (&size, &wanted)) in sizes.iter().zip(&window.sizes).enumerate() {
             let message = format!(
                 "dimension {axis} of the inserted tensor has extent {{0}}, but the window has {{1}}"

@@ -261,8 +261,8 @@ impl<'m> Planner<'m> {
             _ if is_unrolled && level + 1 < nest.loops.len() => 2,
             _ if is_unrolled || gathers || !is_contiguous => 1,
             0..=3 if level + 1 < nest.loops.len() => 8,
-            0..=12 => 4,
-            13..=80 => 2,
+            0..=32 => 4,
+            33..=80 => 2,
             _ => 1,
         };
         let mut widths = vec![self.lanes * registers];

@@ -41,7 +41,7 @@ fn detach_output(generic: &Generic<'_>) {
     op.replace_with(&new.results());
 }
 
-/// Gives each generic that updates a fill one of its own, just before it. A shared fill would have
+/// Gives each op that updates or inserts a fill one of its own, just before it. A shared fill would have
 /// to be copied, and an adjacent one becomes part of the kernel.
 pub(super) fn sink_fills(function: Op<'_>) {
     let is_fill = |op: &Op<'_>| {
@@ -50,8 +50,10 @@ pub(super) fn sink_fills(function: Op<'_>) {
         })
     };
     for fill in function.descendants().into_iter().filter(is_fill).collect::<Vec<_>>() {
-        for each in fill.result(0).uses().into_iter().filter(|each| each.op.is("linalg.generic")) {
-            if destination::operands(each.op).is_some_and(|updated| updated.contains(&each.index)) {
+        for each in fill.result(0).uses() {
+            let updates =
+                destination::operands(each.op).is_some_and(|updated| updated.contains(&each.index));
+            if each.op.is("tensor.insert_slice") || each.op.is("linalg.generic") && updates {
                 each.op.set_operand(each.index, Builder::before(each.op).copy(fill).result(0));
             }
         }

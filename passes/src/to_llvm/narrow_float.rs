@@ -170,10 +170,7 @@ impl<'m> Code<'m> {
         let capped = |limit| self.same("llvm.intr.umin", &[rounded, int(limit)]);
         let top = format.magnitude_mask();
         match format.specials {
-            _ if format.is_power_of_two() => {
-                let is_positive = self.compare(bits, Compare::Sgt, int(0));
-                self.select(is_positive, capped(top), int(top))
-            }
+            _ if format.is_power_of_two() => capped(top),
             Specials::Ieee => {
                 let nan = int(format.infinity() | 1 << (format.fraction_bits - 1));
                 signed(self.select(is_nan, nan, capped(format.infinity())))
