@@ -5,6 +5,7 @@ mod bad_input;
 mod batch;
 mod checker;
 mod command_line;
+mod compiled;
 mod docs;
 mod drop_in;
 mod engines;

@@ -1,0 +1,115 @@
+//! What programs copy, allocate and launch.
+
+use super::programs::*;
+use super::*;
+
+fn counts(function: &Function) -> [u64; 4] {
+    ["allocations", "copies", "kernels", "arena bytes"].map(|name| function.statistic(name))
+}
+
+fn bytes_copied(source: &str, inputs: &[Tensor]) -> u64 {
+    let function = compile_with(source, |options| options.profile = true);
+    function.call(&views(inputs)).unwrap();
+    function.take_profile().iter().map(|kernel| kernel.copied_bytes).sum()
+}
+
+#[test]
+fn a_chain_of_slices_allocates_nothing_but_its_result() {
+    let function = assert_agrees(CROPS, &[floats(&[3, 40, 50]), index(2)]);
+    assert_eq!(counts(&function), [1, 1, 1, 0]);
+    assert_eq!(function.memory().system_allocations, 1);
+}
+
+#[test]
+fn an_elementwise_chain_is_one_kernel() {
+    let source = "
+      func.func @main(%x: tensor<8x100xf32>, %row: tensor<100xf32>) -> tensor<8x100xf32> {
+        %two = arith.constant dense<2.0> : tensor<8x100xf32>
+        %rows = linalg.broadcast ins(%row : tensor<100xf32>) outs(%x : tensor<8x100xf32>) dimensions = [0]
+        %sum = arith.addf %x, %rows : tensor<8x100xf32>
+        %square = arith.mulf %sum, %sum : tensor<8x100xf32>
+        %r = arith.subf %square, %two : tensor<8x100xf32>
+        return %r : tensor<8x100xf32>
+      }";
+    assert_eq!(counts(&assert_agrees(source, &[floats(&[8, 100]), floats(&[100])])), [1, 0, 1, 0]);
+}
+
+#[test]
+fn producers_write_straight_into_a_pad_inside_a_concat() {
+    let source = "
+      func.func @main(%x: tensor<20x64xf32>, %edge: f32) -> tensor<22x128xf32> {
+        %negated = arith.negf %x : tensor<20x64xf32>
+        %padded = tensor.pad %negated low[1, 0] high[1, 0] {
+        ^bb0(%i: index, %j: index):
+          tensor.yield %edge : f32
+        } : tensor<20x64xf32> to tensor<22x64xf32>
+        %right = tensor.splat %edge : tensor<22x64xf32>
+        %r = tensor.concat dim(1) %padded, %right : (tensor<22x64xf32>, tensor<22x64xf32>) -> tensor<22x128xf32>
+        return %r : tensor<22x128xf32>
+      }";
+    let function = assert_agrees(source, &[floats(&[20, 64]), floats(&[])]);
+    assert_eq!(counts(&function), [1, 0, 4, 0]);
+}
+
+#[test]
+fn a_stencil_alternates_two_buffers_and_copies_only_its_border() {
+    let inputs = [floats(&[34, 66]), index(9)];
+    assert_eq!(assert_agrees(STENCIL, &inputs).memory().system_allocations, 2);
+    let (grid, inside) = (34 * 66 * 4, 32 * 64 * 4);
+    assert_eq!(bytes_copied(STENCIL, &inputs), grid + 9 * (grid - inside));
+}
+
+#[test]
+fn softmax_keeps_only_a_tile_of_rows() {
+    let function = compile(&softmax("512x1024"));
+    assert_eq!(function.statistic("row groups"), 1);
+    assert_eq!(function.statistic("copies"), 0);
+    // Two rows of exponentials, and a line for their maxima or sums.
+    assert_eq!(function.statistic("arena bytes"), 2 * 1024 * 4 + 64);
+}
+
+#[test]
+fn an_insert_after_a_read_of_another_window_is_in_place() {
+    let source = "
+      func.func @main(%x: tensor<64xf32>, %y: tensor<8xf32>) -> (tensor<64xf32>, f32) {
+        %c3 = arith.constant 3 : index
+        %own = arith.negf %x : tensor<64xf32>
+        %r = tensor.insert_slice %y into %own[8] [8] [1] : tensor<8xf32> into tensor<64xf32>
+        %old = tensor.extract %own[%c3] : tensor<64xf32>
+        return %r, %old : tensor<64xf32>, f32
+      }";
+    let inputs = [floats(&[64]), floats(&[8])];
+    assert_eq!(assert_agrees(source, &inputs).statistic("allocations"), 1);
+    let overlapping = source.replace("constant 3", "constant 9");
+    assert_agrees(&overlapping, &inputs);
+}
+
+#[test]
+fn ten_thousand_calls_hold_no_more_than_one_whether_they_fail_or_not() {
+    for at in [3, 1000] {
+        let (function, inputs) = (compile(GROWING), [floats(&[5]), index(at)]);
+        let call = || assert_eq!(function.call(&views(&inputs)).is_ok(), at == 3);
+        call();
+        let after_one = function.memory();
+        (0..10_000).for_each(|_| call());
+        assert_eq!(function.memory(), after_one);
+    }
+}
+
+#[test]
+fn a_long_chain_of_inserts_shares_one_buffer() {
+    let insert = |i: usize| {
+        format!(
+            "%s{i} = tensor.extract_slice %v{i}[{}] [2] [1] : tensor<1200xf32> to tensor<2xf32>
+             %v{} = tensor.insert_slice %s{i} into %v{i}[{}] [2] [1] : tensor<2xf32> into tensor<1200xf32>\n",
+            3 * i + 600,
+            i + 1,
+            3 * i
+        )
+    };
+    let body: String = (0..200).map(insert).collect();
+    let source = format!(
+        "func.func @main(%v0: tensor<1200xf32>) -> tensor<1200xf32> {{ {body} return %v200 : tensor<1200xf32> }}"
+    );
+    assert_eq!(assert_agrees(&source, &[floats(&[1200])]).statistic("allocations"), 1);
+}

@@ -1,0 +1,143 @@
+//! Polynomials against the C library's `f64`, and conversions against the interpreter.
+
+use super::*;
+
+fn unary(op: &str, from: &str, to: &str) -> String {
+    let types = if from == to { String::new() } else { format!(" to tensor<?x{to}>") };
+    format!(
+        "func.func @main(%x: tensor<?x{from}>) -> tensor<?x{to}> {{
+               %r = {op} %x : tensor<?x{from}>{types}
+               return %r : tensor<?x{to}>
+             }}"
+    )
+}
+
+/// Every `step`-th bit pattern, and the values where a function changes its behaviour.
+fn samples(step: usize) -> Vec<f32> {
+    let edges = [
+        0.0,
+        1.0,
+        3.92,
+        9.0,
+        87.3,
+        88.722_83,
+        88.722_84,
+        103.9,
+        104.0,
+        f32::MIN_POSITIVE,
+        f32::MAX,
+        f32::INFINITY,
+    ];
+    let edges =
+        edges.into_iter().flat_map(|x: f32| [x.next_down(), x, x.next_up()]).flat_map(|x| [x, -x]);
+    (0..=u32::MAX).step_by(step).map(f32::from_bits).chain(edges).collect()
+}
+
+fn vector<T: kerf::runtime::Element>(values: &[T]) -> Tensor {
+    Tensor::from_slice(&[values.len()], values).unwrap()
+}
+
+#[test]
+fn transcendentals_stay_within_their_documented_bounds() {
+    let xs = samples(1021);
+    let wide = vector(&xs.iter().map(|&x| f64::from(x)).collect::<Vec<_>>());
+    for (op, bound) in [("math.exp", 2.0), ("math.log", 2.0), ("math.tanh", 6.0), ("math.erf", 7.0)]
+    {
+        let found = compile(&unary(op, "f32", "f32")).call(&[&vector(&xs)]).unwrap().remove(0);
+        let exact = compile(&unary(op, "f64", "f64")).call(&[&wide]).unwrap().remove(0);
+        for ((x, &found), &exact) in
+            xs.iter().zip(found.as_slice::<f32>().unwrap()).zip(exact.as_slice::<f64>().unwrap())
+        {
+            let rounded = exact as f32;
+            let ulp = f64::from(rounded.abs()) - f64::from(rounded.abs().next_down());
+            let is_right = match rounded {
+                _ if rounded.is_nan() => found.is_nan(),
+                _ if rounded.is_infinite() || exact == 0.0 || x.is_infinite() => {
+                    found.to_bits() == rounded.to_bits()
+                }
+                _ => {
+                    (f64::from(found) - exact).abs()
+                        <= bound
+                            * ulp.max(f64::from(
+                                rounded.abs().min(1e38).next_up() - rounded.abs().min(1e38),
+                            ))
+                }
+            };
+            assert!(is_right, "{op}({x:e}) is {found:e}, not {exact:e}");
+        }
+    }
+}
+
+#[test]
+fn narrow_floats_round_as_the_interpreter_does() {
+    let formats = [
+        "f16",
+        "bf16",
+        "f8E5M2",
+        "f8E4M3",
+        "f8E3M4",
+        "f8E4M3FN",
+        "f8E5M2FNUZ",
+        "f8E4M3FNUZ",
+        "f8E4M3B11FNUZ",
+        "f8E8M0FNU",
+        "f6E2M3FN",
+        "f6E3M2FN",
+        "f4E2M1FN",
+    ];
+    // Multiples of 2¹⁹ are the values and the ties of every format up to three digits.
+    let mut xs = samples(1 << 19);
+    xs.extend(samples(3_000_017));
+    for format in formats {
+        // The formats without a NaN leave its conversion undefined.
+        let xs: Vec<f32> = xs
+            .iter()
+            .copied()
+            .filter(|x| !x.is_nan() || !format.starts_with("f6") && !format.starts_with("f4"))
+            .collect();
+        let nudged: Vec<f64> = xs.iter().map(|&x| f64::from(x) * (1.0 + f64::EPSILON)).collect();
+        for (wide, input) in [("f32", vector(&xs)), ("f64", vector(&nudged))] {
+            let source = format!(
+                "func.func @main(%x: tensor<?x{wide}>) -> tensor<?x{wide}> {{
+                   %narrow = arith.truncf %x : tensor<?x{wide}> to tensor<?x{format}>
+                   %r = arith.extf %narrow : tensor<?x{format}> to tensor<?x{wide}>
+                   return %r : tensor<?x{wide}>
+                 }}"
+            );
+            let inputs = [input];
+            let comparison = compile(&source).call(&views(&inputs)).unwrap()[0]
+                .compare(&interpret(&source, &inputs).unwrap()[0], Tolerance::EXACT)
+                .unwrap();
+            assert!(comparison.is_match(), "{wide} to {format}: {comparison}");
+        }
+    }
+}
+
+#[test]
+fn large_integers_round_to_bf16_once() {
+    let just_above_a_tie = (1i64 << 60) + (1 << 52) + 1;
+    assert_agrees(
+        &unary("arith.sitofp", "i64", "bf16"),
+        &[vector(&[just_above_a_tie, -just_above_a_tie, 257, i64::MIN])],
+    );
+}
+
+#[test]
+fn odd_widths_wrap_and_come_back_extended() {
+    assert_agrees(&unary("arith.trunci", "i32", "i5"), &[vector(&(-40..40).collect::<Vec<i32>>())]);
+}
+
+#[test]
+fn maximum_and_minimum_order_zeros_and_treat_nan_as_defined() {
+    let values = [f32::NAN, -f32::NAN, -0.0, 0.0, 1.0, -1.5, f32::INFINITY, f32::NEG_INFINITY];
+    let (a, b): (Vec<f32>, Vec<f32>) = values.iter().flat_map(|&a| values.map(|b| (a, b))).unzip();
+    for op in ["maximumf", "minimumf"] {
+        let source = format!(
+            "func.func @main(%a: tensor<64xf32>, %b: tensor<64xf32>) -> tensor<64xf32> {{
+               %r = arith.{op} %a, %b : tensor<64xf32>
+               return %r : tensor<64xf32>
+             }}"
+        );
+        assert_agrees(&source, &[vector(&a), vector(&b)]);
+    }
+}
