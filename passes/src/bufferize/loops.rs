@@ -230,6 +230,7 @@ impl<'m> Bufferizer<'m, '_> {
 /// Whether `tensor` comes from `origin` by updates alone, and so has its shape.
 fn is_update_of<'m>(tensor: Value<'m>, origin: Value<'m>) -> bool {
     let previous = |&tensor: &Value<'m>| match tensor.defined_by("scf.for") {
+        _ if tensor.block() != origin.block() => None,
         Some(inner) => {
             let (slot, body) = (tensor.index(), inner.body());
             is_update_of(body.yielded()[slot], body.argument(slot + 1))

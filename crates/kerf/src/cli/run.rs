@@ -115,7 +115,13 @@ impl Arguments {
             } else {
                 Tolerance::EXACT
             };
-            match result.compare(expected, tolerance) {
+            // A file holds only the codes of a quantized tensor.
+            let found = if expected.kind().is_quantized() {
+                result.view()
+            } else {
+                result.view().codes()?
+            };
+            match found.compare(expected, tolerance) {
                 Ok(comparison) if comparison.is_match() => {}
                 Ok(comparison) => {
                     differences.push(format!("result {number} differs: {comparison}"))
