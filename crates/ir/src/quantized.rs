@@ -78,7 +78,7 @@ impl<'c> Type<'c> {
         let (shape, float) = (scales.ty()?.static_shape()?, scales.ty()?.element());
         let axes = (0..mlir!(mlirUniformQuantizedSubChannelTypeGetNumBlockSizes(raw))).map(|at| {
             let axis = mlir!(mlirUniformQuantizedSubChannelTypeGetQuantizedDimension(raw, at));
-            let block_size = mlir!(mlirUniformQuantizedSubChannelTypeGetBlockSize(raw, at)).into();
+            let block_size = mlir!(mlirUniformQuantizedSubChannelTypeGetBlockSize(raw, at));
             Some(QuantizedAxis {
                 axis: axis as usize,
                 block_size,
