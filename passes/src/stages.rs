@@ -10,7 +10,7 @@ use crate::{
 /// `kerf-legalize`.
 pub const LEGALIZE: Pass = Pass::new(
     "kerf-legalize",
-    "Convert tosa and quantized types, and inline calls",
+    "Convert tosa, branches and quantized types, and inline calls",
     |module, context| legalize::run(module, context.flag("only-tosa")),
 )
 .with_options(&[PassOption::flag("only-tosa", "Convert tosa, and nothing else")]);

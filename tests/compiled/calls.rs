@@ -1,6 +1,8 @@
 //! The ways of calling a compiled function.
 
 use kerf::Argument;
+use kerf::passes::PASSES;
+use kerf::rewrite::Pipeline;
 
 use super::programs::*;
 use super::*;
@@ -153,4 +155,42 @@ fn recursion_passes_tensors() {
     let x = floats(&[100]);
     let reversed = x.view().reverse(0).unwrap().to_dense().unwrap();
     assert_same(&compile(source).call(&[&x]).unwrap(), &[reversed], Tolerance::EXACT);
+}
+
+#[test]
+fn from_text_to_a_result() -> Result<(), Box<dyn std::error::Error>> {
+    const SOURCE: &str = "
+      func.func @main(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+        %r = arith.mulf %x, %x : tensor<2x2xf32>
+        return %r : tensor<2x2xf32>
+      }";
+    let mut module = Module::parse(&Context::new(), "square.mlir", SOURCE)?;
+    Pipeline::parse(PASSES, "kerf-canonicalize,cse")?.run(&mut module)?;
+    let square = Function::compile(module, &Options::default())?;
+
+    let x = Tensor::from_slice(&[2, 2], &[1.0f32, 2.0, 3.0, 4.0])?;
+    let transposed = x.view().permute(&[1, 0])?;
+    let results = square.call(&[&transposed])?;
+    assert_eq!(results[0].to_vec::<f32>()?, [1.0, 9.0, 4.0, 16.0]);
+    Ok(())
+}
+
+#[test]
+fn branches_between_blocks_compile() {
+    let source = "
+      func.func @main(%x: tensor<?xf32>, %times: index) -> tensor<?xf32> {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        cf.br ^test(%c0, %x : index, tensor<?xf32>)
+      ^test(%i: index, %t: tensor<?xf32>):
+        %goes_on = arith.cmpi slt, %i, %times : index
+        cf.cond_br %goes_on, ^double, ^done
+      ^double:
+        %next = arith.addi %i, %c1 : index
+        %twice = arith.addf %t, %t : tensor<?xf32>
+        cf.br ^test(%next, %twice : index, tensor<?xf32>)
+      ^done:
+        return %t : tensor<?xf32>
+      }";
+    assert_agrees(source, &[floats(&[9]), index(3)]);
 }

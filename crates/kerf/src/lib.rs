@@ -1,4 +1,27 @@
 //! A tensor IR compiler on MLIR that checks its own rewrites.
+//!
+//! ```
+//! use kerf::{Context, Function, Module, Options, Tensor};
+//!
+//! let source = "func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+//!     %r = arith.negf %x : tensor<?xf32>
+//!     return %r : tensor<?xf32>
+//! }";
+//! let module = Module::parse(&Context::new(), "negate.mlir", source)?;
+//! let negate = Function::compile(module, &Options::default())?;
+//! let x = Tensor::from_slice(&[3], &[1.0f32, 2.0, 3.0])?;
+//! let results = negate.call(&[&x.view().reverse(0)?])?;
+//! assert_eq!(results[0].to_vec::<f32>()?, [-3.0, -2.0, -1.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | read, edit and print IR | [`ir`] and [`dialect`] |
+//! | run passes, or write one | [`passes`], [`rewrite`], [`opt`] and [`snapshot()`] |
+//! | test that a pass keeps results | [`check`] |
+//! | compile and call | [`Function`] and [`runtime`] |
+//! | build a program from Rust | [`trace`] |
 
 #![forbid(unsafe_code)]
 

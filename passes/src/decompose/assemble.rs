@@ -34,6 +34,13 @@ fn tabulate<'m>(
     Generic::elementwise(builder, &[], Empty::build(builder, sizes, like), element).result(0)
 }
 
+/// A tensor that nothing may look at can be any tensor.
+pub(super) fn poison<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
+    let ty = op.result(0).ty();
+    let sizes = Size::merge(ty.shape()?, std::iter::repeat_with(|| builder.index(0)));
+    Some(Empty::build(builder, &sizes, ty))
+}
+
 pub(super) fn from_elements<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
     let ty = op.result(0).ty();
     let shape = ty.static_shape()?;

@@ -42,6 +42,7 @@ fn decompose(op: Op<'_>) -> Result<()> {
         "arith.select" if !op.operand(0).ty().is_tensor() => Some(control::select(builder, op)),
         "arith.constant" => elementwise::splat_constant(builder, op),
         "tensor.splat" | "tensor.generate" => assemble::generate(builder, op),
+        "ub.poison" => assemble::poison(builder, op),
         "tensor.from_elements" => assemble::from_elements(builder, op),
         "tensor.pad" => assemble::pad(builder, op),
         "tensor.concat" => assemble::concat(builder, op),

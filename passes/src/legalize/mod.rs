@@ -1,6 +1,7 @@
-//! `kerf-legalize`: has upstream convert `tosa` and inline calls, and strips quantized types.
+//! `kerf-legalize`: has upstream convert `tosa`, lift branches to `scf` and inline calls, and strips
+//! quantized types.
 //!
-//! Upstream's own pipelines for both run its `canonicalize`, which can change results, so the
+//! Upstream's own pipelines run its `canonicalize`, which can change results, so the
 //! passes are named singly.
 
 mod quant;
@@ -13,10 +14,11 @@ const TOSA: &str = "tosa-to-scf,func.func(tosa-optional-decompositions,tosa-infe
 const INLINE: &str = "inline{default-pipeline=}";
 
 pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
-    let (mut has_tosa, mut has_calls) = (false, false);
+    let (mut has_tosa, mut has_calls, mut has_branches) = (false, false, false);
     module.op().walk(|op| {
         has_tosa |= op.dialect() == "tosa";
         has_calls |= op.is("func.call");
+        has_branches |= op.dialect() == "cf" && !op.is("cf.assert");
     });
     if has_tosa {
         module.run_upstream(TOSA)?;
@@ -27,10 +29,14 @@ pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
             }
         });
     }
-    if !only_tosa {
-        quant::run(module)?;
+    if only_tosa {
+        return Ok(());
     }
-    if has_calls && !only_tosa {
+    quant::run(module)?;
+    if has_branches {
+        module.run_upstream("lift-cf-to-scf")?;
+    }
+    if has_calls {
         module.run_upstream(INLINE)?;
     }
     Ok(())
