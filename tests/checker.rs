@@ -75,6 +75,18 @@ fn only_reductions_and_fastmath_may_regroup() {
     assert_passes(check(arguments, "tensor<f32>", &sum(0, 40, 1), &sum(39, 40, -1)));
     assert_differs(check(arguments, "tensor<f32>", &sum(0, 40, 1), &sum(1, 39, 1)), "±");
 
+    // -∞ + max + max is NaN if the last two meet first.
+    let extremes = |order: &str| {
+        format!(
+            "%w = arith.constant dense<[{order}]> : tensor<3xf32>
+            %r = linalg.reduce {{ arith.addf }} ins(%w : tensor<3xf32>)
+                outs(%start : tensor<f32>) dimensions = [0]"
+        )
+    };
+    let orders = ["0xFF800000, 3.0e38, 3.0e38", "3.0e38, 3.0e38, 0xFF800000"].map(extremes);
+    let report = check(arguments, "tensor<f32>", &orders[0], &orders[1]);
+    assert!(report.difference.is_none(), "{report:?}");
+
     let grouped = |[a, b, c]: [&str; 3], flags: &str| {
         format!("%s = arith.addf %{a}, %{b} {flags} : f32\n%r = arith.addf %s, %{c} {flags} : f32")
     };

@@ -81,6 +81,23 @@ impl Freedom {
         }
     }
 
+    /// Whether it depends on the grouping if something overflows, or a product underflows.
+    fn may_leave_range(self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> bool {
+        if !result.is_finite() && operands.iter().all(|operand| operand.is_finite()) {
+            return true;
+        }
+        let Some(accumulator) = self.accumulator.filter(|_| !result.is_nan()) else { return false };
+        // Another order may bring the running value and many terms like this one together.
+        let extreme = |(number, operand): (usize, &f64)| {
+            let (size, times) =
+                (operand.abs(), if number == accumulator { 2.0 } else { terms + 1.0 });
+            let together = if self.is_sum { size * times } else { size.powf(times) };
+            let underflows = self.is_product && together < format.least_normal();
+            size != 0.0 && size.is_finite() && (together > format.greatest() || underflows)
+        };
+        operands.iter().enumerate().any(extreme)
+    }
+
     /// Adds the freedom that `op` has if it lies in the body of a reduction.
     pub fn at(self, op: Op<'_>) -> Self {
         let running = if self.is_sum || self.is_product { running_values(op) } else { Vec::new() };
@@ -127,11 +144,9 @@ impl ScalarOp {
         });
         let slack = inherited + self.own_slack(format, values, result, terms);
         let may_overflow = result.is_finite() && result.abs() + slack > format.greatest();
-        let sum_may_overflow = self.freedom.accumulator.is_some()
-            && slack / (REGROUPED * terms * format.epsilon()) > format.greatest();
         match slack {
             0.0 => 0.0,
-            _ if may_overflow || sum_may_overflow => f32::INFINITY,
+            _ if may_overflow => f32::INFINITY,
             _ => (slack as f32).next_up(),
         }
     }
@@ -140,18 +155,16 @@ impl ScalarOp {
     fn own_slack(&self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> f64 {
         let freedom = self.freedom;
         let [a, b, _] = operands;
+        if freedom.is_regrouped && freedom.may_leave_range(format, operands, result, terms) {
+            return f64::INFINITY;
+        }
         if !result.is_finite() {
-            let overflowed = operands.iter().all(|operand| operand.is_finite());
-            return if freedom.is_regrouped && overflowed { f64::INFINITY } else { 0.0 };
+            return 0.0;
         }
         if freedom.is_transcendental {
             return TRANSCENDENTAL * format.epsilon() * result.abs() + format.least_normal();
         }
         if freedom.is_regrouped {
-            let underflowed = result.abs() < format.least_normal() && a != 0.0 && b != 0.0;
-            if freedom.is_product && freedom.accumulator.is_some() && underflowed {
-                return f64::INFINITY;
-            }
             // In another order, each term may pass through every addition of the sum.
             let size = match freedom.accumulator.map(|number| operands[number]) {
                 _ if !freedom.is_sum => result.abs(),

@@ -29,25 +29,43 @@ pub(crate) struct Fault {
     /// The same for faults that likely have one cause.
     pub kind: String,
     pub diagnostic: Diagnostic,
+    stage: usize,
 }
 
 impl Examiner {
     pub fn examine(&self, original: &Module, passings: &[Passing]) -> Finding {
-        match self.compare(original, passings) {
+        match self.compare(original, passings, None) {
             Ok(inputs) => Finding::Agreed { inputs },
             Err(finding) => finding,
         }
     }
 
-    fn compare(&self, original: &Module, passings: &[Passing]) -> Result<usize, Finding> {
+    /// Whether a program has a fault of the same kind. Only that fault's stage is examined.
+    pub fn shows(&self, fault: &Fault, program: &Module, passings: &[Passing]) -> bool {
+        let outcome = self.compare(program, passings, Some(fault.stage));
+        matches!(outcome, Err(Finding::Fault(other)) if other.kind == fault.kind)
+    }
+
+    /// Stages are numbered by their steps, and the JIT comes after those.
+    fn compare(
+        &self,
+        original: &Module,
+        passings: &[Passing],
+        only: Option<usize>,
+    ) -> Result<usize, Finding> {
         let baseline =
             Baseline::record(original.clone(), &self.options).map_err(Finding::Undecided)?;
-        let (mut module, mut inputs) = (original.clone(), 0);
-        for step in self.pipeline.steps().iter().take_while(|step| step.name() != TO_LLVM.name()) {
-            inputs = guarded(step.name(), || run_step(&baseline, step, &mut module))?;
+        let steps = self.pipeline.steps().iter().take_while(|step| step.name() != TO_LLVM.name());
+        let (mut module, mut inputs, jit) = (original.clone(), 0, steps.clone().count());
+        for (stage, step) in steps.enumerate().filter(|_| only != Some(jit)) {
+            let baseline = only.is_none_or(|only| only == stage).then_some(&baseline);
+            inputs = guarded(stage, step.name(), || run_step(baseline, step, &mut module))?;
+            if only == Some(stage) {
+                return Ok(inputs);
+            }
         }
         if self.runs_jit {
-            guarded(Passing::Dense.stage(), || run_compiled(&baseline, passings))?;
+            guarded(jit, Passing::Dense.stage(), || run_compiled(&baseline, passings))?;
         }
         Ok(inputs)
     }
@@ -77,11 +95,16 @@ fn run_compiled(baseline: &Baseline, passings: &[Passing]) -> Result<(), Finding
     Ok(())
 }
 
-fn run_step(baseline: &Baseline, step: &Step, module: &mut Module) -> Result<usize, Finding> {
+fn run_step(
+    baseline: Option<&Baseline>,
+    step: &Step,
+    module: &mut Module,
+) -> Result<usize, Finding> {
     let before = module.clone();
     step.run(module, &mut ())
         .and_then(|_| module.verify())
         .map_err(|it| failed(step.name(), it))?;
+    let Some(baseline) = baseline else { return Ok(0) };
     match check_step(baseline, step, &before, module) {
         Ok(report) => passed(report),
         Err(fault) => {
@@ -105,7 +128,7 @@ fn differs(stage: &str, difference: &Difference, diagnostic: Diagnostic) -> Find
     let symptom =
         if message.starts_with("result") { "a result differs".into() } else { gist(message) };
     let diagnostic = diagnostic.with_note(describe_input(difference));
-    Finding::Fault(Fault { kind: format!("{stage}: {symptom}"), diagnostic })
+    Finding::Fault(Fault { kind: format!("{stage}: {symptom}"), diagnostic, stage: 0 })
 }
 
 fn failed(stage: &str, error: Diagnostic) -> Finding {
@@ -113,15 +136,25 @@ fn failed(stage: &str, error: Diagnostic) -> Finding {
     Finding::Fault(Fault {
         kind: format!("{stage}: {kind}"),
         diagnostic: error.with_message(message),
+        stage: 0,
     })
 }
 
-fn guarded<T>(stage: &str, work: impl FnOnce() -> Result<T, Finding>) -> Result<T, Finding> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+/// Makes a panic a fault, and notes the number of its stage in any fault.
+fn guarded<T>(
+    stage: usize,
+    name: &str,
+    work: impl FnOnce() -> Result<T, Finding>,
+) -> Result<T, Finding> {
+    let mut outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
-        Err(failed(stage, Diagnostic::error(format!("it panics: {text}"))))
-    })
+        Err(failed(name, Diagnostic::error(format!("it panics: {text}"))))
+    });
+    if let Err(Finding::Fault(fault)) = &mut outcome {
+        fault.stage = stage;
+    }
+    outcome
 }
 
 /// The start of a message, without its numbers and types.

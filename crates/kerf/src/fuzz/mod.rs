@@ -20,6 +20,7 @@ use crate::tool::{self, Failure, quote};
 
 /// MLIR recurses on the depth of its input.
 const STACK_BYTES: usize = 64 << 20;
+const MAX_SHRINKING_ATTEMPTS: usize = 1000;
 
 /// A run over many seeds.
 pub(crate) struct Campaign<'a> {
@@ -91,9 +92,9 @@ impl Campaign<'_> {
         if !self.shrinks {
             return Ok(reduce::text_of(module));
         }
+        let mut attempts = 0..MAX_SHRINKING_ATTEMPTS;
         reduce::shrink(module, &mut |_, smaller| {
-            let finding = self.examiner.examine(smaller, passings);
-            Ok(matches!(finding, Finding::Fault(other) if other.kind == fault.kind))
+            Ok(attempts.next().is_some() && self.examiner.shows(fault, smaller, passings))
         })
     }
 
