@@ -55,3 +55,14 @@ func.func @interleave(%even: tensor<8xf32>, %odd: tensor<8xf32>, %t: tensor<16xf
   %r = tensor.insert_slice %odd into %half[1] [8] [2] : tensor<8xf32> into tensor<16xf32>
   return %r : tensor<16xf32>
 }
+
+// The loop must keep the slice's extent, not take the larger one of what is behind it.
+// CHECK-LABEL: @the_start_of_a_producer
+// CHECK:       %[[START:.*]] = tensor.extract_slice %arg0[0] [3] [1]
+// CHECK-NEXT:  linalg.generic {{.*}} ins(%[[START]] : tensor<3xi32>)
+func.func @the_start_of_a_producer(%x: tensor<8xi32>, %start: tensor<i32>) -> tensor<i32> {
+  %squares = arith.muli %x, %x : tensor<8xi32>
+  %first = tensor.extract_slice %squares[0] [3] [1] : tensor<8xi32> to tensor<3xi32>
+  %r = linalg.reduce { arith.addi } ins(%first : tensor<3xi32>) outs(%start : tensor<i32>) dimensions = [0]
+  return %r : tensor<i32>
+}

@@ -1,12 +1,12 @@
 //! Rebuilds each stored generic with the producers that the plan puts inside it.
 
-use kerf_dialect::{Empty, Size};
+use kerf_dialect::{Empty, ExtractSlice, Size, Window};
 use kerf_ir::{AffineExpr, AffineMap, Block, Builder, Op, Type, Value};
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashMap;
 
 use super::plan::Plan;
-use super::views::simplified;
+
 use crate::scalar::Scalars;
 use crate::structured::{Generic, counted_loop, counter};
 
@@ -40,6 +40,7 @@ fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usiz
     let body = holder.region(0).add_block(&[]);
     let mut fusion = Fusion {
         plan,
+        root,
         body,
         loops: root.loop_count(),
         inputs: Vec::new(),
@@ -50,7 +51,7 @@ fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usiz
     let yielded =
         fusion.evaluate(id, &(0..fusion.loops).map(AffineExpr::Dim).collect::<Vec<_>>(), &outputs);
     Builder::at_end(body).op("linalg.yield").operands(&yielded).build();
-    fusion.keep_extents(builder, root);
+    fusion.keep_extents();
 
     let inputs: Vec<Value> = fusion.inputs.iter().map(|input| input.tensor).collect();
     let maps: Vec<AffineMap> =
@@ -73,6 +74,7 @@ struct Input<'m> {
 
 struct Fusion<'m, 'p> {
     plan: &'p Plan<'m>,
+    root: &'p Generic<'m>,
     body: Block<'m>,
     loops: usize,
     inputs: Vec<Input<'m>>,
@@ -133,8 +135,25 @@ impl<'m> Fusion<'m, '_> {
         element
     }
 
-    fn input(&mut self, tensor: Value<'m>, indices: Vec<AffineExpr>) -> Value<'m> {
-        let map = simplified(self.body.parent(), AffineMap::new(self.loops, indices));
+    fn input(&mut self, mut tensor: Value<'m>, indices: Vec<AffineExpr>) -> Value<'m> {
+        let builder = Builder::before(self.body.parent());
+        let written = AffineMap::new(self.loops, indices);
+        let map = written
+            .to_attribute(builder.context())
+            .as_affine_map()
+            .expect("the attribute is a map");
+        // MLIR simplifies `d0 * 1 + 0` to `d0`, which also says that the loop has the operand's extent.
+        let became_bare = |axis: usize| {
+            map.results[axis].as_dim().filter(|_| written.results[axis].as_dim().is_none())
+        };
+        if (0..map.results.len()).any(|axis| became_bare(axis).is_some()) {
+            let size = |axis| {
+                became_bare(axis)
+                    .map_or_else(|| Size::dim(builder, tensor, axis), |dim| self.extent(dim))
+            };
+            let start = Window::whole(&(0..map.results.len()).map(size).collect::<Vec<_>>());
+            tensor = ExtractSlice::build(builder, tensor, &start.made_valid(builder, tensor.ty()));
+        }
         if let Some(known) =
             self.inputs.iter().find(|input| input.tensor == tensor && input.map == map)
         {
@@ -145,14 +164,19 @@ impl<'m> Fusion<'m, '_> {
         element
     }
 
+    fn extent(&self, dim: usize) -> Size<'m> {
+        let (operand, axis) = self.root.extent_source(dim).expect("some operand spans each loop");
+        Size::dim(Builder::before(self.body.parent()), self.root.op.operand(operand), axis)
+    }
+
     /// A loop takes its extent from an operand that it indexes. Where that was inlined away, an
     /// empty tensor that nothing reads stands in.
-    fn keep_extents(&mut self, builder: Builder<'m>, root: &Generic<'m>) {
+    fn keep_extents(&mut self) {
+        let (builder, root) = (Builder::before(self.body.parent()), self.root);
         for dim in 0..self.loops {
             let mut maps = self.inputs.iter().map(|input| &input.map).chain(root.output_maps());
-            let is_known = maps.any(|map| map.results.contains(&AffineExpr::Dim(dim)));
-            if let Some((operand, axis)) = root.extent_source(dim).filter(|_| !is_known) {
-                let extent = Size::dim(builder, root.op.operand(operand), axis);
+            if !maps.any(|map| map.results.contains(&AffineExpr::Dim(dim))) {
+                let extent = self.extent(dim);
                 self.input(
                     Empty::build(builder, &[extent], Type::int(builder.context(), 1)),
                     vec![AffineExpr::Dim(dim)],

@@ -7,6 +7,7 @@ use crate::structured::Generic;
 
 /// For a reshape or slice that can't fail: the source's indices in terms of the result's.
 ///
+/// An index is a bare dimension only where the two extents are equal.
 /// Other than to add or drop unit dimensions, it is only worth looking through to reach a producer.
 pub(super) fn index_map(op: Op<'_>) -> Option<AffineMap> {
     if !matches!(
@@ -24,12 +25,7 @@ pub(super) fn index_map(op: Op<'_>) -> Option<AffineMap> {
         (_, Some(expand)) => expanded(expand, &result, reaches_producer)?,
         _ => collapsed(op, &source)?,
     };
-    Some(simplified(op, AffineMap::new(result.len(), indices)))
-}
-
-/// MLIR simplifies `d0 * 1 + 0` and the like.
-pub(super) fn simplified(op: Op<'_>, map: AffineMap) -> AffineMap {
-    map.to_attribute(op.context()).as_affine_map().unwrap_or(map)
+    Some(AffineMap::new(result.len(), indices))
 }
 
 /// `dim * factor + rest`.
@@ -43,12 +39,17 @@ fn plus_term(dim: usize, factor: i64, rest: AffineExpr) -> AffineExpr {
 fn sliced(slice: ExtractSlice<'_>, source: &Shape) -> Option<Vec<AffineExpr>> {
     let mut dims = 0..;
     let index = |(range, extent): (kerf_dialect::Range<'_>, &Option<i64>)| {
-        range.size.extent().filter(|&size| size > 0).and(*extent)?;
+        let is_whole =
+            range.size.extent().filter(|&size| size > 0)? == (*extent)? && range.stride == 1.into();
         let (offset, stride) = (
             AffineExpr::Constant(range.offset.extent()?),
             range.stride.extent().filter(|&stride| stride > 0)?,
         );
-        Some(if range.dropped { offset } else { plus_term(dims.next()?, stride, offset) })
+        Some(match range.dropped {
+            true => offset,
+            false if is_whole => AffineExpr::Dim(dims.next()?),
+            false => plus_term(dims.next()?, stride, offset),
+        })
     };
     slice.window().ranges.into_iter().zip(source).map(index).collect()
 }
