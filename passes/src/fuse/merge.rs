@@ -67,6 +67,8 @@ fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usiz
 }
 
 struct Input<'m> {
+    /// The tensor and indices as they were asked for.
+    wanted: (Value<'m>, AffineMap),
     tensor: Value<'m>,
     map: AffineMap,
     element: Value<'m>,
@@ -138,6 +140,10 @@ impl<'m> Fusion<'m, '_> {
     fn input(&mut self, mut tensor: Value<'m>, indices: Vec<AffineExpr>) -> Value<'m> {
         let builder = Builder::before(self.body.parent());
         let written = AffineMap::new(self.loops, indices);
+        let wanted = (tensor, written.clone());
+        if let Some(known) = self.inputs.iter().find(|input| input.wanted == wanted) {
+            return known.element;
+        }
         let map = written
             .to_attribute(builder.context())
             .as_affine_map()
@@ -154,13 +160,9 @@ impl<'m> Fusion<'m, '_> {
             let start = Window::whole(&(0..map.results.len()).map(size).collect::<Vec<_>>());
             tensor = ExtractSlice::build(builder, tensor, &start.made_valid(builder, tensor.ty()));
         }
-        if let Some(known) =
-            self.inputs.iter().find(|input| input.tensor == tensor && input.map == map)
-        {
-            return known.element;
-        }
+
         let element = self.body.add_argument(tensor.ty().element());
-        self.inputs.push(Input { tensor, map, element });
+        self.inputs.push(Input { wanted, tensor, map, element });
         element
     }
 
