@@ -7,7 +7,16 @@ use crate::{Cast, destination};
 /// Whether `target` has all the static information of `source`: the same element type and
 /// encoding, its rank if it has one, and each of its static extents.
 pub fn preserves_static_information(source: Type<'_>, target: Type<'_>) -> bool {
-    join(source, target) == Some(target)
+    let keeps = |shape: Shape| {
+        target.rank() == Some(shape.len())
+            && (0..)
+                .zip(shape)
+                .all(|(axis, extent)| extent.is_none() || extent == target.extent(axis))
+    };
+    source.is_tensor()
+        && target.is_tensor()
+        && (source.element(), source.encoding()) == (target.element(), target.encoding())
+        && source.shape().is_none_or(keeps)
 }
 
 /// The tensor type that knows what either knows, unless they contradict each other or differ in

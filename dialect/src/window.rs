@@ -1,6 +1,6 @@
 //! Offsets, sizes and strides as an op spells them.
 
-use kerf_ir::{Attribute, Builder, Extent, List, Op, OpBuilder, Shape, Type, Value};
+use kerf_ir::{Attribute, Builder, DYNAMIC, Extent, List, Op, OpBuilder, Shape, Type, Value};
 
 use crate::{Footprint, Size, Sizes};
 
@@ -67,19 +67,28 @@ impl<'m> Window<'m> {
         let (offsets, sizes) = (op.ints(ATTRIBUTES[0])?, op.ints(ATTRIBUTES[1])?);
         let strides = op.ints(ATTRIBUTES[2])?;
         let dynamic = offsets.iter().chain(&sizes).chain(&strides);
-        let dynamic = dynamic.filter(|&&entry| entry == kerf_ir::DYNAMIC).count();
+        let dynamic = dynamic.filter(|&&entry| entry == DYNAMIC).count();
         let first = op.operand_count().checked_sub(dynamic).filter(|&first| first > 0)?;
         if offsets.len() != sizes.len() || strides.len() != sizes.len() {
             return None;
         }
-        let mut values = (first..first + dynamic).map(|index| op.operand(index));
-        let [offsets, sizes, strides] =
-            [offsets, sizes, strides].map(|entries| Size::decode(&entries, &mut values));
+        // The operands are the dynamic offsets, then the dynamic sizes, then the dynamic strides.
+        let mut ranges: List<_> = sizes.iter().map(|_| Range::new(0, 0, 0)).collect();
+        let mut values = (first..first + dynamic).map(|index| Size::Value(op.operand(index)));
+        let mut size =
+            |entry: i64| if entry == DYNAMIC { values.next() } else { Some(entry.into()) };
+        for (range, &entry) in ranges.iter_mut().zip(&offsets) {
+            range.offset = size(entry)?;
+        }
+        for (range, &entry) in ranges.iter_mut().zip(&sizes) {
+            range.size = size(entry)?;
+        }
+        for (range, &entry) in ranges.iter_mut().zip(&strides) {
+            range.stride = size(entry)?;
+        }
         let is_insert = first == 2 || op.result_count() == 0;
         let slice = if is_insert { op.operand(0) } else { op.result(0) };
-        let window: Self =
-            (0..sizes.len()).map(|i| Range::new(offsets[i], sizes[i], strides[i])).collect();
-        window.reduced_to(&slice.ty().shape()?)
+        Self { ranges }.reduced_to(&slice.ty().shape()?)
     }
 
     /// All of a tensor with these extents.
@@ -204,7 +213,9 @@ impl<'m> Window<'m> {
         let mut operands = List::from_slice(tensors);
         let mut groups: smallvec::SmallVec<[i32; 5]> = tensors.iter().map(|_| 1).collect();
         for (name, (entries, values)) in ATTRIBUTES.into_iter().zip(self.encoded()) {
-            op.set_attribute(name, Attribute::i64_array(op.context(), &entries));
+            if op.ints(name).as_ref() != Some(&entries) {
+                op.set_attribute(name, Attribute::i64_array(op.context(), &entries));
+            }
             groups.push(values.len() as i32);
             operands.extend(values);
         }

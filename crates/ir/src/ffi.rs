@@ -73,6 +73,11 @@ pub(crate) unsafe fn bytes_of<'a>(string: MlirStringRef) -> &'a [u8] {
 pub(crate) fn identifier<'a>(raw: mlir_sys::MlirIdentifier) -> &'a str {
     // SAFETY: the context interns identifiers and never frees them.
     let bytes = unsafe { bytes_of(mlir!(mlirIdentifierStr(raw))) };
+    // Ops are told apart by name, so this is hot, and the general check is slow on short strings.
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return unsafe { std::str::from_utf8_unchecked(bytes) };
+    }
     std::str::from_utf8(bytes).unwrap_or("\u{fffd}")
 }
 

@@ -237,14 +237,22 @@ impl<'c> Type<'c> {
 
     /// The rank of a ranked tensor, memref or vector.
     pub fn rank(self) -> Option<usize> {
-        (mlir!(mlirTypeIsAShaped(self.raw)) && mlir!(mlirShapedTypeHasRank(self.raw)))
-            .then(|| mlir!(mlirShapedTypeGetRank(self.raw)) as usize)
+        // The first question is much cheaper than those that go through an interface.
+        let is_ranked = mlir!(mlirTypeIsARankedTensor(self.raw))
+            || mlir!(mlirTypeIsAShaped(self.raw)) && mlir!(mlirShapedTypeHasRank(self.raw));
+        is_ranked.then(|| mlir!(mlirShapedTypeGetRank(self.raw)) as usize)
     }
 
     /// The extents of a ranked tensor, memref or vector.
     pub fn shape(self) -> Option<Shape> {
         let size = |axis| extent(mlir!(mlirShapedTypeGetDimSize(self.raw, axis as isize)));
         Some((0..self.rank()?).map(size).collect())
+    }
+
+    /// One extent of a ranked tensor, memref or vector, if it has that dimension and it is static.
+    pub fn extent(self, axis: usize) -> Extent {
+        (axis < self.rank()?)
+            .then(|| extent(mlir!(mlirShapedTypeGetDimSize(self.raw, axis as isize))))?
     }
 
     /// The extents, if all are known.

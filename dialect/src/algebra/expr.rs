@@ -273,7 +273,16 @@ impl<'m> Expr<'m> {
     }
 
     /// `self + other * scale`.
+    #[inline]
     pub(super) fn plus_scaled(&self, other: &Self, scale: i64) -> Self {
+        let numbers = self.constant().zip(other.constant());
+        match numbers.and_then(|(a, b)| a.checked_add(b.checked_mul(scale)?)) {
+            Some(sum) => sum.into(),
+            None => self.plus_terms(other, scale),
+        }
+    }
+
+    fn plus_terms(&self, other: &Self, scale: i64) -> Self {
         if other.is(0) {
             return self.clone();
         }

@@ -40,7 +40,8 @@ impl<'m> Footprint<'m> {
             "tensor.extract_slice" | "memref.subview" => ((&Window::of(op)?).into(), 0),
             _ => return Some((&Window::of(op)?).into()),
         };
-        Some(footprint.within(Expr::dims(op.operand(tensor))))
+        let tensor = op.operand(tensor);
+        Some(footprint.within((0..).map(|axis| Expr::dim(tensor, axis))))
     }
 
     /// All of a ranked tensor or memref.

@@ -7,7 +7,7 @@ use crate::{CollapseShape, Concat, Empty, ExpandShape, FromElements, Generate, P
 use crate::{Size, Window, destination};
 
 /// How many ops one question looks at. What lies beyond them is a symbol.
-const FUEL: u32 = 48;
+const FUEL: u32 = 32;
 /// The extent of a concat with more inputs is a symbol too.
 const MAX_SUMMANDS: usize = 64;
 
@@ -28,6 +28,9 @@ impl<'m> Expr<'m> {
     /// One extent of a ranked tensor or memref, as far as the ops that define it tell.
     #[track_caller]
     pub fn dim(shaped: Value<'m>, axis: usize) -> Self {
+        if let Some(extent) = shaped.ty().extent(axis) {
+            return extent.into();
+        }
         assert!(shaped.ty().rank().is_some_and(|rank| axis < rank), "there is no such dimension");
         Reader { fuel: FUEL }.extent(shaped, axis)
     }
@@ -109,9 +112,14 @@ impl Reader {
         }
     }
 
-    fn extent<'m>(&mut self, shaped: Value<'m>, axis: usize) -> Expr<'m> {
-        if let Some(extent) = shaped.ty().shape().and_then(|shape| shape[axis]) {
+    fn extent<'m>(&mut self, mut shaped: Value<'m>, axis: usize) -> Expr<'m> {
+        if let Some(extent) = shaped.ty().extent(axis) {
             return extent.into();
+        }
+        // Chains of inserts are long, and keep the type.
+        while let Some(insert) = shaped.defined_by("tensor.insert_slice").filter(|_| self.fuel > 0)
+        {
+            (shaped, self.fuel) = (insert.operand(1), self.fuel - 1);
         }
         // A negative constant can only come from code that fails or never runs.
         let is_sane = |extent: &Expr<'m>| !extent.lost && extent.constant().is_none_or(|n| n >= 0);

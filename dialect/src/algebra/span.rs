@@ -53,7 +53,9 @@ impl<'m> Span<'m> {
 
     /// Whether it is known to be all of its dimension, in order.
     pub fn is_whole(&self) -> bool {
-        self.extent.as_ref().is_some_and(|extent| self.same_as(&Self::new(0, extent.clone(), 1)))
+        self.offset.is(0)
+            && (self.stride.is(1) || self.size.is(1))
+            && self.extent.as_ref().is_some_and(|extent| self.size.same_as(extent))
     }
 
     /// The lowest and highest position, if the direction is known and it is not empty.
@@ -84,6 +86,10 @@ impl<'m> Span<'m> {
 
     /// Adds what its being valid implies, with at least `least` positions: 0 or 1.
     pub(super) fn assume_valid(&self, facts: &mut Facts<'m>, least: i64) {
+        let mut parts = [&self.offset, &self.size, &self.stride].into_iter().chain(&self.extent);
+        if parts.all(|part| part.terms.is_empty()) {
+            return;
+        }
         let zero = Expr::from(0);
         facts.assume(&least.into(), &self.size);
         facts.assume(&zero, &self.offset);
@@ -115,10 +121,10 @@ impl<'m> Span<'m> {
 
     /// Whether the two share no position, given that neither is empty.
     pub(super) fn is_disjoint(&self, other: &Self, facts: &Facts<'m>) -> Answer {
-        let distance = &other.offset - &self.offset;
         if let (Some(a), Some(b)) = (self.numbers(&self.offset), other.numbers(&self.offset)) {
             return (!a.meets(b)).into();
         }
+        let distance = &other.offset - &self.offset;
         let apart = || {
             let ((a_low, a_high), (b_low, b_high)) = (self.ends()?, other.ends()?);
             Some(facts.less(&a_high, &b_low) || facts.less(&b_high, &a_low))

@@ -4,7 +4,7 @@ use kerf_dialect::{Empty, ExtractSlice, Splat};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
-use super::support::{Read, Write, replace_cast, skip_disjoint_writes};
+use super::support::{Read, Write, latest_write, replace_cast};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(trivial_slice, ExtractSlice),
@@ -14,7 +14,10 @@ pub const PATTERNS: &[Pattern] = &[
 
 /// A slice of all of a tensor is that tensor, and a slice of nothing is `tensor.empty`.
 fn trivial_slice<'m>(slice: ExtractSlice<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let (footprint, ty) = (slice.footprint(), slice.result(0).ty());
+    let ty = slice.result(0).ty();
+    let counts = ty.element_count().zip(slice.source().ty().element_count());
+    require(counts.is_none_or(|(part, all)| part == all || part == 0), Mismatch)?;
+    let footprint = slice.footprint();
     if footprint.is_whole() && ty.rank() == Some(footprint.spans.len()) {
         return replace_cast(*slice, slice.source(), rewriter);
     }
@@ -39,9 +42,9 @@ fn read_of_slice<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 fn read_of_insert<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     Write::defining(read.source()).ok_or(Mismatch)?;
     let footprint = read.footprint();
-    let tensor = skip_disjoint_writes(read.source(), &footprint, rewriter);
-    let holder = Write::defining(tensor)
-        .and_then(|write| Some((write, footprint.relative_to(&write.footprint())?)));
+    let (tensor, blocker) = latest_write(read.source(), &footprint, rewriter);
+    let holder =
+        Write::defining(tensor).zip(blocker.and_then(|written| footprint.relative_to(&written)));
     let Some((write, inside)) = holder else {
         require(tensor != read.source(), "the insert may write a part of what is read")?;
         read.require_no_write_back()?;

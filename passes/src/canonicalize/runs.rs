@@ -19,6 +19,7 @@ pub const PATTERNS: &[Pattern] = &[
 
 /// How many later writes are examined for one that may have been overwritten.
 const CANDIDATES: usize = 16;
+const NEXT: usize = 3;
 
 /// The run that ends in `last`, unless it goes on. This way each run is looked at once.
 fn complete_run(last: Write<'_>) -> Outcome<Vec<Write<'_>>> {
@@ -38,7 +39,10 @@ fn overwritten_inserts<'m>(last: Write<'m>, rewriter: &mut Rewriter<'m>) -> Outc
     let last_alike: FxHashMap<_, _> = bounds.iter().zip(0..).collect();
     let is_overwritten = |&at: &usize| {
         let alike = Some(last_alike[&bounds[at]]).filter(|&alike| alike > at);
-        let nearby = tree.meeting(&bounds[at], at + 1).take(CANDIDATES);
+        // Where the boxes say nothing, only the next few writes are worth the algebra's time.
+        let nearby = tree.meeting(&bounds[at], at + 1 + NEXT).take(CANDIDATES);
+        let next = (at + 1..run.len()).take(NEXT).filter(|&next| bounds[next].meets(&bounds[at]));
+        let nearby = next.chain(nearby.filter(|&later| bounds[later].is_comparable(&bounds[at])));
         let later: Vec<_> = nearby.map(|later| &footprints[later]).collect();
         let own = &footprints[at];
         let parts: Vec<_> = later.iter().filter_map(|later| later.relative_to(own)).collect();

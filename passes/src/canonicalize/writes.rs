@@ -61,6 +61,11 @@ fn redundant_insert<'m>(write: Write<'m>, rewriter: &mut Rewriter<'m>) -> Outcom
 /// The tensor that `value` was read from, if that was at the window that `write` writes.
 pub fn read_at<'m>(value: Value<'m>, write: Write<'m>) -> Option<(Value<'m>, Footprint<'m>)> {
     let read = Read::defining(value)?;
+    // Most slices are all constants, and go somewhere else.
+    let is_constant = read.operand_count() == 1 && write.operand_count() == 2;
+    if is_constant && read.attribute("static_offsets") != write.attribute("static_offsets") {
+        return None;
+    }
     (read.source().ty().rank() == write.destination().ty().rank()).then_some(())?;
     let footprint = write.footprint();
     read.footprint().equals(&footprint).is_yes().then_some((read.source(), footprint))

@@ -76,6 +76,12 @@ impl Bounds {
         })
     }
 
+    /// Whether the positions of both are counted from the same place in each dimension.
+    pub fn is_comparable(&self, other: &Self) -> bool {
+        let base = |interval: &Option<Interval>| interval.map(|interval| interval.base);
+        self.0.iter().zip(&other.0).step_by(2).all(|(a, b)| base(a) == base(b))
+    }
+
     /// Grows to hold `other` too.
     pub fn include(&mut self, other: &Self) {
         for (a, b) in self.0.iter_mut().zip(&other.0) {

@@ -14,26 +14,37 @@ use rustc_hash::FxHashMap;
 use super::{Bases, Bounds, Tree, Write};
 
 /// Most chains are shorter than this, and need no index.
-const PLAIN_STEPS: usize = 4;
+const PLAIN_STEPS: usize = 2;
 /// A stretch this long is sorted by position if its hull does not rule it out.
 const SORTED_LENGTH: usize = 31;
 
 /// The earliest version of `tensor` that has the same elements at `footprint`.
 pub fn skip_disjoint_writes<'m>(
-    mut tensor: Value<'m>,
+    tensor: Value<'m>,
     footprint: &Footprint<'m>,
     rewriter: &Rewriter<'m>,
 ) -> Value<'m> {
-    let misses = |write: &Write<'m>| write.footprint().is_disjoint(footprint).is_yes();
+    latest_write(tensor, footprint, rewriter).0
+}
+
+/// Like [`skip_disjoint_writes`]. If that version is the result of a write, adds its footprint.
+pub fn latest_write<'m>(
+    mut tensor: Value<'m>,
+    footprint: &Footprint<'m>,
+    rewriter: &Rewriter<'m>,
+) -> (Value<'m>, Option<Footprint<'m>>) {
     let mut steps = 0;
-    while let Some(write) = Write::defining(tensor).filter(misses) {
-        tensor = write.destination();
-        steps += 1;
+    while let Some(write) = Write::defining(tensor) {
+        let written = write.footprint();
+        if !written.is_disjoint(footprint).is_yes() {
+            return (tensor, Some(written));
+        }
+        (tensor, steps) = (write.destination(), steps + 1);
         if let Some(write) = Write::defining(tensor).filter(|_| steps >= PLAIN_STEPS) {
             tensor = rewriter.state::<Chains>().leap(write, footprint, rewriter).unwrap_or(tensor);
         }
     }
-    tensor
+    (tensor, None)
 }
 
 /// Says that the result of `write` is about to get other elements.
