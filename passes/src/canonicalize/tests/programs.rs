@@ -7,8 +7,7 @@ use crate::canonicalize::Canonicalizer;
 
 #[test]
 fn generated_programs_stay_valid_and_equal_and_settle_in_one_run() {
-    let seeds = std::env::var("KERF_SEEDS").map_or(60, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in 0..60 {
         run(&Canonicalizer::default(), &kerf_interp::generate(seed, 64), &mut Watch::default());
     }
 }
