@@ -11,6 +11,8 @@ usage: ./x COMMAND
 
   example   build Kerf, then fold and run examples/first.mlir
   test      run every check: formatting, lints, Rust tests and lit tests
+  bench     time Kerf beside NumPy, XLA, IREE and ONNX Runtime; see ./x bench --help
+            ./x bench --report [ARGS] also rewrites the figures of docs/performance.md
   dist      build the release archive, in target/dist
   setup     only install what is missing; after it, plain `cargo build` and `cargo test` work
 
@@ -55,9 +57,31 @@ run_dist() {
     pack_release "$target/release" "$target/dist"
 }
 
+run_bench() {
+    set_up_build
+    local peers=$target/bench/peers
+    if ! cmp -s bench/requirements.txt "$peers/requirements.txt"; then
+        echo "Installing the packages of bench/requirements.txt into $peers."
+        python3 -m venv "$peers" || die "The benchmarks need python3 with its venv module."
+        "$peers/bin/pip" install --quiet -r bench/requirements.txt
+        cp bench/requirements.txt "$peers"
+    fi
+    step cargo build --locked --release --bin kerf
+    local compare=("$peers/bin/python" bench/compare.py --kerf "$target/release/kerf")
+    if [ "${1:-}" != --report ]; then
+        step "${compare[@]}" "$@"
+        return
+    fi
+    compare+=(--rounds 3 move fuse contract more "${@:2}")
+    step "${compare[@]}" --json "$target/bench/all.json"
+    step "${compare[@]}" --json "$target/bench/one.json" --threads 1
+    step "$peers/bin/python" bench/report.py "$target/bench/all.json" "$target/bench/one.json"
+}
+
 case "$#:${1:-}" in
     1:example) run_example ;;
     1:test) run_tests ;;
+    *:bench) run_bench "${@:2}" ;;
     1:dist) run_dist ;;
     1:setup) set_up_build; set_up_checks; echo "Ready, with MLIR from $(readlink .mlir)." ;;
     1:help | 1:-h | 1:--help) usage ;;
