@@ -151,6 +151,9 @@ fn memrefs_are_compared_with_tensors() {
     assert_passes(check(fresh, Memory::Strict));
     assert_passes(check(in_place, Memory::Lenient));
     assert_differs(check(in_place, Memory::Strict), "argument 0 is overwritten");
+    let filling = format!("{in_place}\nlinalg.fill ins(%x : f32) outs(%r : memref<2xf32>)");
+    let donated = function("%v: memref<2xf32> {kerf.donated}, %x: f32", "memref<2xf32>", &filling);
+    assert_passes(check_with(&before, &donated, Memory::Strict));
     assert_differs(check(&leaking, Memory::Strict), "neither freed nor returned");
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kerf_ir::{Diagnostic, Module, Op, Position, Type};
+use kerf_ir::{Attribute, Diagnostic, Module, Op, Position, Type};
 use kerf_runtime::{Tensor, TensorRef};
 
 use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, shape};
@@ -77,7 +77,7 @@ pub(crate) struct Function<'p, 'm> {
 /// All that a caller can see of a call.
 pub(crate) struct Effects {
     pub results: Vec<Rc<Array>>,
-    /// The arguments afterwards. Only memrefs can have changed.
+    /// The arguments afterwards. Only memrefs can have changed, and donated ones don't count.
     pub arguments: Vec<Rc<Array>>,
     /// Where memory was allocated that is neither freed nor returned.
     pub leaks: Vec<Option<Position>>,
@@ -105,9 +105,17 @@ impl<'p, 'm> Function<'p, 'm> {
         inputs.iter().zip(&self.arguments).enumerate().map(import).collect()
     }
 
+    /// An attribute of the argument with this number.
+    pub fn argument_attribute(&self, number: usize, name: &str) -> Option<Attribute<'m>> {
+        let entries = self.op.attribute("arg_attrs")?.as_array()?.get(number)?.as_dictionary()?;
+        entries.into_iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+
     pub fn call(&self, inputs: &[Rc<Array>], budget: &Budget, mode: Mode) -> Result<Effects> {
+        let is_donated = |number| self.argument_attribute(number, "kerf.donated").is_some();
         let pass = |(number, (input, &ty))| {
-            argument(input, ty, budget, mode).map_err(|fault| of_argument(number, fault))
+            let owner = if is_donated(number) { Owner::Heap } else { Owner::Other };
+            argument(input, ty, owner, budget, mode).map_err(|fault| of_argument(number, fault))
         };
         let arguments = inputs.iter().zip(&self.arguments).enumerate().map(pass);
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
@@ -117,11 +125,13 @@ impl<'p, 'm> Function<'p, 'm> {
             results.iter().flat_map(Data::memref).any(|it| Rc::ptr_eq(&it.allocation, allocation))
         };
         machine.heap.retain(|(allocation, _)| allocation.is_live() && !is_returned(allocation));
-        let snapshots =
-            |all: &[Data]| all.iter().map(|it| it.snapshot(budget)).collect::<Result<_>>();
+        let afterwards = |(number, argument): (usize, &Data)| match is_donated(number) {
+            true => Ok(inputs[number].clone()),
+            false => argument.snapshot(budget),
+        };
         Ok(Effects {
-            results: snapshots(&results)?,
-            arguments: snapshots(&arguments)?,
+            results: results.iter().map(|result| result.snapshot(budget)).collect::<Result<_>>()?,
+            arguments: arguments.iter().enumerate().map(afterwards).collect::<Result<_>>()?,
             leaks: machine.heap.into_iter().map(|(_, position)| position).collect(),
         })
     }
@@ -132,7 +142,13 @@ fn of_argument(number: usize, mut fault: Fault) -> Fault {
     fault
 }
 
-fn argument(input: &Rc<Array>, ty: Type<'_>, budget: &Budget, mode: Mode) -> Result<Data> {
+fn argument(
+    input: &Rc<Array>,
+    ty: Type<'_>,
+    owner: Owner,
+    budget: &Budget,
+    mode: Mode,
+) -> Result<Data> {
     let promise = shape::StaticShape::of(ty);
     promise.check_extents(&input.shape)?;
     if ty == ty.element() {
@@ -140,13 +156,20 @@ fn argument(input: &Rc<Array>, ty: Type<'_>, budget: &Budget, mode: Mode) -> Res
     } else if !ty.is_memref() {
         return Ok(Data::Array(input.clone()));
     }
-    let memref = lay_out(&input.shape, ty, budget, mode.is_awkward && !ty.is_dense_memref())?;
+    let memref =
+        lay_out(&input.shape, ty, owner, budget, mode.is_awkward && !ty.is_dense_memref())?;
     shape::each_index(&input.shape, |index| memref.store(index, input.get(index)?))?;
     Ok(memref.into())
 }
 
 /// Memory for an argument. Strides that its type leaves open are dense, or else leave gaps.
-fn lay_out(extents: &[i64], ty: Type<'_>, budget: &Budget, has_gaps: bool) -> Result<MemRef> {
+fn lay_out(
+    extents: &[i64],
+    ty: Type<'_>,
+    owner: Owner,
+    budget: &Budget,
+    has_gaps: bool,
+) -> Result<MemRef> {
     let layout = ty.layout();
     if layout.is_none() && ty.rank().is_some() {
         return Err(Fault::unsupported(format_args!("the layout of `{ty}`")));
@@ -166,7 +189,7 @@ fn lay_out(extents: &[i64], ty: Type<'_>, budget: &Budget, has_gaps: bool) -> Re
     let offset = layout.and_then(|layout| layout.offset).unwrap_or(start.saturating_add(3 * gap));
     let element = Element::of(ty)?;
     let count = span.saturating_add(offset.saturating_sub(start).max(0));
-    let allocation = Allocation::new(count, element, Owner::Other, budget)?;
+    let allocation = Allocation::new(count, element, owner, budget)?;
     let base = start.saturating_sub(offset).max(0).saturating_mul(element.size() as i64);
     Ok(MemRef { allocation, base, element, offset, shape: extents.into(), strides })
 }

@@ -76,11 +76,9 @@ impl Space {
         let (integers, floats) = mentioned_numbers(function.op);
         let mut space =
             Self { arguments: vec![], knobs: vec![], examples: vec![], integers, floats };
-        let attributes = function.op.attribute("arg_attrs").and_then(|all| all.as_array());
         for (number, value) in function.op.body().arguments().into_iter().enumerate() {
-            let entries = attributes.as_ref().and_then(|all| all.get(number)?.as_dictionary());
-            let example = entries.iter().flatten().find(|(name, _)| *name == "kerf.example");
-            space.add(value, example.and_then(|(_, example)| example.as_ints()).as_deref())?;
+            let example = function.argument_attribute(number, "kerf.example");
+            space.add(value, example.and_then(|example| example.as_ints()).as_deref())?;
         }
         Ok(space)
     }

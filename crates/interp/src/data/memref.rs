@@ -13,7 +13,7 @@ use crate::fault::{Fault, Result, expect_inside};
 /// Who may write and free an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
-    /// From `memref.alloc`: the only kind that may be freed.
+    /// From `memref.alloc`, or donated: the only kind that may be freed.
     Heap,
     /// An argument, a mutable global or a stack slot.
     Other,

@@ -46,6 +46,7 @@ const COMPUTING: &[(u32, Production)] = &[
     (3, Generator::transpose),
     (2, Generator::broadcast),
     (6, Generator::reduce),
+    (2, Generator::row_chain),
     (1, Generator::argmax),
     (1, Generator::softmax),
     (4, Generator::contraction),
@@ -125,8 +126,14 @@ struct Function {
 
 impl Generator {
     fn main(mut self, most_steps: usize) -> String {
-        let shape = self.shape(0..=4);
-        let first = self.new_tensor(self.element, &shape);
+        let first = if self.limit >= 3000 && self.chance(25) {
+            let shape = [self.rng.i64(8..20), self.rng.i64(64..140)];
+            let rows = self.new_tensor(self.element, &shape);
+            self.row_chain(rows)
+        } else {
+            let shape = self.shape(0..=4);
+            self.new_tensor(self.element, &shape)
+        };
         self.remember(&first);
         for _ in 0..self.rng.usize(1..=most_steps) {
             let source = self.pick_tensor();

@@ -215,34 +215,53 @@ impl Generator {
 
     /// Reduces over some dimensions, and perhaps spreads the result over them again.
     pub(super) fn reduce(&mut self, source: Tensor) -> Tensor {
-        let (rank, element) = (source.ty.rank(), source.ty.element);
+        let rank = source.ty.rank();
         let Some(surely) = self.rng.choice(0..rank) else { return self.broadcast(source) };
         let (reduced, kept): (Vec<_>, Vec<_>) =
             (0..rank).partition(|&dim| dim == surely || self.chance(25));
-        let ty = source.ty.select(&kept);
-        let result = if self.chance(25) {
-            let (op, into) = (self.combiner(element), self.accumulator(&ty));
-            let text = format!(
-                "linalg.reduce {{ {op} }} ins({source}) outs({into}) dimensions = {reduced:?}"
-            );
-            Tensor::new(self.op(text), ty)
-        } else {
-            let (inputs, count) = (self.inputs_around(&source), self.pick(&[1, 1, 1, 2]));
-            let outputs = (0..count).map(|_| (self.accumulator(&ty), kept.clone())).collect();
-            let mut results = self.generic(rank, (inputs, outputs), |this, scalars| {
-                let (inputs, totals) = scalars.split_at(scalars.len() - count);
-                totals.iter().map(|total| this.accumulate(total, inputs)).collect()
-            });
-            results[1..].iter().for_each(|other| self.remember(other));
-            results.swap_remove(0)
-        };
-        if self.chance(70) {
-            return result;
+        let result = self.reduce_over(&source, &reduced, &kept);
+        if self.chance(70) { result } else { self.spread(source, (result, kept)) }
+    }
+
+    /// Like a softmax or a normalization: each row is reduced and combined with that, in turns.
+    pub(super) fn row_chain(&mut self, mut rows: Tensor) -> Tensor {
+        let Some(last) = rows.ty.rank().checked_sub(1) else { return self.broadcast(rows) };
+        for _ in 0..self.rng.usize(1..4) {
+            let totals = self.reduce_over(&rows, &[last], &all(last));
+            let totals = if self.chance(30) { self.update(totals) } else { totals };
+            if self.chance(10) {
+                self.leave(&totals.name, &totals.ty);
+            }
+            rows = self.spread(rows, (totals, all(last)));
         }
+        rows
+    }
+
+    fn reduce_over(&mut self, source: &Tensor, reduced: &[usize], kept: &[usize]) -> Tensor {
+        let ty = source.ty.select(kept);
+        if self.chance(25) {
+            let (op, into) = (self.combiner(ty.element), self.accumulator(&ty));
+            let head = format!("linalg.reduce {{ {op} }} ins({source}) outs({into})");
+            return Tensor::new(self.op(format!("{head} dimensions = {reduced:?}")), ty);
+        }
+        let (inputs, count) = (self.inputs_around(source), self.pick(&[1, 1, 1, 2]));
+        let outputs = (0..count).map(|_| (self.accumulator(&ty), kept.to_vec())).collect();
+        let mut results = self.generic(source.ty.rank(), (inputs, outputs), |this, scalars| {
+            let (inputs, totals) = scalars.split_at(scalars.len() - count);
+            totals.iter().map(|total| this.accumulate(total, inputs)).collect()
+        });
+        results[1..].iter().for_each(|other| self.remember(other));
+        results.swap_remove(0)
+    }
+
+    /// Combines each element with its total.
+    fn spread(&mut self, source: Tensor, totals: Indexed) -> Tensor {
+        let (rank, element) = (source.ty.rank(), source.ty.element);
         let into = (self.destination(&source.ty), all(rank));
-        let operands = (vec![(source, all(rank)), (result, kept)], vec![into]);
-        self.generic(rank, operands, |this, scalars| vec![this.expression(element, &scalars[..2])])
-            .swap_remove(0)
+        let operands = (vec![(source, all(rank)), totals], vec![into]);
+        let body =
+            |this: &mut Self, scalars: &[Number]| vec![this.expression(element, &scalars[..2])];
+        self.generic(rank, operands, body).swap_remove(0)
     }
 
     fn accumulate(&mut self, total: &Number, inputs: &[Number]) -> Number {
