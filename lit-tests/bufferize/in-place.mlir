@@ -1,4 +1,4 @@
-// RUN: kerf-opt %s --kerf-bufferize  | FileCheck %s
+// RUN: kerf-opt %s --kerf-bufferize --check-semantics | FileCheck %s
 
 // CHECK-LABEL: @slices_are_views
 // CHECK-NEXT:  %[[ROW:.*]] = memref.subview %arg0[%arg1, 7] [1, 4] [1, -2] {{.*}} strided<[-2], offset: ?>
