@@ -113,3 +113,21 @@ fn a_long_chain_of_inserts_shares_one_buffer() {
     );
     assert_eq!(assert_agrees(&source, &[floats(&[1200])]).statistic("allocations"), 1);
 }
+
+#[test]
+fn a_pad_or_concat_folds_into_its_elementwise_consumer() {
+    let source = "
+      func.func @main(%x: tensor<32x64xf32>, %y: tensor<34x128xf32>, %edge: f32) -> tensor<34x128xf32> {
+        %negated = arith.negf %x : tensor<32x64xf32>
+        %wide = tensor.concat dim(1) %negated, %x : (tensor<32x64xf32>, tensor<32x64xf32>) -> tensor<32x128xf32>
+        %scaled = arith.addf %wide, %wide : tensor<32x128xf32>
+        %padded = tensor.pad %scaled low[1, 0] high[1, 0] {
+        ^bb0(%i: index, %j: index):
+          tensor.yield %edge : f32
+        } : tensor<32x128xf32> to tensor<34x128xf32>
+        %r = arith.mulf %padded, %y : tensor<34x128xf32>
+        return %r : tensor<34x128xf32>
+      }";
+    let function = assert_agrees(source, &[floats(&[32, 64]), floats(&[34, 128]), floats(&[])]);
+    assert_eq!([function.statistic("copies"), function.statistic("arena bytes")], [0, 0]);
+}

@@ -3,11 +3,13 @@
 //! - `prepare` puts generics into the form that the rest looks for;
 //! - `interleave` turns inserts that alternate along a row into one generic;
 //! - `plan` decides which producers are computed inside their consumers, and `merge` does that;
+//! - `pieces` moves elementwise ops inside a pad or concat that they read;
 //! - `reductions` splits long ones for threads, and sums half floats in `f32`;
 //! - `rows` runs what is left of a chain row by row, so that a row stays in cache.
 
 mod interleave;
 mod merge;
+mod pieces;
 mod plan;
 mod prepare;
 mod reductions;
@@ -19,6 +21,9 @@ use kerf_rewrite::remove_dead_and_duplicate_ops;
 
 use crate::structured::Generic;
 
+/// How many pads and concats inside each other an elementwise op moves into.
+const MAX_NESTING: usize = 2;
+
 /// What fusing came to.
 #[derive(Default)]
 pub(crate) struct Counts {
@@ -27,21 +32,21 @@ pub(crate) struct Counts {
 }
 
 pub(crate) fn run(function: Op<'_>) -> Result<Counts> {
+    let generics = || function.descendants().into_iter().filter_map(Generic::of);
     crate::decompose::run(function)?;
     function.descendants().into_iter().for_each(interleave::rewrite);
-    function
-        .descendants()
-        .into_iter()
-        .filter_map(Generic::of)
-        .for_each(|generic| reductions::widen(&generic));
+    generics().for_each(|generic| reductions::widen(&generic));
     prepare::detach(function);
     remove_dead_and_duplicate_ops(function);
-    let inlined = merge::run(&plan::Plan::of(function));
-    function
-        .descendants()
-        .into_iter()
-        .filter_map(Generic::of)
-        .for_each(|generic| reductions::split(&generic));
+    let mut inlined = merge::run(&plan::Plan::of(function));
+    for _ in 0..MAX_NESTING {
+        if generics().filter(pieces::distribute).count() == 0 {
+            break;
+        }
+        remove_dead_and_duplicate_ops(function);
+        inlined += merge::run(&plan::Plan::of(function));
+    }
+    generics().for_each(|generic| reductions::split(&generic));
     prepare::sink_fills(function);
     let row_groups = rows::run(function);
     remove_dead_and_duplicate_ops(function);
