@@ -39,6 +39,17 @@ fn every_encoding_gives_the_clean_result() {
 }
 
 #[test]
+fn every_encoding_runs() {
+    let values = (0..24).map(|value| value.to_string()).collect::<Vec<_>>().join(",");
+    let inputs = ["--input", &format!("6x4xf32={values}"), "--input", "i64=2"];
+    let expected = ["--expect", "4xf32=8,9,10,11", "--engine=interp", "--entry=row"];
+    for bytes in as_people_save(ROW) {
+        let scratch = Scratch::with("à lire.mlir", bytes);
+        scratch.kerf(&[&["run", "à lire.mlir"][..], &inputs, &expected].concat()).succeeds();
+    }
+}
+
+#[test]
 fn every_encoding_gives_the_clean_error() {
     let broken = ROW.replace("[1, 4]", "[1, 4");
     let error = |bytes| Scratch::with("f.mlir", bytes).kerf_opt(&["f.mlir"]).fails(1, "f.mlir:3:");

@@ -13,12 +13,17 @@ func.func @f(%x: i32, %n: index) -> i32 {
     scf.yield %sum : i32
   }
   return %sum : i32
+}
+func.func @g(%row: tensor<2xf32>, %into: tensor<2x2xf32>) {
+  %rows = linalg.broadcast ins(%row : tensor<2xf32>) outs(%into : tensor<2x2xf32>) dimensions = [0]
+  return
 }"#;
 
 #[test]
 fn values_keep_the_names_of_the_source() {
     let indented = NAMED.replace('\n', "\n  ");
-    assert_eq!(kerf::snapshot(&[], "", NAMED).unwrap(), format!("module {{\n  {indented}\n}}\n"));
+    let printed = kerf::snapshot(&[], "", NAMED).unwrap().replace(" \n", "\n");
+    assert_eq!(printed, format!("module {{\n  {indented}\n}}\n"));
 }
 
 #[test]

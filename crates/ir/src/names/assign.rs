@@ -107,7 +107,7 @@ impl<'a, 'm> Namer<'a, 'm> {
         op.results().first().into_iter().for_each(|&first| self.consider(first));
     }
 
-    /// Among equal claims the last wins, since helper ops come before the op that uses them.
+    /// Among equal claims the last op wins, since helper ops come before the op that uses them.
     fn consider(&mut self, value: Value<'m>) {
         let (location, context) = (value.location(), value.module().context());
         let written =
@@ -129,6 +129,8 @@ impl<'a, 'm> Namer<'a, 'm> {
         };
         match self.heirs.entry(location) {
             Entry::Occupied(heir) if heir.get().0 > claim => {}
+            // The arguments of a named `linalg` op's hidden body borrow its operands' locations.
+            Entry::Occupied(heir) if heir.get().0 == claim && value.defining_op().is_none() => {}
             entry => drop(entry.insert_entry((claim, value))),
         }
     }

@@ -21,7 +21,7 @@ pub(super) const EDITS: [Edit; 8] = [
     Edit { count: |op| is_inner(op).into(), apply: turn_into_arguments },
     Edit { count: |op| if is_inner(op) { op.operand_count() } else { 0 }, apply: bypass },
     Edit { count: |op| if is_inner(op) { op.region_count() } else { 0 }, apply: unwrap_region },
-    Edit { count: |op| op.is("func.func").into(), apply: drop_arguments },
+    Edit { count: |op| plain_body(op).map_or(0, Block::argument_count), apply: drop_argument },
     Edit { count: |op| op.discardable_attributes().len(), apply: drop_attribute },
 ];
 
@@ -104,26 +104,28 @@ fn unwrap_region(op: Op<'_>, index: usize) -> bool {
     turn_into_arguments(op, 0)
 }
 
-/// A block can't lose arguments, so the ops move to a new function.
-fn drop_arguments(function: Op<'_>, _: usize) -> bool {
-    let blocks: Vec<_> = function.blocks().collect();
-    let &[old] = blocks.as_slice() else { return false };
-    let kept: Vec<_> = old.arguments().into_iter().filter(|argument| argument.is_used()).collect();
-    if kept.len() == old.argument_count() {
+/// The body of a function that has one block.
+fn plain_body(op: Op<'_>) -> Option<Block<'_>> {
+    op.blocks().next().filter(|_| op.is("func.func") && op.blocks().count() == 1)
+}
+
+/// A block can't lose an argument, so the ops move to a new one.
+fn drop_argument(function: Op<'_>, index: usize) -> bool {
+    let Some(old) = plain_body(function).filter(|body| !body.argument(index).is_used()) else {
         return false;
-    }
-    let builder = Builder::before(function).op("func.func");
-    let copy = builder.attributes(&function.attributes()).regions(1).build();
-    let new = copy.region(0).add_block(&[]);
-    for &argument in &kept {
+    };
+    let holder = Builder::before(function).op("builtin.module").regions(1).build();
+    holder.region(0).take_blocks(function.region(0));
+    let new = function.region(0).add_block(&[]);
+    for argument in old.arguments().into_iter().filter(|argument| argument.index() != index) {
         let replacement = new.add_argument(argument.ty());
         replacement.set_argument_location(argument.location());
         argument.replace_uses_with(replacement);
     }
     old.ops().for_each(|op| op.move_to_end(new));
-    edit_list(copy, "arg_attrs", |all| kept.iter().map(|argument| all[argument.index()]).collect());
-    set_signature(copy, None);
-    function.erase();
+    holder.erase();
+    edit_list(function, "arg_attrs", |all| [&all[..index], &all[index + 1..]].concat());
+    set_signature(function, None);
     true
 }
 

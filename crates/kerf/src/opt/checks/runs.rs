@@ -117,3 +117,27 @@ pub(super) fn has_flags(runs: &[Run], recipe: &[OsString]) -> bool {
         recipe.iter().all(|flag| words.contains(&bare(&flag.to_string_lossy())))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_pipes_into_file_check_are_replayed() {
+        let stages = |command| Run::parse(1, command).stages;
+        assert_eq!(
+            stages("a-opt -x='y z' < %s | a-opt | FileCheck %s"),
+            [vec!["-x=y z", "%s"], vec![]]
+        );
+        for command in [
+            "a-opt %s",
+            "a-opt %s -o=elsewhere | FileCheck %s",
+            "a-opt %s 2>&1 | FileCheck %s",
+            "a-opt %t | FileCheck %s",
+            "a-opt %s | sed 1d | FileCheck %s",
+            "a-opt '%s | FileCheck %s",
+        ] {
+            assert!(stages(command).is_empty(), "{command}");
+        }
+    }
+}
