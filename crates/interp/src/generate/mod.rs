@@ -46,6 +46,7 @@ const COMPUTING: &[(u32, Production)] = &[
     (3, Generator::transpose),
     (2, Generator::broadcast),
     (6, Generator::reduce),
+    (4, Generator::through_view),
     (2, Generator::row_chain),
     (1, Generator::argmax),
     (1, Generator::softmax),

@@ -152,6 +152,16 @@ impl Generator {
         self.extract(&source, &window)
     }
 
+    /// A slice that starts at the origin.
+    pub(super) fn prefix(&mut self, source: &Tensor) -> Tensor {
+        let span = |&extent: &i64| {
+            let size = if self.chance(40) { extent } else { self.rng.i64(extent.min(1)..=extent) };
+            self.span(0, size, 1)
+        };
+        let window = Window(source.ty.shape.iter().map(span).collect());
+        self.extract(source, &window)
+    }
+
     fn overwrite_part(&mut self, whole: Tensor) -> Tensor {
         let (window, element) = (self.window(&whole), whole.ty.element);
         let part = self.tensor(element, &window.ty(element).shape);

@@ -223,6 +223,18 @@ impl Generator {
         if self.chance(70) { result } else { self.spread(source, (result, kept)) }
     }
 
+    /// Computes on a slice or a reshape of a result that has no other use, which invites fusion.
+    pub(super) fn through_view(&mut self, source: Tensor) -> Tensor {
+        let made = self.elementwise(source);
+        let view = match self.rng.u8(..5) {
+            0 => self.expand(made),
+            1 => self.collapse(made),
+            2 => self.extract_slice(made),
+            _ => self.prefix(&made),
+        };
+        if self.chance(50) { self.reduce(view) } else { self.elementwise(view) }
+    }
+
     /// Like a softmax or a normalization: each row is reduced and combined with that, in turns.
     pub(super) fn row_chain(&mut self, mut rows: Tensor) -> Tensor {
         let Some(last) = rows.ty.rank().checked_sub(1) else { return self.broadcast(rows) };
