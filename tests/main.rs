@@ -3,6 +3,7 @@
 mod arguments;
 mod bad_input;
 mod batch;
+mod bundles;
 mod checker;
 mod command_line;
 mod compiled;

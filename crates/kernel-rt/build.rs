@@ -2,7 +2,7 @@
 //! `std`, into the one object file that every bundle links.
 
 use std::env;
-use std::path::Path;
+
 use std::process::Command;
 
 fn main() {
@@ -14,14 +14,15 @@ fn main() {
     println!("cargo::rerun-if-changed=src");
     let variable = |name| env::var_os(name).expect("cargo sets it");
     // The user's RUSTFLAGS stay out: this code must start on any processor, to say what it lacks.
+    // Only when it links does rustc merge `std` into the object; the archive itself goes unused.
     let status = Command::new(variable("RUSTC"))
+        .args(["src/lib.rs", "--crate-name=runtime", "--crate-type=staticlib", "--edition=2024"])
         .args([
-            "src/lib.rs",
-            "--crate-name=kerf_kernel_rt",
-            "--crate-type=staticlib",
-            "--edition=2024",
+            "--cfg=in_bundle",
+            "--cfg=feature=\"bundle\"",
+            "--emit=obj,link",
+            "--cap-lints=allow",
         ])
-        .args(["--cfg=in_bundle", "--cfg=feature=\"bundle\"", "--emit=obj", "--cap-lints=allow"])
         .args([
             "-Copt-level=3",
             "-Clto=fat",
@@ -31,8 +32,8 @@ fn main() {
         ])
         .arg("--target")
         .arg(variable("TARGET"))
-        .arg("-o")
-        .arg(Path::new(&variable("OUT_DIR")).join("runtime.o"))
+        .arg("--out-dir")
+        .arg(variable("OUT_DIR"))
         .status();
     assert!(
         status.is_ok_and(|status| status.success()),

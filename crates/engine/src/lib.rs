@@ -6,8 +6,10 @@
 //! | run the pipeline for the arguments' layouts | `lower` |
 //! | make an object file for a processor | `llvm`, `target` |
 //! | link it into this process | `jit` |
+//! | or into a library with a C interface | `bundle` |
 //! | check arguments, call, and take the results | `signature`, `invoke`, `function` |
 
+mod bundle;
 mod function;
 mod invoke;
 mod jit;
@@ -19,6 +21,7 @@ mod signature;
 mod target;
 mod weights;
 
+pub use bundle::{Bundle, BundleOptions, Library, LibraryKind, LoadedBundle};
 pub use function::{Argument, Function, Memory, Options};
 pub use profile::KernelProfile;
 pub use recipe::entry_function;

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, KernelProfile};
-use kerf_runtime::TensorRef;
+use kerf_engine::{Function, KernelProfile, LoadedBundle};
+use kerf_runtime::{Tensor, TensorRef};
 use serde_json::{Value, json};
 
 use super::program::ProgramFlags;
@@ -31,6 +31,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let start = Instant::now();
+    if let Some(bundle) = arguments.program.bundle()? {
+        return time_bundle(arguments, &bundle);
+    }
     let module = arguments.program.read()?;
     let copy = module.clone();
     let function = arguments.program.compile(module, false)?;
@@ -38,8 +41,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let inputs = arguments
         .program
         .inputs(function.signature().arguments().iter().map(|port| Some(port.kind())))?;
-    let mut times = time_calls(&function, &views(&inputs), arguments.runs)?;
-    times.sort();
+    let times = time_calls(|inputs| function.call(inputs), &views(&inputs), arguments.runs)?;
     let (arena, kernel_count) = (
         function.statistic("arena bytes"),
         function.statistic("kernels") + function.statistic("contractions"),
@@ -70,18 +72,36 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     tool::print(if arguments.json { format!("{report}\n") } else { as_text(&report) })
 }
 
+/// A bundle is compiled already, and counts nothing.
+fn time_bundle(arguments: &Arguments, bundle: &LoadedBundle) -> Result<(), Failure> {
+    if arguments.profile {
+        return Err(Failure::usage("a bundle can't be profiled"));
+    }
+    let kinds = bundle.signature().arguments().iter().map(|port| Some(port.kind()));
+    let inputs = arguments.program.inputs(kinds)?;
+    let times = time_calls(|inputs| bundle.call(inputs), &views(&inputs), arguments.runs)?;
+    let (median, runs) = (milliseconds(times[times.len() / 2]), times.len());
+    tool::print(match arguments.json {
+        true => format!("{}\n", json!({ "median_ms": median, "runs": runs })),
+        false => format!("call     {median:.3} ms (median of {runs})\n"),
+    })
+}
+
+/// The times of warm calls, shortest first.
 fn time_calls(
-    function: &Function,
+    function: impl Fn(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
     inputs: &[&TensorRef],
     runs: u32,
 ) -> Result<Vec<Duration>, Failure> {
     let call = |_| {
         let start = Instant::now();
-        drop(function.call(inputs)?);
+        drop(function(inputs)?);
         Ok(start.elapsed())
     };
     let times: Result<Vec<_>, Failure> = (0..WARM_UP_CALLS + runs).map(call).collect();
-    Ok(times?.split_off(WARM_UP_CALLS as usize))
+    let mut times = times?.split_off(WARM_UP_CALLS as usize);
+    times.sort();
+    Ok(times)
 }
 
 /// What each kernel does in `runs` warm calls.

@@ -2,6 +2,7 @@
 
 mod bench;
 mod check;
+mod compile;
 mod completions;
 mod fuzz;
 mod program;
@@ -24,6 +25,7 @@ struct Cli {
 enum Command {
     Run(run::Arguments),
     Bench(bench::Arguments),
+    Compile(compile::Arguments),
     Check(check::Arguments),
     Fuzz(fuzz::Arguments),
     Reduce(reduce::Arguments),
@@ -40,6 +42,7 @@ impl Command {
         match self {
             Self::Run(arguments) => run::run(&arguments),
             Self::Bench(arguments) => bench::run(&arguments),
+            Self::Compile(arguments) => compile::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Fuzz(arguments) => fuzz::run(&arguments),
             Self::Reduce(arguments) => reduce::run(&arguments),

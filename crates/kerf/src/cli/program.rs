@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, Options};
+use kerf_engine::{Function, LoadedBundle, Options};
 use kerf_ir::{Context, Module};
 use kerf_runtime::{ElementKind, Tensor, load_input};
 
@@ -19,7 +19,7 @@ const MAX_THREADS: usize = 1024;
 
 #[derive(clap::Args)]
 pub(super) struct ProgramFlags {
-    /// An MLIR file, as text or bytecode; - is standard input
+    /// An MLIR file, as text or bytecode, or a bundle; - is standard input
     pub file: PathBuf,
     /// The function to run [default: main, or else the only public one]
     #[arg(long, value_name = "NAME")]
@@ -38,6 +38,20 @@ fn thread_count(text: &str) -> Result<usize, String> {
 }
 
 impl ProgramFlags {
+    /// The file as a bundle, if it is one.
+    pub fn bundle(&self) -> Result<Option<LoadedBundle>, Failure> {
+        if !LoadedBundle::is_library(&self.file) {
+            return Ok(None);
+        }
+        let bundle = LoadedBundle::open(&self.file, self.threads)?;
+        match &self.entry {
+            Some(entry) if entry.trim_start_matches('@') != bundle.function() => {
+                Err(Failure::error(format!("the bundle holds only @{}", bundle.function())))
+            }
+            _ => Ok(Some(bundle)),
+        }
+    }
+
     pub fn read(&self) -> Result<Module, Failure> {
         with_progress(|report| {
             report.inspect(|report| report("parsing"));
@@ -72,7 +86,7 @@ pub(super) fn load_all(
 }
 
 /// Runs `work`, which names its steps to the function that it is given, if any.
-fn with_progress<T>(
+pub(super) fn with_progress<T>(
     work: impl FnOnce(Option<fn(&str)>) -> kerf_ir::Result<T>,
 ) -> Result<T, Failure> {
     fn show(line: &str) {

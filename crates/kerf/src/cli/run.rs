@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use kerf_engine::entry_function;
+use kerf_engine::{Signature, entry_function};
 use kerf_interp::{Limits, element_kind};
 use kerf_ir::{Diagnostic, Severity};
 use kerf_runtime::{Tensor, TensorRef, Tolerance, write_npy_files};
@@ -45,9 +45,13 @@ enum Engine {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let results = match arguments.engine {
-        Engine::Jit => compiled(arguments)?,
-        Engine::Interp => interpreted(arguments)?,
+    let results = match (arguments.engine, arguments.program.bundle()?) {
+        (Engine::Jit, None) => compiled(arguments)?,
+        (Engine::Jit, Some(bundle)) => {
+            bundle.call(&views(&arguments.inputs(bundle.signature())?))?
+        }
+        (Engine::Interp, None) => interpreted(arguments)?,
+        (Engine::Interp, Some(_)) => return Err(Failure::usage("a bundle can't be interpreted")),
     };
     let expected = load_all(&arguments.expected, results.iter().map(|result| Some(result.kind())))?;
     if !arguments.outputs.is_empty() {
@@ -66,11 +70,7 @@ pub(super) fn views(tensors: &[Tensor]) -> Vec<&TensorRef> {
 
 fn compiled(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
     let function = arguments.program.compile(arguments.program.read()?, false)?;
-    arguments.check_result_count(function.signature().results().len())?;
-    let inputs = arguments
-        .program
-        .inputs(function.signature().arguments().iter().map(|port| Some(port.kind())))?;
-    Ok(function.call(&views(&inputs))?)
+    Ok(function.call(&views(&arguments.inputs(function.signature())?))?)
 }
 
 fn interpreted(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
@@ -95,6 +95,11 @@ fn interpreted(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
 }
 
 impl Arguments {
+    fn inputs(&self, signature: &Signature) -> Result<Vec<Tensor>, Failure> {
+        self.check_result_count(signature.results().len())?;
+        self.program.inputs(signature.arguments().iter().map(|port| Some(port.kind())))
+    }
+
     fn check_result_count(&self, results: usize) -> Result<(), Failure> {
         let given = [("--output", self.outputs.len()), ("--expect", self.expected.len())];
         match given.into_iter().find(|&(_, count)| count != 0 && count != results) {

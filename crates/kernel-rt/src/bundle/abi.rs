@@ -47,8 +47,8 @@ pub struct Type {
     pub element: i32,
     /// The size of one element.
     pub element_bytes: i32,
-    /// 1 for a plain number, which callers pass like a tensor of rank 0.
-    pub is_scalar: i32,
+    /// The width of a plain number, which callers pass like a tensor of rank 0; else 0.
+    pub scalar_bits: i32,
     /// The number of dimensions.
     pub rank: i32,
     /// `rank` extents, -1 where any will do.
@@ -96,10 +96,30 @@ pub(super) unsafe fn slice<'a, T>(items: *const T, count: usize) -> &'a [T] {
 #[repr(C)]
 pub(super) struct Image {
     pub signature: Signature,
+    /// What the processor must have, by LLVM's names.
+    pub features: Array<*const c_char>,
+    /// From the one that assumes most about the arguments to the one that assumes least.
+    pub variants: Array<Variant>,
+}
+
+/// The code for one layout of all arguments.
+#[repr(C)]
+pub(super) struct Variant {
+    pub layout: Layout,
     pub entry: unsafe extern "C" fn(*const Context, *const u64, *mut u64, depth: i64) -> c_int,
     pub constants: Array<Array<u8>>,
     /// A message for each failure site.
     pub failures: Array<*const c_char>,
-    /// What the processor must have, by LLVM's names.
-    pub features: Array<*const c_char>,
+}
+
+/// What code assumes about a view. Each is a special case of the next.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layout {
+    /// Row-major order without gaps.
+    Dense,
+    /// The last stride is 1.
+    Rows,
+    /// Nothing.
+    Strided,
 }

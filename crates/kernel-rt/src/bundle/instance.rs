@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use super::abi::{ABI_VERSION, Descriptor, Image, Status, Type};
+use super::abi::{ABI_VERSION, Descriptor, Image, Status, Type, Variant};
 use super::strided::Strided;
 use super::{Error, checked_features, text, wrong_call};
 use crate::{Buffer, Call, Detached, Program, ThreadPool};
@@ -10,7 +10,8 @@ use crate::{Buffer, Call, Detached, Program, ThreadPool};
 /// `kerf_instance`.
 pub struct Instance {
     image: &'static Image,
-    program: Program,
+    /// One for each variant.
+    programs: Vec<Program>,
     pool: ThreadPool,
 }
 
@@ -34,11 +35,9 @@ impl Instance {
             Ok(threads) => ThreadPool::new(threads),
             Err(_) => return Err(wrong_call(format!("the number of threads is {threads}"))),
         };
-        Ok(Self {
-            image,
-            program: Program::new(image.constants.iter().map(|bytes| &**bytes)),
-            pool,
-        })
+        let program =
+            |variant: &Variant| Program::new(variant.constants.iter().map(|bytes| &**bytes));
+        Ok(Self { image, programs: image.variants.iter().map(program).collect(), pool })
     }
 
     pub fn check_counts(&self, arguments: usize, results: usize) -> Result<(), Error> {
@@ -95,7 +94,12 @@ impl Instance {
         inputs: &[Strided],
         outputs: &[Option<Strided>],
     ) -> Result<Vec<Option<OwnedResult>>, Error> {
-        let mut call = Call::new(&self.program, &self.pool);
+        let suits = |variant: &Variant| inputs.iter().all(|input| input.layout() <= variant.layout);
+        let mut variants = self.image.variants.iter().zip(&self.programs);
+        let (variant, program) = variants
+            .find(|(variant, _)| suits(variant))
+            .ok_or_else(|| wrong_call("the bundle has no code for these strides".into()))?;
+        let mut call = Call::new(program, &self.pool);
         for (index, output) in outputs.iter().enumerate() {
             let others = outputs.iter().enumerate().filter(|&(other, _)| other != index);
             let mut others = others.filter_map(|(_, other)| other.as_ref()).chain(inputs);
@@ -107,7 +111,7 @@ impl Instance {
             }
         }
         // SAFETY: the caller's promise.
-        let mut words = unsafe { self.enter(&mut call, inputs) }?;
+        let mut words = unsafe { self.enter(variant, &mut call, inputs) }?;
         let mut rest = &mut words[..];
         let results = self.image.signature.results.iter().zip(outputs).enumerate();
         let results = results.map(|(index, (ty, output))| {
@@ -133,8 +137,13 @@ impl Instance {
     }
 
     /// Runs the compiled code, and gives the words of its results.
-    unsafe fn enter(&self, call: &mut Call, inputs: &[Strided]) -> Result<Vec<u64>, Error> {
-        let Image { signature, entry, failures, .. } = self.image;
+    unsafe fn enter(
+        &self,
+        variant: &Variant,
+        call: &mut Call,
+        inputs: &[Strided],
+    ) -> Result<Vec<u64>, Error> {
+        let (signature, Variant { entry, failures, .. }) = (&self.image.signature, variant);
         let mut arguments = Vec::new();
         for (input, ty) in inputs.iter().zip(&*signature.arguments) {
             // SAFETY: the input is checked.
@@ -172,11 +181,11 @@ fn check_processor(image: &Image) -> Result<(), Error> {
 
 /// A number takes one word, and a tensor its pointer, offset, extents and strides.
 fn words_in(ty: &Type) -> usize {
-    if ty.is_scalar == 1 { 1 } else { 2 + 2 * ty.rank as usize }
+    if ty.scalar_bits > 0 { 1 } else { 2 + 2 * ty.rank as usize }
 }
 
 unsafe fn encode(input: &Strided, ty: &Type, words: &mut Vec<u64>) {
-    if ty.is_scalar == 1 {
+    if ty.scalar_bits > 0 {
         let mut word = [0; 8];
         // SAFETY: the input has one element, of at most 8 bytes.
         unsafe { word.as_mut_ptr().copy_from_nonoverlapping(input.data, input.element_bytes) };
@@ -192,6 +201,11 @@ fn decode(ty: &Type, words: &mut &mut [u64]) -> (*mut u8, Strided) {
     let words = words.split_off_mut(..words_in(ty)).unwrap_or_default();
     let element_bytes = ty.element_bytes as usize;
     let [base, offset, numbers @ ..] = words else {
+        const SIGNED_ELEMENTS: [i32; 4] = [3, 5, 6, 7];
+        if SIGNED_ELEMENTS.contains(&ty.element) {
+            let spare_bits = 64 - ty.scalar_bits;
+            words[0] = ((words[0] << spare_bits) as i64 >> spare_bits) as u64;
+        }
         return (
             std::ptr::null_mut(),
             Strided::dense(words.as_mut_ptr().cast(), element_bytes, Vec::new()),

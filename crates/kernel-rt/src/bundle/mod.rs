@@ -7,7 +7,7 @@ mod instance;
 mod processor;
 mod strided;
 
-pub use abi::{ABI_VERSION, Array, Descriptor, ErrorText, Signature, Type};
+pub use abi::{ABI_VERSION, Array, Descriptor, ErrorText, Layout, Signature, Type};
 pub use processor::checked_features;
 
 /// This crate as an object file that needs only the C library. It defines the functions that a

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::abi::{Descriptor, Type, slice};
+use super::abi::{Descriptor, Layout, Type, slice};
 use super::{Error, text, wrong_call};
 
 pub struct Strided {
@@ -62,7 +62,12 @@ impl Strided {
             // SAFETY: there are `rank` strides.
             view.strides.copy_from_slice(unsafe { slice(given.strides, rank) });
         }
-        Ok(view)
+        // Strides that are never taken may be anything, but code for dense views relies on them.
+        Ok(if view.is_dense() {
+            Self::dense(view.data, view.element_bytes, view.shape)
+        } else {
+            view
+        })
     }
 
     fn is_empty(&self) -> bool {
@@ -77,6 +82,14 @@ impl Strided {
 
     pub fn is_dense(&self) -> bool {
         self.is_empty() || self.dense_from() == 0
+    }
+
+    pub fn layout(&self) -> Layout {
+        match (self.shape.last(), self.strides.last()) {
+            _ if self.is_dense() => Layout::Dense,
+            (Some(1), _) | (_, Some(1)) => Layout::Rows,
+            _ => Layout::Strided,
+        }
     }
 
     /// The first of the trailing dimensions that are in row-major order without gaps.

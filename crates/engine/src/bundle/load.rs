@@ -1,0 +1,211 @@
+//! Calls a bundle through its C interface, as any other user would.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
+use std::ptr::NonNull;
+
+use kerf_ir::{Context, Diagnostic, Module, Result};
+use kerf_kernel_rt::bundle::{self as abi, ABI_VERSION, Descriptor, ErrorText};
+use kerf_runtime::{Buffer, Tensor, TensorRef};
+use libloading::Library;
+
+use super::source::element_code;
+use crate::{Port, Signature};
+
+type Open = unsafe extern "C" fn(u32, c_int, *mut *mut c_void, *mut ErrorText) -> c_int;
+type Call = unsafe extern "C" fn(
+    *mut c_void,
+    *const Descriptor,
+    usize,
+    *mut Descriptor,
+    usize,
+    *mut ErrorText,
+) -> c_int;
+type Release = unsafe extern "C" fn(*mut Descriptor);
+type Close = unsafe extern "C" fn(*mut c_void);
+
+/// A shared library that [`Bundle::link`](super::Bundle::link) made, opened in this process.
+pub struct LoadedBundle {
+    function: String,
+    signature: Signature,
+    instance: Instance,
+    call: Call,
+    release: Release,
+}
+
+struct Instance(*mut c_void, Close);
+
+// SAFETY: a bundle's instance may be called from several threads at once, and closed from any.
+unsafe impl Send for Instance {}
+// SAFETY: as above.
+unsafe impl Sync for Instance {}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: it is open, and calls borrow it.
+        unsafe { (self.1)(self.0) }
+    }
+}
+
+/// A result that the bundle allocated.
+struct Held(Descriptor, Release);
+
+// SAFETY: a result may be released from any thread.
+unsafe impl Send for Held {}
+// SAFETY: a shared reference only reads the descriptor.
+unsafe impl Sync for Held {}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // SAFETY: the bundle filled the descriptor, and is never unloaded.
+        unsafe { (self.1)(&mut self.0) }
+    }
+}
+
+impl LoadedBundle {
+    /// Whether the file at `path` is a library, and so no MLIR.
+    pub fn is_library(path: &Path) -> bool {
+        // Reading from a pipe would take the bytes away from the parser.
+        let mut start = [0; 8];
+        let read = |mut file| std::io::Read::read_exact(&mut file, &mut start);
+        path.is_file()
+            && std::fs::File::open(path).and_then(read).is_ok()
+            && (start.starts_with(b"\x7fELF") || &start == b"!<arch>\n")
+    }
+
+    /// Loads the bundle at `path`, to run on `threads` threads, or one per core.
+    ///
+    /// A library is a program, and loading runs it: open only what you would execute.
+    pub fn open(path: &Path, threads: Option<usize>) -> Result<Self> {
+        let failed = |why: &dyn std::fmt::Display| {
+            Diagnostic::error(format!("cannot load {} as a bundle: {why}", path.display()))
+        };
+        // Without a slash, the system would search its own folders.
+        let absolute = std::path::absolute(path).map_err(|error| failed(&error))?;
+        // SAFETY: the caller trusts the file. One that has these symbols is a bundle, whose version
+        // `open` checks before anything else is used. It is never unloaded.
+        unsafe {
+            let library =
+                &*Box::leak(Box::new(Library::new(absolute).map_err(|error| failed(&error))?));
+            let name: *const c_char =
+                symbol(library, "kerf_bundle_name").map_err(|_| failed(&"Kerf did not make it"))?;
+            let name = CStr::from_ptr(name).to_string_lossy();
+            let functions = || -> Result<_, libloading::Error> {
+                let signature: unsafe extern "C" fn() -> &'static abi::Signature =
+                    symbol(library, &format!("{name}_signature"))?;
+                let open: Open = symbol(library, &format!("{name}_open"))?;
+                let (call, release) = (
+                    symbol(library, &format!("{name}_call"))?,
+                    symbol(library, &format!("{name}_release"))?,
+                );
+                Ok((signature, open, call, release, symbol(library, &format!("{name}_close"))?))
+            };
+            let (signature, open, call, release, close) =
+                functions().map_err(|error| failed(&error))?;
+            let threads =
+                threads.map_or(0, |threads| threads.max(1).try_into().unwrap_or(c_int::MAX));
+            let mut instance = Instance(std::ptr::null_mut(), close);
+            checked(|error| open(ABI_VERSION, threads, &mut instance.0, error))
+                .map_err(|message| failed(&message))?;
+            let function = CStr::from_ptr(signature().function).to_string_lossy().into_owned();
+            Ok(Self {
+                function,
+                signature: read_signature(signature(), path)?,
+                instance,
+                call,
+                release,
+            })
+        }
+    }
+
+    /// The name of the function that it holds.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// What it takes and returns.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// Calls it, and gives its results as new dense tensors.
+    pub fn call(&self, arguments: &[&TensorRef]) -> Result<Vec<Tensor>> {
+        let signature = &self.signature;
+        signature.check("argument", signature.arguments(), arguments.iter().copied())?;
+        let describe = |(tensor, port): (&&TensorRef, &Port)| Descriptor {
+            data: tensor.as_ptr().cast_mut(),
+            element: element_code(port),
+            rank: tensor.rank() as i32,
+            shape: tensor.shape().as_ptr().cast(),
+            strides: tensor.strides().as_ptr().cast(),
+            owner: std::ptr::null_mut(),
+        };
+        let arguments: Vec<_> = arguments.iter().zip(signature.arguments()).map(describe).collect();
+        let mut results = vec![Descriptor::default(); signature.results().len()];
+        // SAFETY: the descriptors are of tensors that outlive the call, which only reads them.
+        checked(|error| unsafe {
+            (self.call)(
+                self.instance.0,
+                arguments.as_ptr(),
+                arguments.len(),
+                results.as_mut_ptr(),
+                results.len(),
+                error,
+            )
+        })
+        .map_err(Diagnostic::error)?;
+        let results: Vec<_> =
+            results.into_iter().map(|result| Held(result, self.release)).collect();
+        results
+            .into_iter()
+            .zip(signature.results())
+            .map(|(result, port)| result.into_tensor(port).map_err(Diagnostic::error))
+            .collect()
+    }
+}
+
+impl Held {
+    fn into_tensor(self, port: &Port) -> kerf_runtime::Result<Tensor> {
+        let Descriptor { data, rank, shape, .. } = self.0;
+        // SAFETY: the bundle describes a dense result, which lives until it is released.
+        unsafe {
+            let ty = port.tensor_type(std::slice::from_raw_parts(shape.cast(), rank as usize))?;
+            let start = NonNull::new(data).expect("a result has an address");
+            let buffer =
+                Buffer::adopt_with_deleter(start, ty.dense_size_in_bytes(), move || drop(self));
+            Tensor::from_buffer(ty, buffer)
+        }
+    }
+}
+
+/// # Safety
+///
+/// The symbol must be of type `T`.
+unsafe fn symbol<T: Copy>(library: &'static Library, name: &str) -> Result<T, libloading::Error> {
+    // SAFETY: the caller's promise.
+    unsafe { library.get(name.as_bytes()).map(|symbol| *symbol) }
+}
+
+/// Calls a function of the bundle, and gives its message if it fails.
+fn checked(function: impl FnOnce(*mut ErrorText) -> c_int) -> Result<(), String> {
+    let mut text = ErrorText([0; _]);
+    match function(&mut text) {
+        0 => Ok(()),
+        _ => Err(CStr::from_bytes_until_nul(&text.0)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()),
+    }
+}
+
+/// Parses the types as a declaration, so that arguments are checked just as for the JIT.
+fn read_signature(signature: &abi::Signature, path: &Path) -> Result<Signature> {
+    // SAFETY: the texts are static C strings of the bundle.
+    let text = |ty: &abi::Type| unsafe { CStr::from_ptr(ty.text) }.to_string_lossy();
+    let [arguments, results] = [&signature.arguments, &signature.results]
+        .map(|types| types.iter().map(text).collect::<Vec<_>>().join(", "));
+    let declaration = format!("func.func private @bundle({arguments}) -> ({results})");
+    let module =
+        Module::parse(&Context::new(), &path.display().to_string(), declaration.as_bytes())?;
+    Signature::of(module.functions()[0])
+}
