@@ -32,8 +32,8 @@ run_example() {
     set_up_build
     step cargo build --locked --bins
     step cat examples/first.mlir
-    step "$target/debug/kerf-opt" --kerf-canonicalize examples/first.mlir
-    step "$target/debug/kerf" run examples/first.mlir
+    step "$target/debug/kerf-opt" --kerf-canonicalize --stable-names examples/first.mlir
+    step "$target/debug/kerf" run examples/first.mlir --input 2x6xf32=1,2,3,4,5,6,10,20,30,40,50,60
 }
 
 run_tests() {

@@ -1,12 +1,9 @@
 // Adds the odd columns of one row to the even columns of another, by way of a cast that forgets
 // the shape, slices of slices, and offsets that only look dynamic.
-func.func @main() -> tensor<3xf32> {
-  %table = arith.constant dense<[[ 1.0,  2.0,  3.0,  4.0,  5.0,  6.0],
-                                 [10.0, 20.0, 30.0, 40.0, 50.0, 60.0],
-                                 [ 0.1,  0.2,  0.3,  0.4,  0.5,  0.6]]> : tensor<3x6xf32>
+func.func @main(%table: tensor<2x6xf32>) -> tensor<3xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %any = tensor.cast %table : tensor<3x6xf32> to tensor<?x?xf32>
+  %any = tensor.cast %table : tensor<2x6xf32> to tensor<?x?xf32>
 
   %row0 = tensor.extract_slice %any[%c0, 0] [1, 6] [1, 1] : tensor<?x?xf32> to tensor<6xf32>
   %row1 = tensor.extract_slice %any[%c1, 0] [1, 6] [1, 1] : tensor<?x?xf32> to tensor<6xf32>

@@ -37,5 +37,5 @@ check_release() {
     if has ldd && ldd "$1"/bin/* | grep -F "=> $(readlink .mlir)/lib/" >&2; then
         say "warning: other machines need these libraries, in versions at least as new"
     fi
-    (cd "$1" && env -i bin/kerf run examples/first.mlir >/dev/null)
+    (cd "$1" && env -i bin/kerf run examples/first.mlir --input 2x6xf32=1 >/dev/null)
 }
