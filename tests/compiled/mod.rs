@@ -1,6 +1,7 @@
 //! Compiled code, through the library: its results, its errors, and what it copies and allocates.
 
 mod calls;
+mod corners;
 mod counts;
 mod errors;
 mod kernels;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kerf_ir::{Attribute, Diagnostic, Module, Result, Signedness, TypeKind};
+use kerf_ir::{Attribute, Builder, Diagnostic, Module, Result, Signedness, Type, TypeKind};
 use kerf_runtime::Buffer;
 use rustc_hash::FxHashMap;
 
@@ -27,17 +27,25 @@ impl Weights {
             if !ty.is_tensor() || value.is_dense() && is_small {
                 continue;
             }
+            // A buffer has no encoding, and a stand-in can't lose one later.
+            let plain = Type::tensor(&ty.shape().unwrap_or_default(), ty.element(), None);
             let stand_in = match stand_ins.get(&value) {
                 Some(&stand_in) => stand_in,
                 None => {
-                    let text = format!("{STAND_IN}{}> : {ty}", weights.0.len());
+                    let text = format!("{STAND_IN}{}> : {plain}", weights.0.len());
                     weights.0.push(Arc::new(
                         buffer_of(value).map_err(|error| op.error(error.message()))?,
                     ));
                     *stand_ins.entry(value).or_insert(Attribute::parse(module.context(), &text)?)
                 }
             };
-            op.set_attribute("value", stand_in);
+            let builder = Builder::before(op);
+            let constant = builder.constant(stand_in);
+            op.replace_with(&[if ty == plain {
+                constant
+            } else {
+                builder.value("tensor.cast", &[constant], ty)
+            }]);
         }
         Ok(weights)
     }

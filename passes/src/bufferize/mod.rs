@@ -17,7 +17,7 @@ mod roots;
 mod views;
 mod writes;
 
-use kerf_dialect::{Empty, Size, Sizes};
+use kerf_dialect::{Empty, Range, Size, Sizes};
 use kerf_ir::{Attribute, Builder, Module, Op, Result, Shape, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -197,6 +197,12 @@ impl<'m> Bufferizer<'m, '_> {
         }
         self.dead.into_iter().rev().for_each(Op::erase);
     }
+}
+
+/// Whether a range might select one position several times.
+fn may_stand_still(range: &Range<'_>) -> bool {
+    range.stride.constant().is_none_or(|stride| stride == 0)
+        && range.size.constant().is_none_or(|size| size > 1)
 }
 
 fn shape_of(sizes: &[Size<'_>]) -> Shape {

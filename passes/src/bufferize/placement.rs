@@ -8,7 +8,7 @@
 use kerf_dialect::{Empty, Expr, Footprint, Range, Size, Sizes, Window, destination};
 use kerf_ir::{Op, Use, Value};
 
-use super::roots::{Buffer, Placed, Reader};
+use super::roots::{Buffer, Placed, RESERVED, Reader};
 use super::writes::{Concurrent, spares};
 use super::{Bufferizer, shape_of};
 use crate::strided::subview;
@@ -153,8 +153,8 @@ impl<'m> Bufferizer<'m, '_> {
             }
             _ => self.open_anew(head, insert, old, others),
         };
-        // Nothing else may take the buffer, or free it, before the chain begins.
-        let reader = Reader { direct: Some((head, 1)), region: buffer.region.clone() };
+        // Nothing else may write, take or free the buffer before the chain begins.
+        let reader = Reader { direct: Some((head, RESERVED)), region: buffer.region.clone() };
         self.add_reader(buffer.root, self.position_of(head)?.0, reader);
         self.opened.insert(head, buffer.clone());
         Some(buffer)

@@ -16,6 +16,9 @@ pub(super) type Position = usize;
 /// With more uses to come than this, a write is not worth proving harmless. It keeps the pass linear.
 const MAX_READERS: usize = 32;
 
+/// In place of an operand's number: the insert's buffer is open, and nothing else may write it.
+pub(super) const RESERVED: usize = usize::MAX;
+
 pub(super) type RootId = usize;
 
 /// Where a tensor's elements are.
@@ -36,6 +39,8 @@ pub(super) struct Region<'m> {
     pub footprint: Rc<Footprint<'m>>,
     /// Whether the tensor is the footprint's slice, rather than only lying somewhere within it.
     pub is_exact: bool,
+    /// Whether a stride of 0 may give several elements one address, so that it can't be written.
+    pub may_repeat: bool,
 }
 
 /// Memory that no other root's writes can touch.
@@ -80,7 +85,7 @@ impl<'m> Region<'m> {
         let is_exact = tensor.ty().rank().is_some();
         let footprint =
             if is_exact { Footprint::whole(tensor) } else { Footprint { spans: Vec::new() } };
-        Self { footprint: footprint.into(), is_exact }
+        Self { footprint: footprint.into(), is_exact, may_repeat: false }
     }
 
     pub fn blurred(&self) -> Self {
@@ -92,7 +97,11 @@ impl<'m> Region<'m> {
         let inner = self.is_exact.then(|| self.footprint.compose(&Footprint::of(op)?)).flatten();
         inner.map_or_else(
             || self.blurred(),
-            |footprint| Self { footprint: footprint.into(), is_exact: true },
+            |footprint| Self {
+                footprint: footprint.into(),
+                is_exact: true,
+                may_repeat: self.may_repeat,
+            },
         )
     }
 
@@ -237,6 +246,7 @@ impl<'m> Bufferizer<'m, '_> {
             } else {
                 placed.region.blurred()
             };
+            let region = Region { may_repeat: buffer.region.may_repeat, ..region };
             buffer = Buffer { root: placed.parent, region, is_whole: false, ..buffer };
         }
         Some(buffer)
@@ -303,9 +313,11 @@ impl<'m> Bufferizer<'m, '_> {
     ) -> bool {
         let mut later =
             self.roots[id].readers.range((self.now() + 1, 0)..).map(|(_, reader)| reader);
-        let is_excepted =
-            |reader: &Reader<'m>| except.is_some_and(|insert| reader.direct == Some((insert, 1)));
+        let is_excepted = |reader: &Reader<'m>| {
+            reader.direct.is_some_and(|(op, operand)| Some(op) == except && operand != 0)
+        };
         self.is_writable(id)
+            && !written.may_repeat
             && later
                 .by_ref()
                 .take(MAX_READERS)

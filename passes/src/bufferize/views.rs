@@ -125,8 +125,10 @@ impl<'m> Bufferizer<'m, '_> {
     }
 
     pub(super) fn extract_slice(&mut self, op: Op<'m>) -> Result<()> {
-        let source = self.buffer(ExtractSlice::of(op).expect("the op is a slice").source());
-        let slice = self.window_of(&source, op);
+        let extract = ExtractSlice::of(op).expect("the op is a slice");
+        let source = self.buffer(extract.source());
+        let mut slice = self.window_of(&source, op);
+        slice.region.may_repeat |= extract.window().ranges.iter().any(super::may_stand_still);
         self.define(op.result(0), slice);
         Ok(())
     }

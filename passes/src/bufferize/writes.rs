@@ -202,9 +202,7 @@ impl<'m> Bufferizer<'m, '_> {
     pub(super) fn check_insert(&self, insert: Op<'m>, sizes: &[Size<'m>], window: &Buffer<'m>) {
         let builder = self.builder().located(insert.location());
         let ranges = Window::of(insert).map(|window| window.ranges).unwrap_or_default();
-        for range in
-            ranges.iter().filter(|range| range.stride.constant().is_none_or(|stride| stride == 0))
-        {
+        for range in ranges.iter().filter(|range| super::may_stand_still(range)) {
             let stands_still =
                 builder.compare(range.stride.materialize(builder), Compare::Eq, builder.index(0));
             let writes =

@@ -13,11 +13,13 @@ const MAX_DEPTH: usize = 8;
 pub(super) struct Index<'m> {
     pub factors: Vec<i64>,
     pub offset: Size<'m>,
+    /// Whether an indexing map has just a counter here, which ties the two extents together.
+    pub is_bare: bool,
 }
 
 impl From<&LinearExpr> for Index<'_> {
     fn from(index: &LinearExpr) -> Self {
-        Self { factors: index.factors.clone(), offset: index.constant.into() }
+        Self { is_bare: false, factors: index.factors.clone(), offset: index.constant.into() }
     }
 }
 
@@ -54,15 +56,15 @@ impl<'m> Reader<'m, '_> {
     fn index(&self, value: Value<'m>, depth: usize) -> Option<Index<'m>> {
         let (builder, mut factors) = (self.builder, vec![0; self.generic.loop_count()]);
         if let Some(constant) = value.constant_int() {
-            return Some(Index { factors, offset: constant.into() });
+            return Some(Index { is_bare: false, factors, offset: constant.into() });
         }
         if !value.is_defined_inside(self.generic.op) {
-            return Some(Index { factors, offset: value.into() });
+            return Some(Index { is_bare: false, factors, offset: value.into() });
         }
         let op = value.defining_op()?;
         if let Some(dim) = counted_loop(op) {
             factors[dim] = 1;
-            return Some(Index { factors, offset: 0.into() });
+            return Some(Index { is_bare: false, factors, offset: 0.into() });
         }
         let operand = |number| self.index(op.operand(number), depth.checked_sub(1)?);
         let scaled = |index: Index<'m>, by: i64| {
@@ -71,11 +73,13 @@ impl<'m> Reader<'m, '_> {
                 factor.checked_mul(by).filter(|product| i32::try_from(*product).is_ok())
             };
             Some(Index {
+                is_bare: false,
                 factors: index.factors.iter().map(times).collect::<Option<_>>()?,
                 offset: index.offset.times(builder, by),
             })
         };
         let sum = |a: Index<'m>, b: Index<'m>| Index {
+            is_bare: false,
             factors: a.factors.iter().zip(&b.factors).map(|(a, b)| a + b).collect(),
             offset: a.offset.plus(builder, b.offset),
         };

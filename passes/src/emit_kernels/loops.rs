@@ -204,10 +204,19 @@ impl<'m> Schedule<'m> {
         for (number, stream) in self.nest.streams.iter().enumerate() {
             let mut further = self.nest.loops[cursor.level..].iter().chain(&self.unrolled);
             let stays = further.all(|each| each.strides[number] == 0.into());
-            if stays && stream.output().is_none() && cursor.hoisted[number].is_none() {
+            if stays
+                && stream.is_always_there
+                && stream.output().is_none()
+                && cursor.hoisted[number].is_none()
+            {
                 cursor.hoisted[number] = Some(self.tile(cursor, number).load()[0]);
             }
         }
+    }
+
+    /// The iterations of the unrolled loop.
+    fn rows(&self) -> usize {
+        self.unrolled.as_ref().and_then(|each| each.extent.extent()).unwrap_or(1) as usize
     }
 
     fn tile(&self, cursor: &Cursor<'m>, stream: usize) -> Tile<'m, '_> {
@@ -219,8 +228,7 @@ impl<'m> Schedule<'m> {
             position: cursor.positions[stream],
             width: cursor.width,
             lane_stride: stride(vector_loop),
-            rows: self.unrolled.as_ref().and_then(|each| each.extent.extent()).unwrap_or(1)
-                as usize,
+            rows: self.rows(),
             row_stride: stride(self.unrolled.as_ref()),
         }
     }
@@ -229,7 +237,7 @@ impl<'m> Schedule<'m> {
     fn innermost(&self, cursor: &Cursor<'m>, accumulators: &[Value<'m>]) -> Accumulators<'m> {
         let streams = &self.nest.streams;
         let in_register = |stream| self.accumulated().position(|(number, _)| number == stream);
-        let rows = self.tile(cursor, 0).rows;
+        let rows = self.rows();
         let read = |(number, stream): (usize, &super::nest::Stream<'m>)| {
             let at_hand = in_register(number).map(|slot| accumulators[slot]);
             let at_hand = at_hand

@@ -1,7 +1,7 @@
 //! A structured op as loops over flat memory.
 
 use kerf_dialect::{Size, Sizes};
-use kerf_ir::{Attribute, Block, Builder, Op, Result, Type, Value};
+use kerf_ir::{AffineExpr, Attribute, Block, Builder, Op, Result, Type, Value};
 
 use super::gathers::{Index, linear_loads};
 use super::reduction::Combiner;
@@ -38,6 +38,8 @@ pub(super) struct Stream<'m> {
     pub start: Size<'m>,
     /// Whether the program asked to prefetch it, or to write it past the caches.
     pub is_streamed: bool,
+    /// Whether it may be touched outside a loop that turns out to be empty; see [`Nest::is_always_there`].
+    pub is_always_there: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -115,8 +117,7 @@ impl<'m> Nest<'m> {
                 _ => return Err(crate::unsupported(generic.op)),
             };
             let (place, indices) =
-                place.zip(generic.linear_map(operand)).expect("the operand is strided");
-            let indices: Vec<Index> = indices.iter().map(Index::from).collect();
+                (place.expect("the operand is strided"), map_indices(generic, operand));
             nest.add_memory(builder, value, place, &indices, (role, element));
         }
         for (load, indices) in linear_loads(builder, generic) {
@@ -153,8 +154,10 @@ impl<'m> Nest<'m> {
         let (operand, yielded) = (generic.inputs.len() + number, self.body.yielded()[number]);
         let map = &generic.maps[operand];
         let mut sequential = (0..self.loops.len()).filter(|&dim| self.loops[dim].is_sequential);
+        let is_there =
+            self.is_always_there(generic.outputs[number], &map_indices(generic, operand));
         let accumulates =
-            sequential.all(|dim| !map.results.iter().any(|index| index.mentions(dim)));
+            is_there && sequential.all(|dim| !map.results.iter().any(|index| index.mentions(dim)));
         let combiner = Combiner::of(self.body.argument(operand), yielded).filter(|_| accumulates);
         self.may_reorder &= combiner.is_some() || generic.visits_once(operand);
         let fill = fill.as_ref().filter(|_| accumulates && map.as_projection().is_some());
@@ -208,11 +211,35 @@ impl<'m> Nest<'m> {
         let flat = Strided { base: place.base, offset, sizes, strides }.build(builder);
         flat.defining_op()
             .inspect(|op| op.set_attribute(marks::IN_BOUNDS, Attribute::unit(op.context())));
+        let is_always_there = self.is_always_there(value, indices);
         let is_streamed = match role {
             Role::Input => is_prefetched(value),
             Role::Output(_) => is_nontemporal(value),
         };
-        self.streams.push(Stream { role, element, memory: Some(flat), start, is_streamed });
+        self.streams.push(Stream {
+            role,
+            element,
+            memory: Some(flat),
+            start,
+            is_streamed,
+            is_always_there,
+        });
+    }
+
+    /// Whether `indices` are in bounds whenever the loops that they mention have begun. The check of
+    /// an index that is not a bare counter is waived if any loop at all is empty.
+    fn is_always_there(&self, memref: Value<'m>, indices: &[Index<'m>]) -> bool {
+        let is_safe = |(index, size): (&Index<'m>, Option<i64>)| {
+            index.is_bare
+                || index.factors.iter().all(|&factor| factor == 0)
+                    && index
+                        .offset
+                        .extent()
+                        .zip(size)
+                        .is_some_and(|(at, size)| (0..size).contains(&at))
+        };
+        self.loops.iter().all(|each| each.extent.extent() > Some(0))
+            || indices.iter().zip(memref.ty().shape().unwrap_or_default()).all(is_safe)
     }
 
     fn add_counter(&mut self, op: Op<'m>) {
@@ -228,8 +255,18 @@ impl<'m> Nest<'m> {
             memory: None,
             start: 0.into(),
             is_streamed: false,
+            is_always_there: true,
         });
     }
+}
+
+fn map_indices<'m>(generic: &Generic<'m>, operand: usize) -> Vec<Index<'m>> {
+    let linear = generic.linear_map(operand).expect("the map is linear");
+    let index = |(linear, written): (_, &AffineExpr)| Index {
+        is_bare: written.as_dim().is_some(),
+        ..Index::from(linear)
+    };
+    linear.iter().zip(&generic.maps[operand].results).map(index).collect()
 }
 
 /// Whether `op` is a `linalg.index` of `generic`. Structured ops inside that are gone by now.

@@ -8,6 +8,9 @@ use crate::scalar::{Compare, Scalars};
 use crate::strided::Strided;
 use crate::structured::Generic;
 
+/// No term of an index goes further than this, so that their sum can't wrap around.
+const MAX_REACH: u64 = 1 << 56;
+
 /// The loops' extents, and where the elements of each operand lie; scalars have no place.
 pub(super) struct Operands<'m> {
     pub extents: Sizes<'m>,
@@ -69,6 +72,17 @@ pub(super) fn check_range<'m>(
         })
     };
     let message = format!("index {{0}} is out of bounds in {what}, of extent {{1}}");
+    for (factor, &extent) in
+        index.factors.iter().zip(extents).filter(|(factor, _)| factor.unsigned_abs() > 1)
+    {
+        let most = Size::from((MAX_REACH / factor.unsigned_abs()) as i64 + 1);
+        builder.require(
+            unless_empty(extent, 0),
+            Compare::Ule,
+            most,
+            &format!("the index overflows in {what}"),
+        );
+    }
     // Both ends, since a dynamic offset may make either wrap around.
     let size = unless_empty(size, 1);
     builder.require(unless_empty(lowest, 0), Compare::Ult, size, &message);

@@ -227,6 +227,13 @@ impl<'m> Plan<'m> {
         {
             return false;
         }
+        // `(2 * i) floordiv 2` would become a bare `i`, with an extent that is only right if the loops run.
+        let rounds = node.generic.as_ref().is_some_and(|generic| {
+            (0..node.inputs.len()).any(|input| generic.linear_map(input).is_none())
+        });
+        if rounds && site.counters.iter().any(|counter| counter.as_dim().is_none()) {
+            return false;
+        }
         if node.weight == 0 {
             return node.is_view() || !root.is_contraction;
         }

@@ -185,7 +185,12 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// Fails where a size is negative or the product of `sizes` and `unit` overflows.
-    fn checked_product(&mut self, sizes: &[Value<'m>], unit: i64) -> Value<'m> {
+    pub(super) fn checked_product(
+        &mut self,
+        sizes: &[Value<'m>],
+        unit: i64,
+        what: &str,
+    ) -> Value<'m> {
         let zero = self.code.index(0);
         for &size in sizes {
             self.fail_if(self.code.compare(size, Compare::Slt, zero), "negative size {0}", &[size]);
@@ -199,14 +204,18 @@ impl<'m> Lowering<'m, '_> {
             has_elements = code.and(has_elements, code.compare(size, Compare::Ne, zero));
         }
         let is_wrong = code.and(overflows, has_elements);
-        self.fail_if(is_wrong, "the tensor is too large: its size overflows 64 bits", &[]);
+        self.fail_if(
+            is_wrong,
+            &format!("the {what} is too large: its size overflows 64 bits"),
+            &[],
+        );
         product
     }
 
     fn allocate(&mut self, op: Op<'m>) -> View<'m> {
         let ty = op.result(0).ty();
         let sizes = self.sizes(ty, &op.operand_group(0));
-        let bytes = self.checked_product(&sizes, element_bytes(ty));
+        let bytes = self.checked_product(&sizes, element_bytes(ty), "tensor");
         let code = &self.code;
         let is_scratch = self.is_task
             && code.known(self.depth).is_some()
@@ -305,7 +314,7 @@ impl<'m> Lowering<'m, '_> {
         let mut strides = List::new();
         for (axis, group) in crate::reassociation(op).into_iter().enumerate() {
             let parts: List<Value> = group.iter().map(|&part| sizes[part]).collect();
-            let (product, extent) = (self.checked_product(&parts, 1), source.sizes[axis]);
+            let (product, extent) = (self.checked_product(&parts, 1, "tensor"), source.sizes[axis]);
             let message =
                 format!("dimension {axis} has extent {{0}} and can't expand to {{1}} elements");
             self.fail_if(

@@ -40,7 +40,11 @@ impl<'m> Lowering<'m, '_> {
             count: code.trip_count(*range),
         };
         let axes: Vec<Axis> = ranges.iter().map(axis).collect();
-        let count = axes.iter().fold(code.index(1), |count, axis| code.mul(count, axis.count));
+        let count = self.checked_product(
+            &axes.iter().map(|axis| axis.count).collect::<Vec<_>>(),
+            1,
+            "loop",
+        );
         let cost = self.total(op.body(), Measure::Cycles);
         let (task, captures) = self.outline(op, &axes)?;
 
