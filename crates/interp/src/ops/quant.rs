@@ -19,8 +19,9 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     };
     Ok(value(move |machine, operands| -> Result<Data> {
         let source = &operands[0];
+        cast.check_channels(source.shape())?;
         let element = |index: &[i64]| {
-            let (scale, zero_point) = cast.parameters(source.shape(), index)?;
+            let (scale, zero_point) = cast.parameters(source.shape(), index);
             let element = source.read(index)?;
             Ok(if element.is_defined() {
                 convert(&cast, element, scale, zero_point)
@@ -35,6 +36,10 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     }))
 }
 
+fn blocks_in(extent: i64, size: i64) -> i64 {
+    (extent as u64).div_ceil(size.max(1) as u64) as i64
+}
+
 struct Cast {
     ty: Quantized,
     format: Format,
@@ -45,19 +50,24 @@ impl Cast {
         self.format.encode(value).map_or(f64::NAN, |bits| self.format.decode(bits))
     }
 
+    fn check_channels(&self, shape: &[i64]) -> Result<()> {
+        let mut count = 1;
+        for &(dim, size) in &self.ty.blocks {
+            expect_inside(dim as i64, shape.len() as i64, dim)?;
+            count *= blocks_in(shape[dim], size);
+        }
+        expect_equal("the number of channels", count, self.ty.parameters.len() as i64)
+    }
+
     /// The scale and the zero point of the element at `index`.
-    fn parameters(&self, shape: &[i64], index: &[i64]) -> Result<(f64, f64)> {
-        let (mut number, mut count) = (0, 1);
+    fn parameters(&self, shape: &[i64], index: &[i64]) -> (f64, f64) {
         let mut blocks = self.ty.blocks.clone();
         blocks.sort_unstable();
-        for (dim, size) in blocks {
-            expect_inside(dim as i64, shape.len() as i64, dim)?;
-            let along = (shape[dim] as u64).div_ceil(size.max(1) as u64) as i64;
-            (number, count) = (number * along + index[dim] / size.max(1), count * along);
-        }
-        expect_equal("the number of channels", count, self.ty.parameters.len() as i64)?;
+        let number = blocks.into_iter().fold(0, |number, (dim, size)| {
+            number * blocks_in(shape[dim], size) + index[dim] / size.max(1)
+        });
         let (scale, zero_point) = self.ty.parameters[number as usize];
-        Ok((self.round(scale), self.round(zero_point as f64)))
+        (self.round(scale), self.round(zero_point as f64))
     }
 
     /// `clamp(roundeven(x / scale + zero_point))`, where NaN gives the zero point.
