@@ -71,7 +71,11 @@ unsafe fn scattered<T>(rows: Loop, columns: Loop, to: *mut u8, from: *const u8) 
 }
 
 unsafe fn tiled<T>(rows: Loop, columns: Loop, to: *mut u8, from: *const u8) {
-    let width = (64 / size_of::<T>()).max(16);
+    let width = match size_of::<T>() {
+        // Writing long rows suits these best, unless the source's lines compete for a few cache sets.
+        8 if columns.from % 512 != 0 => 1024,
+        size => 64 / size,
+    };
     for row in (0..rows.count).step_by(TILE_ROWS) {
         let (to, from) = rows.advance(row, to, from);
         for column in (0..columns.count).step_by(width) {
