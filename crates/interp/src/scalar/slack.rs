@@ -142,7 +142,14 @@ impl ScalarOp {
             Some(Element::Float(format)) => format.decode(of[number].bits),
             _ => 0.0,
         });
-        let slack = inherited + self.own_slack(format, values, result, terms);
+        let mut slack = inherited + self.own_slack(format, values, result, terms);
+        // An operand that may be either zero may be the one that is picked.
+        if self.freedom.picks_either_zero
+            && result == 0.0
+            && of.iter().any(|operand| operand.slack > 0.0)
+        {
+            slack = slack.max(EITHER_ZERO.into());
+        }
         let may_overflow = result.is_finite() && result.abs() + slack > format.greatest();
         match slack {
             0.0 => 0.0,
