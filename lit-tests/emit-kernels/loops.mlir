@@ -52,3 +52,15 @@ func.func @a_reduction_has_several_accumulators(%x: tensor<4x128xi32>, %start: t
   %r = linalg.reduce { arith.addi } ins(%x : tensor<4x128xi32>) outs(%start : tensor<4xi32>) dimensions = [1]
   return %r : tensor<4xi32>
 }
+
+// Partial sums may overflow where the running total does not.
+// CHECK-LABEL: @reordering_drops_overflow_flags
+// CHECK-NOT:   nsw
+func.func @reordering_drops_overflow_flags(%x: tensor<256xi8>, %start: tensor<i8>) -> tensor<i8> {
+  %r = linalg.reduce ins(%x : tensor<256xi8>) outs(%start : tensor<i8>) dimensions = [0]
+    (%element: i8, %total: i8) {
+      %sum = arith.addi %total, %element overflow<nsw> : i8
+      linalg.yield %sum : i8
+    }
+  return %r : tensor<i8>
+}

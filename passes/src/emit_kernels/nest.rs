@@ -158,7 +158,7 @@ impl<'m> Nest<'m> {
             self.is_always_there(generic.outputs[number], &map_indices(generic, operand));
         let accumulates =
             is_there && sequential.all(|dim| !map.results.iter().any(|index| index.mentions(dim)));
-        let combiner = Combiner::of(self.body.argument(operand), yielded).filter(|_| accumulates);
+        let combiner = Combiner::take(self.body.argument(operand), yielded).filter(|_| accumulates);
         self.may_reorder &= combiner.is_some() || generic.visits_once(operand);
         let fill = fill.as_ref().filter(|_| accumulates && map.as_projection().is_some());
         let initial = fill.and_then(Generic::fill_value);

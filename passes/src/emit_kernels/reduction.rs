@@ -13,7 +13,9 @@ pub(crate) struct Combiner<'m> {
 }
 
 impl<'m> Combiner<'m> {
-    pub fn of(accumulator: Value<'m>, yielded: Value<'m>) -> Option<Self> {
+    /// If `yielded` combines, its op also loses its flags: a promise such as `nsw` holds only for
+    /// the order that was written.
+    pub fn take(accumulator: Value<'m>, yielded: Value<'m>) -> Option<Self> {
         let op = yielded
             .defining_op()
             .filter(|&op| accumulator.only_use().is_some_and(|only| only.op == op))?;
@@ -35,7 +37,15 @@ impl<'m> Combiner<'m> {
             "arith.minsi" => int(i64::MAX >> (64 - bits)),
             _ => None,
         };
-        Some(Self { name: op.name(), identity: identity? })
+        let combiner = Self { name: op.name(), identity: identity? };
+        for (name, none) in
+            [("overflowFlags", "#arith.overflow<none>"), ("fastmath", "#arith.fastmath<none>")]
+        {
+            if op.attribute(name).is_some() {
+                op.set_attribute(name, Attribute::parse(op.context(), none).ok()?);
+            }
+        }
+        Some(combiner)
     }
 
     /// A number or vector that changes nothing when it is combined with another.

@@ -53,7 +53,7 @@ pub(super) fn widen(generic: &Generic<'_>) {
 pub(super) fn split(generic: &Generic<'_>) {
     let Some((dim, parts, length)) = blocks(generic) else { return };
     let (builder, body, output) = (Builder::before(generic.op), generic.body(), generic.outputs[0]);
-    let Some(combiner) = Combiner::of(body.argument(generic.inputs.len()), body.yielded()[0])
+    let Some(combiner) = Combiner::take(body.argument(generic.inputs.len()), body.yielded()[0])
     else {
         return;
     };
