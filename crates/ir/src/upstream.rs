@@ -10,6 +10,9 @@ use crate::{Diagnostic, Module, Result};
 /// Registering takes milliseconds, so it waits until an upstream pass is wanted.
 pub(crate) static REGISTRATION: Once = Once::new();
 
+/// The default of this pass's option has no name, and MLIR 22 reads out of bounds looking for one.
+const UNPRINTABLE_PASS: &str = "llvm-use-default-visibility";
+
 impl Module {
     /// Runs upstream passes on the module, written as in `--pass-pipeline` but without the outer
     /// `builtin.module(…)`: for instance `cse,func.func(tosa-to-linalg)`.
@@ -31,6 +34,9 @@ impl Module {
 pub fn expand_upstream(anchor: &str, pipeline: &str) -> Result<String> {
     let context = mlir!(mlirContextCreateWithThreading(false));
     let expanded = Manager::new(context, anchor, pipeline).map(|manager| {
+        if pipeline.contains(UNPRINTABLE_PASS) {
+            return format!("{anchor}({pipeline})");
+        }
         let passes = mlir!(mlirPassManagerGetAsOpPassManager(manager.0));
         ffi::text(|sink, data| mlir!(mlirPrintPassPipeline(passes, sink, data)))
     });

@@ -49,4 +49,10 @@ mod tests {
             assert_eq!(on("no.such_op").is_ok(), pass.anchor.is_none(), "{}", pass.name);
         }
     }
+
+    #[test]
+    fn a_pass_whose_default_has_no_name_is_expanded_as_written() {
+        let expanded = kerf_ir::expand_upstream("builtin.module", "llvm-use-default-visibility");
+        assert_eq!(expanded.unwrap(), "builtin.module(llvm-use-default-visibility)");
+    }
 }
