@@ -11,6 +11,7 @@ use super::support::{begin_before, convert, keeps_extent, retype};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(constant_if, ["scf.if"]),
+    pattern!(short_for, ["scf.for"]),
     pattern!(static_if, ["scf.if"]),
     pattern!(static_for, ["scf.for"]),
     pattern!(static_forall, ["scf.forall"]),
@@ -23,9 +24,36 @@ fn constant_if<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let Some(taken) = op.region(usize::from(condition == 0)).entry() else {
         return rewriter.erase();
     };
-    let terminator = taken.terminator();
-    taken.ops().filter(|&op| Some(op) != terminator).for_each(|op| builder.take(op));
-    rewriter.replace_all(&taken.yielded())
+    replace_with_block(taken, builder, rewriter)
+}
+
+/// A loop with constant bounds that runs once is its body, and one that never runs is its initial
+/// values.
+fn short_for<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let number = |index| op.operand(index).constant_int().ok_or(Mismatch);
+    let (start, end, step) = (number(0)?, number(1)?, number(2)?);
+    let is_plain = op.attribute("unsignedCmp").is_none() || start >= 0 && end >= 0;
+    require(is_plain && step > 0, Mismatch)?;
+    require(end.saturating_sub(start) <= step, "the loop runs more than once")?;
+
+    let (builder, initial) = (rewriter.begin(), &op.operands()[3..]);
+    if start >= end {
+        return rewriter.replace_all(initial);
+    }
+    let (body, values) = (op.body(), [op.operand(0)].into_iter().chain(initial.iter().copied()));
+    body.arguments().into_iter().zip(values).for_each(|(old, new)| old.replace_uses_with(new));
+    replace_with_block(body, builder, rewriter)
+}
+
+/// Moves the ops of `block` to `builder`, and replaces the matched op with what they yield.
+fn replace_with_block<'m>(
+    block: Block<'m>,
+    builder: Builder<'m>,
+    rewriter: &mut Rewriter<'m>,
+) -> Outcome {
+    let terminator = block.terminator();
+    block.ops().filter(|&op| Some(op) != terminator).for_each(|op| builder.take(op));
+    rewriter.replace_all(&block.yielded())
 }
 
 /// A result of a branch has the extents on which both sides agree.

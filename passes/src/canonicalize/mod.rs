@@ -11,6 +11,7 @@ mod control;
 mod dims;
 mod pads;
 mod reads;
+mod reshaped_reads;
 mod reshapes;
 mod runs;
 mod scalars;
@@ -48,6 +49,7 @@ const FAMILIES: &[(&str, &[Pattern])] = &[
     ("writes", writes::PATTERNS),
     ("runs", runs::PATTERNS),
     ("reshapes", reshapes::PATTERNS),
+    ("reshaped_reads", reshaped_reads::PATTERNS),
     ("pads", pads::PATTERNS),
     ("concats", concats::PATTERNS),
     ("dims", dims::PATTERNS),

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use kerf_dialect::{Cast, CollapseShape, ExpandShape, Expr, Extract, ExtractSlice, Footprint};
-use kerf_dialect::{Groups, Size, Span, Window};
-use kerf_ir::{Builder, List, Op, Shape, Type, Value};
+use kerf_dialect::{Cast, CollapseShape, ExpandShape, Expr, ExtractSlice, Groups, Size, Window};
+use kerf_ir::{Op, Shape, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
-use super::support::{Read, can_cast, replace_cast};
+use super::support::{can_cast, replace_cast};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(simple_reshape, ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]),
@@ -18,8 +17,6 @@ pub const PATTERNS: &[Pattern] = &[
     ),
     pattern!(reshape_of_slice, ["tensor.collapse_shape", "tensor.expand_shape"]),
     pattern!(insert_of_reshape, ["tensor.insert_slice", "tensor.parallel_insert_slice"]),
-    pattern!(read_of_expand, Read),
-    pattern!(read_of_collapse, Read),
 ];
 
 fn is_reshape(op: &Op<'_>) -> bool {
@@ -191,107 +188,4 @@ fn insert_of_reshape<'m>(insert: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome
     rewriter.begin();
     insert.set_operand(0, source);
     Ok(())
-}
-
-/// Declines unless index arithmetic can take the place of `reshape`, and run no more often.
-fn require_replaceable<'m>(reshape: Op<'m>, read: Read<'m>) -> Outcome {
-    let is_private = reshape.result(0).only_use().is_some() && reshape.block() == read.block();
-    require(read.is_element() && is_private, "the position would cost more than the reshape")
-}
-
-/// A read of an expanded tensor is a read of its source, if one span per dimension can say so.
-fn read_of_expand<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let expand = ExpandShape::defining(read.source()).ok_or(Mismatch)?;
-    let footprint = read.footprint();
-    let merged = |group: Range<usize>| merge_spans(&footprint.spans[group]);
-    let merged: Option<Footprint<'m>> = expand.groups().into_iter().map(merged).collect();
-    // The unit dimensions that come from rank 0 are in no group, and a slice may make them empty.
-    let loses_none =
-        !expand.groups().is_empty() || footprint.spans.iter().all(|span| span.size.is(1));
-    let merged = merged.filter(|_| loses_none).ok_or("the slice is no window of the source")?;
-    if merged.spans.iter().any(|span| span.offset.cost() + span.stride.cost() > 0) {
-        require_replaceable(*expand, read)?;
-    }
-    // Otherwise a slice and a new expand would stand in for the slice.
-    let shape = read.result(0).ty().shape().unwrap_or_default();
-    let sizes: Shape = merged.spans.iter().map(|span| span.size.constant()).collect();
-    require(
-        kerf_dialect::rank::is_reduction(&sizes, &shape) || read.source().only_use().is_some(),
-        Mismatch,
-    )?;
-    read.require_no_write_back()?;
-    read.redirect(expand.source(), &merged.within(Expr::dims(expand.source())), rewriter)
-}
-
-/// The one span that `spans` are in the dimension that was split into theirs.
-fn merge_spans<'m>(spans: &[Span<'m>]) -> Option<Span<'m>> {
-    let (mut merged, mut scale) = (Span::new(0, 1, 1), Expr::from(1));
-    for span in spans.iter().rev() {
-        merged.offset = merged.offset + &(&span.offset * &scale);
-        if !span.size.is(1) {
-            merged.size.is(1).then_some(())?;
-            (merged.size, merged.stride) = (span.size.clone(), &span.stride * &scale);
-        }
-        scale = scale * span.extent.as_ref()?;
-    }
-    // An empty span may start at the end of its dimension, which is beyond the others' offsets.
-    let is_safe = Expr::from(1).is_at_most(&merged.size).is_yes()
-        || spans.iter().all(|span| !span.size.is(1) || span.offset.is(0));
-    (is_safe && !merged.offset.is_lost() && !merged.stride.is_lost()).then_some(merged)
-}
-
-/// A read of a collapsed tensor is a read of its source. A slice must stay within one row of each
-/// group; an element may take a division.
-fn read_of_collapse<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let collapse = CollapseShape::defining(read.source()).ok_or(Mismatch)?;
-    let (source, groups) = (collapse.source(), collapse.groups());
-    let extents = Expr::dims(source);
-    let mut spans = vec![Span::point(0); extents.len()];
-    let mut split = read.footprint().spans.into_iter().zip(&groups);
-    if split.all(|(span, group)| {
-        split_span(span, &extents[group.clone()], &mut spans[group.clone()]).is_some()
-    }) {
-        read.require_no_write_back()?;
-        return read.redirect(source, &Footprint { spans }.within(extents), rewriter);
-    }
-    require_replaceable(*collapse, read)?;
-    let (builder, extract) = (rewriter.begin(), Extract::of(*read).ok_or(Mismatch)?);
-    let sizes = Size::dims(builder, source);
-    let position = extract.indices().into_iter().zip(groups);
-    let indices: List<_> =
-        position.flat_map(|(index, group)| delinearize(builder, index, &sizes[group])).collect();
-    rewriter.replace(Extract::build(builder, source, &indices))
-}
-
-/// Writes `span` as `spans` of the dimensions that were merged, if that takes no division.
-fn split_span<'m>(mut span: Span<'m>, extents: &[Expr<'m>], spans: &mut [Span<'m>]) -> Option<()> {
-    let mut axes = (0..extents.len()).filter(|&axis| !extents[axis].is(1));
-    let outermost = axes.next().unwrap_or(0);
-    for axis in axes.rev() {
-        let extent = extents[axis].constant().filter(|&extent| extent > 0)?;
-        let inner =
-            Span { offset: span.offset.split().0.rem_euclid(extent).into(), ..span.clone() };
-        let last = inner.at(&(&inner.size - 1)).constant()?;
-        ((0..extent).contains(&last) && inner.size.constant()? > 0).then_some(())?;
-        span = Span::point((&span.offset - &inner.offset).divided_by(&extent.into())?);
-        spans[axis] = inner;
-    }
-    spans[outermost] = span;
-    Some(())
-}
-
-fn delinearize<'m>(
-    builder: Builder<'m>,
-    mut index: Value<'m>,
-    sizes: &[Size<'m>],
-) -> Vec<Value<'m>> {
-    let ty = Type::index(builder.context());
-    let mut indices = vec![index; sizes.len()];
-    for (axis, size) in sizes.iter().enumerate().skip(1).rev() {
-        let operands = [index, size.materialize(builder)];
-        indices[axis] = builder.value("arith.remui", &operands, ty);
-        index = builder.value("arith.divui", &operands, ty);
-    }
-    indices[0] = index;
-    indices
 }

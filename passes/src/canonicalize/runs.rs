@@ -8,11 +8,12 @@ use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 use rustc_hash::FxHashMap;
 
-use super::support::{Bases, Tree, Write, forget, replace_cast};
+use super::support::{Bases, Read, Tree, Write, forget, replace_cast};
 use super::writes::{read_at, run_up_to};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(overwritten_inserts, Write).late(),
+    pattern!(unread_inserts, Read).late(),
     pattern!(inserts_rebuild_source, Write).late(),
     pattern!(inserts_cover_destination, Write).late(),
 ];
@@ -53,9 +54,24 @@ fn overwritten_inserts<'m>(last: Write<'m>, rewriter: &mut Rewriter<'m>) -> Outc
     let overwritten: Vec<usize> = (0..run.len() - 1).filter(is_overwritten).collect();
     require(!overwritten.is_empty(), "no insert is known to be overwritten completely")?;
 
+    drop_writes(&run, overwritten, rewriter)
+}
+
+/// If a run is only there for one read, the inserts that miss the read go.
+fn unread_inserts<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let last = Write::defining(read.source()).ok_or(Mismatch)?;
+    require(read.source().only_use().is_some(), "the tensor is needed elsewhere too")?;
+    let (run, footprint) = (run_up_to(last), read.footprint());
+    let misses = |&at: &usize| run[at].footprint().is_disjoint(&footprint).is_yes();
+    let unread: Vec<usize> = (0..run.len()).filter(misses).collect();
+    require(!unread.is_empty(), "each insert may write a part of what is read")?;
+    drop_writes(&run, unread, rewriter)
+}
+
+fn drop_writes<'m>(run: &[Write<'m>], which: Vec<usize>, rewriter: &mut Rewriter<'m>) -> Outcome {
     rewriter.begin();
     run.iter().for_each(|&write| forget(write, rewriter));
-    overwritten.into_iter().for_each(|at| run[at].replace_with(&[run[at].destination()]));
+    which.into_iter().for_each(|at| run[at].replace_with(&[run[at].destination()]));
     Ok(())
 }
 

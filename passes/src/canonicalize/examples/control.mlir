@@ -75,3 +75,29 @@ func.func @static_forall(%a: tensor<8xf32>, %s: tensor<1xf32>, %n: index) -> ten
   }
   return %1 : tensor<?xf32>
 }
+
+// -----
+
+func.func @short_for(%tile: tensor<4xf32>, %d: tensor<4xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %0 = scf.for %i = %c0 to %c4 step %c4 iter_args(%t = %d) -> tensor<4xf32> {
+    %1 = tensor.insert_slice %tile into %t[%i] [4] [1] : tensor<4xf32> into tensor<4xf32>
+    scf.yield %1 : tensor<4xf32>
+  }
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+// declines: the loop runs more than once
+func.func @short_for(%tile: tensor<4xf32>, %d: tensor<8xf32>) -> tensor<8xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %c5 = arith.constant 5 : index
+  %0 = scf.for %i = %c0 to %c5 step %c4 iter_args(%t = %d) -> tensor<8xf32> {
+    %1 = tensor.insert_slice %tile into %t[%i] [4] [1] : tensor<4xf32> into tensor<8xf32>
+    scf.yield %1 : tensor<8xf32>
+  }
+  return %0 : tensor<8xf32>
+}

@@ -75,3 +75,32 @@ func.func @inserts_cover_destination(%a: tensor<4xf32>, %b: tensor<4xf32>, %x: f
   %2 = tensor.insert_slice %b into %1[4] [4] [1] : tensor<4xf32> into tensor<8xf32>
   return %0, %2 : tensor<8xf32>, tensor<8xf32>
 }
+
+// -----
+
+func.func @unread_inserts(%a: tensor<2xf32>, %b: tensor<2xf32>, %d: tensor<16xf32>) -> tensor<8xf32> {
+  %0 = tensor.insert_slice %b into %d[12] [2] [1] : tensor<2xf32> into tensor<16xf32>
+  %1 = tensor.insert_slice %a into %0[4] [2] [1] : tensor<2xf32> into tensor<16xf32>
+  %2 = tensor.extract_slice %1[2] [8] [1] : tensor<16xf32> to tensor<8xf32>
+  return %2 : tensor<8xf32>
+}
+
+// -----
+
+// declines: the tensor is needed elsewhere too
+func.func @unread_inserts(%a: tensor<2xf32>, %b: tensor<2xf32>, %d: tensor<16xf32>) -> (tensor<8xf32>, tensor<16xf32>) {
+  %0 = tensor.insert_slice %b into %d[12] [2] [1] : tensor<2xf32> into tensor<16xf32>
+  %1 = tensor.insert_slice %a into %0[4] [2] [1] : tensor<2xf32> into tensor<16xf32>
+  %2 = tensor.extract_slice %1[2] [8] [1] : tensor<16xf32> to tensor<8xf32>
+  return %2, %1 : tensor<8xf32>, tensor<16xf32>
+}
+
+// -----
+
+// declines: each insert may write a part of what is read
+func.func @unread_inserts(%a: tensor<2xf32>, %b: tensor<2xf32>, %d: tensor<16xf32>) -> tensor<8xf32> {
+  %0 = tensor.insert_slice %b into %d[9] [2] [1] : tensor<2xf32> into tensor<16xf32>
+  %1 = tensor.insert_slice %a into %0[4] [2] [1] : tensor<2xf32> into tensor<16xf32>
+  %2 = tensor.extract_slice %1[2] [8] [1] : tensor<16xf32> to tensor<8xf32>
+  return %2 : tensor<8xf32>
+}
