@@ -19,7 +19,10 @@ impl<'m> Lowering<'m, '_> {
         self.leave_if(is_wrong, || {
             let number =
                 |at| numbers.get(at).map_or(code.index(0), |&n| code.resize(n, code.i64, true));
-            let arguments = [code.index(site), number(0), number(1), number(2), number(3)];
+            let site = self.first_site.map_or(code.index(site), |first| {
+                code.add(code.load(code.parameter(1), code.i64), code.index(site - first))
+            });
+            let arguments = [site, number(0), number(1), number(2), number(3)];
             code.request(Service::Fail, &arguments, &[]);
         });
     }

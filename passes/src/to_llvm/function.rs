@@ -22,7 +22,7 @@ pub(super) fn lower<'m>(program: &mut Program<'m>, function: Op<'m>) -> Result<(
     let code = Code::new(Builder::before(function), &name, 3, 1);
     let (arguments, results, depth) = (code.parameter(1), code.parameter(2), code.parameter(3));
     let mut lowering =
-        Lowering { program, code, values: FxHashMap::default(), depth, is_task: false };
+        Lowering { program, code, values: FxHashMap::default(), depth, first_site: None };
 
     let parameters = function.body().arguments();
     for parameter in &parameters {

@@ -217,7 +217,7 @@ impl<'m> Lowering<'m, '_> {
         let sizes = self.sizes(ty, &op.operand_group(0));
         let bytes = self.checked_product(&sizes, element_bytes(ty), "tensor");
         let code = &self.code;
-        let is_scratch = self.is_task
+        let is_scratch = self.first_site.is_some()
             && code.known(self.depth).is_some()
             && op
                 .result(0)

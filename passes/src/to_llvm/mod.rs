@@ -118,8 +118,8 @@ struct Lowering<'m, 'p> {
     values: FxHashMap<Value<'m>, Lowered<'m>>,
     /// The number of calls below the entry function.
     depth: Value<'m>,
-    /// Whether this function is the body of a parallel loop.
-    is_task: bool,
+    /// If this function is the body of a parallel loop, the number of its first check.
+    first_site: Option<i64>,
 }
 
 impl<'m> Lowering<'m, '_> {

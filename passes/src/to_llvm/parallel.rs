@@ -1,5 +1,6 @@
 //! A parallel loop becomes a task: `i32 (context, captures, i64 begin, i64 end)`, a function that
-//! runs a range of the loop's iterations. Equal tasks are compiled once.
+//! runs a range of the loop's iterations. Equal tasks are compiled once, so a task numbers its checks
+//! from the first word of its captures.
 
 use kerf_ir::{Attribute, Block, Builder, List, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,7 +31,7 @@ impl<'m> Lowering<'m, '_> {
         for &range in &ranges {
             self.check_step(range);
         }
-        if self.is_task {
+        if self.first_site.is_some() {
             return self.nested_loops(op, &ranges);
         }
         let code = &self.code;
@@ -95,8 +96,9 @@ impl<'m> Lowering<'m, '_> {
         let name = format!("kernel{}", self.program.tasks.len());
         let code =
             Code::new(Builder::before(self.code.function).located(op.location()), &name, 2, 2);
-        let mut captures =
-            Captures { outer: &self.code, inner: &code, words: 0, values: Vec::new() };
+        let first_site = self.program.failures.len() as i64;
+        let values = vec![self.code.index(first_site)];
+        let mut captures = Captures { outer: &self.code, inner: &code, words: 1, values };
         let mut values = FxHashMap::default();
         for value in used_from_outside(op) {
             let lowered = match self.lowered(value) {
@@ -117,7 +119,8 @@ impl<'m> Lowering<'m, '_> {
         let depth = if calls { captures.import(self.depth) } else { code.index(0) };
         let captured = captures.values;
 
-        let mut task = Lowering { program: self.program, code, values, depth, is_task: true };
+        let mut task =
+            Lowering { program: self.program, code, values, depth, first_site: Some(first_site) };
         task.run_range(op, &axes)?;
         let function = task.code.function;
         let fingerprint = fingerprint(function);
