@@ -56,7 +56,7 @@ impl Blocking {
             Access::Packed
         } else if reach <= FIRST_LEVEL_BYTES && rows.count() <= 8 * HEIGHT {
             Access::InPlace
-        } else if rows.count() <= 2 * HEIGHT {
+        } else if rows.count() <= HEIGHT {
             Access::Streamed
         } else {
             Access::Packed

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use super::axes::is_run;
 use super::element::{Accumulator, Source, WithSource};
 use super::problem::Operand;
-use super::vector::{MAX_LANES, Transpose};
+use super::vector::{MAX_LANES, Transpose, prefetch_far};
 
 /// Steps in depth that are copied across all panels before the next: enough streams to keep
 /// memory busy, and few enough for the processor to prefetch each.
@@ -72,6 +72,9 @@ unsafe fn copy_panels<V: Transpose, S: Source<V::Element>, const WIDTH: usize>(
                 // SAFETY: the columns and the step are the block's.
                 unsafe {
                     let from = source.wrapping_offset(offset).add(first);
+                    if let Some(&later) = depth.get((group + 1) * STEPS_AT_ONCE + step) {
+                        prefetch_far(source.wrapping_offset(later).wrapping_add(first));
+                    }
                     let to =
                         panels.add(first * depth.len() + (group * STEPS_AT_ONCE + step) * WIDTH);
                     for vector in 0..WIDTH / V::LANES {

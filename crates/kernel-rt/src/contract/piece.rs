@@ -165,6 +165,10 @@ impl<'a, T: Accumulator> Piece<'a, T> {
         // Rows that are a whole page apart share a cache set, which has no room for a second strip.
         let row_bytes = problem.rows.innermost().strides[A] * size_of::<T>() as isize;
         let looks_ahead = row_bytes % 4096 != 0;
+        let run = problem.depth.run_length(A);
+        let is_regular = blocking.access == Access::Packed
+            && !blocking.packs_a
+            && (run % UNROLL == 0 || run == self.product.depth);
         let mut first = 0;
         while first < rows.len() {
             // A strip of one or two rows has too few sums to keep the multipliers busy.
@@ -178,6 +182,7 @@ impl<'a, T: Accumulator> Piece<'a, T> {
                 }),
                 depth: steps,
                 spans,
+                is_regular,
                 accumulate: problem.accumulate || depth.start > 0,
                 next_a: if looks_ahead {
                     std::array::from_fn(|row| row_of_a(first + height + row))

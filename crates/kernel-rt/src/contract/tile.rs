@@ -1,7 +1,7 @@
 //! The innermost loop of a matrix product: a tile of sums held in registers.
 //!
-//! Operands are reached through tables of offsets. That costs two scalar loads per step, which
-//! hide behind the multiplications, and lets one kernel read packed copies and any layout in place.
+//! Operands are reached through tables of offsets, which lets one kernel read packed copies and any
+//! layout in place. The commonest layout does without the two loads per step that they cost.
 
 use super::element::Accumulator;
 use super::vector::{Vector, prefetch, prefetch_far};
@@ -18,6 +18,8 @@ pub struct Strip<'a, T> {
     /// The offset in a row of `a` of each step in depth.
     pub depth: &'a [isize],
     pub spans: &'a [Span<T>],
+    /// Whether every span is packed, and the steps of each turn are consecutive in `a`.
+    pub is_regular: bool,
     pub accumulate: bool,
     /// The rows of the strip that comes next.
     pub next_a: [*const T; HEIGHT],
@@ -90,20 +92,28 @@ unsafe fn tile<V: Vector, const ROWS: usize, const VECTORS: usize, const WIDTH: 
         let mut sums = [[V::zero(); VECTORS]; ROWS];
         let (turns, rest) = strip.depth.as_chunks::<UNROLL>();
         let mut b_depth = span.depth;
-        for turn in turns {
-            if ROWS > 2 {
-                prefetch_far(next_a.wrapping_offset(turn[0]));
-                prefetch_far(next_b.wrapping_offset(*b_depth));
+        if ROWS > 2 && strip.is_regular {
+            let (mut b, width) = (b, WIDTH * V::LANES);
+            for &[first, ..] in turns {
+                prefetch_far(next_a.wrapping_offset(first));
+                prefetch_far(b.wrapping_offset(strip.next_b));
+                for at in 0..UNROLL as isize {
+                    step::<V, ROWS, VECTORS, WIDTH>(&mut sums, &a, first + at, b, span);
+                    b = b.add(width);
+                }
             }
-            for &in_a in turn {
-                step::<V, ROWS, VECTORS, WIDTH>(
-                    &mut sums,
-                    &a,
-                    in_a,
-                    b.wrapping_offset(*b_depth),
-                    span,
-                );
-                b_depth = b_depth.add(1);
+            b_depth = b_depth.add(turns.len() * UNROLL);
+        } else {
+            for turn in turns {
+                if ROWS > 2 {
+                    prefetch_far(next_a.wrapping_offset(turn[0]));
+                    prefetch_far(next_b.wrapping_offset(*b_depth));
+                }
+                for &in_a in turn {
+                    let b = b.wrapping_offset(*b_depth);
+                    step::<V, ROWS, VECTORS, WIDTH>(&mut sums, &a, in_a, b, span);
+                    b_depth = b_depth.add(1);
+                }
             }
         }
         for &in_a in rest {
