@@ -14,11 +14,15 @@ fn main() {
         return;
     }
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    // Keeps the hundreds of static constructors on few pages.
+    println!("cargo::rustc-link-arg-bins=-Wl,-z,keep-text-section-prefix");
     if let Some(archive) = static_cxx_library() {
         // The shared library is named earlier, and only a definition that is linked in overrides it.
         for argument in ["-Wl,--whole-archive", &archive, "-Wl,--no-whole-archive"] {
             println!("cargo::rustc-link-arg-bins={argument}");
         }
+        // The allocator, which comes first, defines `operator new` too.
+        println!("cargo::rustc-link-arg-bins=-Wl,--allow-multiple-definition");
     }
 }
 

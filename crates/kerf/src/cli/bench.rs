@@ -12,6 +12,8 @@ use crate::tool::{self, Failure};
 
 /// Calls before the timed ones, which fill the caches and the memory pool.
 const WARM_UP_CALLS: u32 = 3;
+/// Short calls go on for this long, until the threads have settled on their cores.
+const WARM_UP_TIME: Duration = Duration::from_millis(50);
 
 /// Time the compilation of a function, and warm calls to it
 #[derive(clap::Args)]
@@ -98,8 +100,13 @@ fn time_calls(
         drop(function(inputs)?);
         Ok(start.elapsed())
     };
-    let times: Result<Vec<_>, Failure> = (0..WARM_UP_CALLS + runs).map(call).collect();
-    let mut times = times?.split_off(WARM_UP_CALLS as usize);
+    let start = Instant::now();
+    for warming in
+        (0..).take_while(|&calls| calls < WARM_UP_CALLS || start.elapsed() < WARM_UP_TIME)
+    {
+        call(warming)?;
+    }
+    let mut times = (0..runs).map(call).collect::<Result<Vec<_>, Failure>>()?;
     times.sort();
     Ok(times)
 }

@@ -55,12 +55,29 @@ impl SystemAllocator {
         // after the block's start and one before it.
         unsafe {
             let start = NonNull::new(source(layout))?;
+            advise_huge_pages(start, bytes);
             let shift = ALIGNMENT - start.addr().get() % ALIGNMENT;
             start.add(shift - 1).write(shift as u8);
             Some(start.add(shift))
         }
     }
 }
+
+/// With small pages, a pass over a large tensor keeps waiting for addresses to be translated.
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(block: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = block.align_offset(HUGE_PAGE);
+    let length = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if length > 0 {
+        let start = block.as_ptr().wrapping_add(skipped).cast();
+        // SAFETY: the range lies in the block, and this advice changes no contents.
+        _ = unsafe { rustix::mm::madvise(start, length, rustix::mm::Advice::LinuxHugepage) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_block: NonNull<u8>, _bytes: usize) {}
 
 // SAFETY: `aligned` returns aligned, disjoint parts of the global allocator's blocks.
 unsafe impl Allocator for SystemAllocator {
