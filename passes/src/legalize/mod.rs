@@ -5,11 +5,9 @@
 //! passes are named singly.
 
 mod quant;
+mod tosa;
 
 use kerf_ir::{Module, Result};
-
-const TOSA: &str = "tosa-to-scf,func.func(tosa-optional-decompositions,tosa-infer-shapes,tosa-make-broadcastable,\
-    tosa-to-linalg-named,tosa-to-linalg),tosa-to-tensor,tosa-to-arith{include-apply-rescale}";
 
 const INLINE: &str = "inline{default-pipeline=}";
 
@@ -21,13 +19,7 @@ pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
         has_branches |= op.dialect() == "cf" && !op.is("cf.assert");
     });
     if has_tosa {
-        module.run_upstream(TOSA)?;
-        // Shapes were only ever read by the ops that are now gone.
-        module.op().walk(|op| {
-            if op.is("tosa.const_shape") && !op.is_used() {
-                op.erase();
-            }
-        });
+        tosa::run(module)?;
     }
     if only_tosa {
         return Ok(());
