@@ -216,3 +216,12 @@ fn a_difference_is_repeatable_and_its_command_replays_it() {
     scratch.kerf_opt(&around).fails(0, "`cse` keeps the results of 1 function on 1 input");
     scratch.kerf(&agreeing[..5]).fails(1, "takes 2 argument");
 }
+
+#[test]
+fn agreeing_on_nan_alone_is_no_evidence() {
+    let ty = "tensor<4xf8E4M3FN>";
+    let softmax =
+        format!("%r = linalg.softmax dimension(0) ins(%x : {ty}) outs(%x : {ty}) -> {ty}");
+    let always_nan = format!("%r = arith.constant dense<0x7F> : {ty}");
+    assert!(!check(&format!("%x: {ty}"), ty, &softmax, &always_nan).passed());
+}

@@ -61,6 +61,13 @@ pub(crate) enum FloatCompare {
     Unordered = 14,
 }
 
+/// The least and the greatest value of a float type. Some narrow ones have no infinity.
+pub(crate) fn float_range(ty: Type<'_>) -> (f64, f64) {
+    let Some(bits @ ..=8) = ty.bits() else { return (f64::NEG_INFINITY, f64::INFINITY) };
+    let values = (0..1 << bits).filter_map(|code| Attribute::from_bits(ty, code).as_float());
+    values.fold((f64::NAN, f64::NAN), |(least, most), value| (least.min(value), most.max(value)))
+}
+
 /// The number of lanes of a vector type.
 pub(crate) fn lanes(ty: Type<'_>) -> Option<usize> {
     ty.is_vector().then(|| ty.element_count())?.map(|count| count as usize)

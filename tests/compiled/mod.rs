@@ -5,6 +5,7 @@ mod corners;
 mod counts;
 mod errors;
 mod kernels;
+mod known;
 mod numbers;
 mod programs;
 

@@ -68,11 +68,6 @@ fn pattern_names() -> Vec<&'static str> {
     patterns().map(|pattern| pattern.name()).collect()
 }
 
-/// Canonicalizes `module` with the default settings.
-pub fn run(module: &mut Module) -> Result<()> {
-    Canonicalizer::default().run(module)
-}
-
 /// The pass with settings that are made in Rust.
 #[derive(Clone, Default)]
 pub struct Canonicalizer {

@@ -126,7 +126,7 @@ pub(super) fn softmax<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>>
             Generic::build(builder, &inputs, &[output], &maps, |body, x| vec![each(body, &x[..2])])
                 .result(0)
         };
-    let largest = reduce("arith.maximumf", f64::NEG_INFINITY, input);
+    let largest = reduce("arith.maximumf", crate::scalar::float_range(element).0, input);
     let powers = combine([input, largest], whole, &|body, x| {
         body.same("math.exp", &[body.same("arith.subf", x)])
     });

@@ -49,6 +49,7 @@ impl<'m> Lowering<'m, '_> {
             true => self.arith_results(op, &arith_name(op)),
             false => None,
         };
+        let results = results.filter(|results| results.len() == op.result_count());
         for (result, lowered) in
             op.results().into_iter().zip(results.ok_or_else(|| crate::unsupported(op))?)
         {
@@ -146,7 +147,8 @@ impl<'m> Lowering<'m, '_> {
                     code.resize(value, code.ints_like(a.ty(), 2 * bits), name == "mulsi_extended")
                 };
                 let product = code.same("llvm.mul", &[widen(a), widen(b)]);
-                let high = code.same("llvm.lshr", &[product, widen(code.int(a.ty(), bits.into()))]);
+                let amount = code.resize(code.int(a.ty(), bits.into()), product.ty(), false);
+                let high = code.same("llvm.lshr", &[product, amount]);
                 Some([product, high].map(|half| code.resize(half, a.ty(), false)).to_vec())
             }
             _ => None,

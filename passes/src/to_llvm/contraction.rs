@@ -4,7 +4,7 @@ use kerf_ir::{Op, Result, Value};
 
 use super::Lowering;
 use super::code::Service;
-use super::memory::View;
+use super::view::View;
 use crate::contraction::Contraction;
 use crate::scalar::Compare;
 use crate::structured::{Generic, LinearExpr, is_zero};

@@ -32,7 +32,11 @@ impl<'m> Lowering<'m, '_> {
                 let double = vector_like(operands[0].ty(), Type::f64(op.context()));
                 let base = self.code.convert("llvm.fpext", operands[0], double);
                 let exponent = self.code.convert("llvm.sitofp", operands[1], double);
-                vec![self.library_call("pow", &[base, exponent])]
+                let power = self.library_call("pow", &[base, exponent]);
+                // As a double, a large exponent is always even.
+                let code = &self.code;
+                let is_odd = code.resize(operands[1], code.ints_like(double, 1), false);
+                vec![code.select(is_odd, code.same("llvm.intr.copysign", &[power, base]), power)]
             }
             (_, Some(name)) => vec![self.library_call(name, &operands)],
             (name, None) => vec![
@@ -64,7 +68,7 @@ impl<'m> Lowering<'m, '_> {
                 let double = vector_like(x.ty(), Type::f64(op.context()));
                 let wide: Vec<_> =
                     operands.iter().map(|&v| code.convert("llvm.fpext", v, double)).collect();
-                code.same("llvm.fadd", &[code.same("llvm.fmul", &wide[..2]), wide[2]])
+                code.sum_rounded_to_odd(code.same("llvm.fmul", &wide[..2]), wide[2])
             }
             "fma" => intrinsic("fma"),
             "rsqrt" => code.same("llvm.fdiv", &[code.float(x.ty(), 1.0), intrinsic("sqrt")]),

@@ -18,14 +18,15 @@ mod parallel;
 mod profile;
 mod types;
 mod vector;
+mod view;
 
 use kerf_ir::{Attribute, Builder, List, Location, Module, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::code::Code;
-use self::memory::View;
 pub use self::profile::Counter;
 pub use self::types::storage_bytes;
+use self::view::View;
 
 /// The module attribute that lists the weights, in the order of the context's table.
 pub const CONSTANTS: &str = "kerf.constants";

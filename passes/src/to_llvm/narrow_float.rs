@@ -5,7 +5,7 @@ use kerf_ir::{Type, TypeKind, Value};
 
 use super::code::Code;
 use super::types::vector_like;
-use crate::scalar::Compare;
+use crate::scalar::{Compare, FloatCompare};
 
 /// How a format spells what is not a finite number.
 #[derive(Clone, Copy, PartialEq)]
@@ -230,5 +230,25 @@ impl<'m> Code<'m> {
         let coarse = self.and(self.or(value, sticky), int(!0x7ff));
         let centred = self.add(value, int(if is_signed { 1 << 52 } else { 0 }));
         self.select(self.compare(centred, Compare::Ult, int(1 << 53)), value, coarse)
+    }
+
+    /// The sum of two `f64`, with its last bit set if it is inexact, so that it can be rounded again.
+    pub(super) fn sum_rounded_to_odd(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
+        let minus = |x, y| self.same("llvm.fsub", &[x, y]);
+        let sum = self.same("llvm.fadd", &[a, b]);
+        let from_b = minus(sum, a);
+        let lost = self.same("llvm.fadd", &[minus(a, minus(sum, from_b)), minus(b, from_b)]);
+        let sign = |how| {
+            self.compare_floats(
+                self.same("llvm.fmul", &[lost, sum]),
+                how,
+                self.float(sum.ty(), 0.0),
+            )
+        };
+        let (is_short, is_past) = (sign(FloatCompare::Greater), sign(FloatCompare::Less));
+        let ints = self.ints_like(sum.ty(), 64);
+        let truncated = self.sub(self.bitcast(sum, ints), self.resize(is_past, ints, false));
+        let odd = self.or(truncated, self.resize(self.or(is_short, is_past), ints, false));
+        self.bitcast(odd, sum.ty())
     }
 }

@@ -12,6 +12,8 @@ use crate::scalar::within_slack;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
     pub compared: usize,
+    /// Those of them that are NaN, which a wrong program gives as easily as a right one.
+    pub nans: usize,
     /// Elements that rounding leaves free to be anything.
     pub unsettled: usize,
 }
@@ -71,6 +73,9 @@ fn compare_arrays(
             continue;
         }
         tally.compared += 1;
+        let is_nan =
+            matches!(element, Element::Float(format) if format.decode(expected.bits).is_nan());
+        tally.nans += usize::from(is_nan);
         if !found.is_defined() || !within_slack(element, expected, found.bits) {
             let place = place(&old.shape, number);
             let give = if expected.slack > 0.0 {

@@ -54,7 +54,13 @@ impl Literal {
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     let ty = op.result(0).ty();
     let literal = match op.name() {
-        "ub.poison" => Literal::blank(ty, Scalar::POISON)?,
+        "ub.poison" => {
+            // Lifted branches use it for tensors that are never read, so any extents will do.
+            let shape = ty
+                .shape()
+                .map(|shape| shape.iter().map(|extent| extent.or(Some(0))).collect::<Vec<_>>());
+            Literal::blank(shape.map_or(ty, |shape| ty.with_shape(&shape)), Scalar::POISON)?
+        }
         "index.sizeof" => Literal::blank(ty, Scalar::new(64))?,
         _ => Literal::new(ty, op.attribute("value").ok_or_else(|| unknown(op))?)?,
     };

@@ -87,13 +87,19 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
         "fpowi" => {
             let width = op.operands[1].bits();
             Box::new(move |[a, n, _]| {
-                format.encode(format.decode(a).powf(signed(n, width) as f64)).into()
+                let base = format.decode(a);
+                let size = base.abs().powf(signed(n, width) as f64);
+                format.encode(if n % 2 == 1 { size.copysign(base) } else { size }).into()
             })
         }
         // An `f64` is not wide enough to spare a fused `f32` a second rounding.
         "fma" if format == Format::F32 => Box::new(|bits| {
             let [a, b, c] = bits.map(|bits| f32::from_bits(bits as u32));
             Outcome::Value(a.mul_add(b, c).to_bits().into())
+        }),
+        "fma" if format.bits() < 32 => Box::new(move |bits| {
+            let [a, b, c] = bits.map(|bits| format.decode(bits));
+            format.encode(sum_rounded_to_odd(a * b, c)).into()
         }),
         name => {
             let formula = exact(name).or_else(|| transcendental(name, op.number))?;
@@ -158,5 +164,17 @@ fn maximum_number(a: f64, b: f64) -> f64 {
         (true, _) => b,
         (_, true) => a,
         _ => maximum(a, b),
+    }
+}
+
+/// Of the two neighbours of an inexact sum the odd one, which no narrower format takes for a tie.
+fn sum_rounded_to_odd(a: f64, b: f64) -> f64 {
+    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
+    let sum = large + small;
+    match small - (sum - large) {
+        _ if !sum.is_finite() || sum.to_bits() % 2 == 1 => sum,
+        lost if lost > 0.0 => sum.next_up(),
+        lost if lost < 0.0 => sum.next_down(),
+        _ => sum,
     }
 }

@@ -169,7 +169,9 @@ impl ScalarOp {
             return 0.0;
         }
         if freedom.is_transcendental {
-            return TRANSCENDENTAL * format.epsilon() * result.abs() + format.least_normal();
+            // In a format of a few bits that many would allow any result.
+            let epsilons = if format.bits() < 16 { 1.0 } else { TRANSCENDENTAL };
+            return epsilons * format.epsilon() * result.abs() + format.least_normal();
         }
         if freedom.is_regrouped {
             // In another order, each term may pass through every addition of the sum.

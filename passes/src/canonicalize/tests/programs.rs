@@ -77,7 +77,7 @@ fn threads_do_not_change_the_output() {
     let [alone, together] = [false, true].map(|threads| {
         let mut module = parse(&text);
         module.context().enable_threads(threads);
-        crate::canonicalize::run(&mut module).unwrap();
+        Canonicalizer::default().run(&mut module).unwrap();
         module.verify().unwrap();
         module.to_string()
     });

@@ -1,0 +1,77 @@
+//! Results worked out from the definition of an op, where both engines could share a mistake.
+
+use super::*;
+use crate::support::Scratch;
+
+/// Runs `body`, which makes `%r`, on both engines.
+#[track_caller]
+fn assert_gives(arguments: &str, result: &str, body: &str, inputs: &[&str], expected: &str) {
+    let source =
+        format!("func.func @main({arguments}) -> {result} {{\n{body}\nreturn %r : {result}\n}}");
+    let scratch = Scratch::with("f.mlir", &source);
+    for engine in ["--engine=jit", "--engine=interp"] {
+        let inputs: Vec<_> = inputs.iter().map(|input| format!("--input={input}")).collect();
+        let mut words = vec!["run", "f.mlir", engine];
+        words.extend(inputs.iter().map(String::as_str));
+        let done = scratch.kerf(&words);
+        let elements = done.stdout.trim_end().split_once(' ').map(|(_type, elements)| elements);
+        assert_eq!(elements, Some(expected), "{engine}: {}", done.stderr);
+    }
+}
+
+#[test]
+fn softmax_needs_no_infinity() {
+    let body = "%a = arith.truncf %x : tensor<2xf32> to tensor<2xf8E4M3FN>
+        %s = linalg.softmax dimension(0) ins(%a : tensor<2xf8E4M3FN>) outs(%a : tensor<2xf8E4M3FN>) -> tensor<2xf8E4M3FN>
+        %r = arith.extf %s : tensor<2xf8E4M3FN> to tensor<2xf32>";
+    assert_gives("%x: tensor<2xf32>", "tensor<2xf32>", body, &["-3,-3"], "[0.5, 0.5]");
+}
+
+#[test]
+fn the_high_half_of_a_two_bit_product() {
+    let body = "%low, %r = arith.mulsi_extended %a, %b : tensor<2xi2>";
+    let arguments = "%a: tensor<2xi2>, %b: tensor<2xi2>";
+    assert_gives(arguments, "tensor<2xi2>", body, &["1,-1", "-2,1"], "[-1, -1]");
+}
+
+#[test]
+fn a_narrow_fma_rounds_once() {
+    // The product lies halfway between two results, and the tiny addend decides.
+    let body = "%f = math.fma %a, %b, %c : bf16\n%r = arith.extf %f : bf16 to f32";
+    for (addend, expected) in [("-1e-30", "1.5078125"), ("1e-30", "1.515625")] {
+        let inputs = ["1.5", "1.0078125", addend];
+        assert_gives("%a: bf16, %b: bf16, %c: bf16", "f32", body, &inputs, expected);
+    }
+}
+
+#[test]
+fn a_huge_odd_power_keeps_the_sign() {
+    let body = "%r = math.fpowi %x, %n : f32, i64";
+    assert_gives("%x: f32, %n: i64", "f32", body, &["-1", "9007199254740993"], "-1.0");
+}
+
+#[test]
+fn tosa_widens_unsigned_integers_with_zeros() {
+    let body = "%r = tosa.cast %x : (tensor<2xui8>) -> tensor<2xi32>";
+    assert_gives("%x: tensor<2xui8>", "tensor<2xi32>", body, &["200,255"], "[200, 255]");
+}
+
+#[test]
+fn tosa_refuses_to_order_unsigned_integers() {
+    let source = "func.func @main(%x: tensor<2xui8>) -> tensor<2xui8> {
+        %r = tosa.maximum %x, %x : (tensor<2xui8>, tensor<2xui8>) -> tensor<2xui8>
+        return %r : tensor<2xui8>
+    }";
+    let error = Function::compile(parse(source), &Options::default()).err().unwrap();
+    assert!(error.message().starts_with("`tosa.maximum` can't be compiled with unsigned"));
+}
+
+#[test]
+fn the_extreme_of_infinities_is_infinite_in_tosa() {
+    for (op, infinity) in [("reduce_max", "-inf"), ("reduce_min", "inf")] {
+        let body =
+            format!("%r = tosa.{op} %x {{axis = 0 : i32}} : (tensor<2xf32>) -> tensor<1xf32>");
+        let (input, expected) = (format!("2xf32={infinity}"), format!("[{infinity}]"));
+        assert_gives("%x: tensor<2xf32>", "tensor<1xf32>", &body, &[&input], &expected);
+    }
+}
