@@ -144,3 +144,23 @@ fn a_failed_run_touches_no_output() {
     assert_eq!(expect("out.npy").succeeds(), "1 result as expected\n");
     expect("1xf32=2.1").fails(3, "result 0 differs");
 }
+
+#[test]
+fn what_compiled_code_could_not_check_is_refused() {
+    for (op, name) in [
+        (
+            "%m = memref.alloc() : memref<4xf32>\n%r = memref.load %m[%i] : memref<4xf32>",
+            "memref.alloc",
+        ),
+        (
+            "%r, %s = builtin.unrealized_conversion_cast %x : f32 to f32, i32",
+            "builtin.unrealized_conversion_cast",
+        ),
+    ] {
+        let source =
+            format!("func.func @main(%x: f32, %i: index) -> f32 {{\n{op}\nreturn %r : f32\n}}");
+        let error = Function::compile(parse(&source), &Options::default()).err().unwrap();
+        assert!(error.message().starts_with(&format!("`{name}` can't be compiled")), "{error}");
+        assert_eq!(error.position().map(|position| position.line), Some(2));
+    }
+}

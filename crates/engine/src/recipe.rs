@@ -61,6 +61,7 @@ impl Recipe {
         let (entry, signature) =
             (function.symbol_name().unwrap_or_default().to_owned(), Signature::of(function)?);
         keep_only_callees(function);
+        refuse_memrefs(&module)?;
         kerf_passes::LEGALIZE.run(&mut module, &[])?;
         let weights = Weights::extract(&module)?;
         let mut bytecode = Vec::new();
@@ -74,6 +75,15 @@ impl Recipe {
     pub fn module(&self) -> Result<Module> {
         Module::parse(&Context::new(), "<compiled program>", self.bytecode.as_slice())
     }
+}
+
+/// Compiled code trusts a memref to be alive and to lie in its buffer, as those of the pipeline do.
+fn refuse_memrefs(module: &Module) -> Result<()> {
+    let makes_one = |op: &Op<'_>| op.result_types().iter().any(|ty| ty.is_memref());
+    module.op().descendants().into_iter().find(makes_one).map_or(Ok(()), |op| {
+        let advice = "write the program on tensors, or run it with `--engine interp`";
+        Err(op.error(format!("`{}` can't be compiled: {advice}", op.name())))
+    })
 }
 
 /// Leaves the top-level module with nothing but `entry`, made public, and what that can call.
