@@ -60,6 +60,14 @@ fn a_failed_run_leaves_the_output_as_it_was() {
 }
 
 #[test]
+fn a_link_to_a_missing_file_is_followed() {
+    let scratch = Scratch::with("in.mlir", FUNCTION);
+    std::os::unix::fs::symlink("new.mlir", scratch.path("link")).unwrap();
+    scratch.kerf_opt(&["in.mlir", "-o=link"]).succeeds();
+    assert_eq!(scratch.read("new.mlir"), PRINTED);
+}
+
+#[test]
 fn the_output_may_be_the_input_behind_a_link() {
     let scratch = Scratch::with("in.mlir", FUNCTION);
     std::fs::set_permissions(scratch.path("in.mlir"), PermissionsExt::from_mode(0o640)).unwrap();

@@ -96,7 +96,10 @@ impl Write for Output {
 
 impl Sink {
     fn open(path: &Path) -> io::Result<Self> {
-        if !path.exists() {
+        if !path.try_exists()? {
+            if let Ok(target) = fs::read_link(path) {
+                return Self::open(&folder_of(path).join(target));
+            }
             fs::metadata(folder_of(path))?;
             return Ok(Self::Staged { destination: path.to_owned(), file: None });
         }
