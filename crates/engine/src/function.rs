@@ -76,6 +76,22 @@ type Layouts = SmallVec<[Passing; 8]>;
 /// It is compiled for dense arguments at once. The first call that passes a strided view, donates
 /// a tensor or gives an unranked argument a new rank compiles another variant, and later ones like
 /// it reuse that.
+///
+/// ```
+/// # use {kerf_engine::*, kerf_ir::{Context, Module}, kerf_runtime::Tensor};
+/// let source = "func.func @square(%x: tensor<?xi32>) -> tensor<?xi32> {
+///     %r = arith.muli %x, %x : tensor<?xi32>
+///     return %r : tensor<?xi32>
+/// }";
+/// let module = Module::parse(&Context::new(), "square.mlir", source)?;
+/// let square = Function::compile(module, &Options::default())?;
+///
+/// let (x, mut y): (Tensor, Tensor) = ("3xi32=1,2,3".parse()?, "3xi32=0".parse()?);
+/// square.call_into(&[&x], &mut [&mut y])?;
+/// let results = square.call_with([Argument::Donated(y)])?;
+/// assert_eq!(results[0].to_vec::<i32>()?, [1, 16, 81]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Function {
     recipe: Recipe,
     settings: Settings,

@@ -119,7 +119,7 @@ impl Context {
     }
 
     /// The C API's handle, valid as long as `self`.
-    pub fn raw(&self) -> MlirContext {
+    pub(crate) fn raw(&self) -> MlirContext {
         self.shared.mlir.to_raw()
     }
 

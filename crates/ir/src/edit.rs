@@ -62,15 +62,6 @@ impl<'m> Op<'m> {
         }
     }
 
-    /// Moves the op to just after `anchor`.
-    #[track_caller]
-    pub fn move_after(self, anchor: Op<'m>) {
-        if self != anchor {
-            let block = self.leave_for(anchor.block().expect("the anchor is in a block"));
-            mlir!(mlirBlockInsertOwnedOperationAfter(block, anchor.raw, self.raw));
-        }
-    }
-
     /// Moves the op to the end of `block`.
     #[track_caller]
     pub fn move_to_end(self, block: Block<'m>) {

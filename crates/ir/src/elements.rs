@@ -39,12 +39,7 @@ impl<'c> Elements<'c> {
         u64::from_le_bytes(word)
     }
 
-    /// The bytes that one stored element takes: its bits rounded up, and a whole byte for `i1`.
-    pub fn element_size(&self) -> usize {
-        self.width
-    }
-
-    /// The stored elements, little-endian.
+    /// The stored elements, little-endian, each in whole bytes.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

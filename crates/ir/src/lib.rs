@@ -29,6 +29,7 @@ mod nesting;
 mod op;
 mod parallel;
 mod print;
+#[doc(hidden)]
 pub mod process;
 mod quantized;
 mod read;
@@ -47,7 +48,9 @@ pub use builder::{Builder, OpBuilder};
 pub use context::Context;
 pub use diagnostic::{Diagnostic, Result, Severity};
 pub use elements::Elements;
-pub use journal::{Change, Id, Journal};
+pub use journal::Id;
+#[doc(hidden)]
+pub use journal::{Change, Journal};
 pub use location::{Location, Position};
 pub use module::Module;
 pub use op::Op;
@@ -55,8 +58,10 @@ pub use print::PrintOptions;
 pub use quantized::{Quantized, QuantizedAxis};
 pub use read::ParseOptions;
 pub use source::Source;
+#[doc(hidden)]
 pub use sources::Sources;
 pub use types::{DYNAMIC, Extent, Layout, Shape, Signedness, Type, TypeKind};
+#[doc(hidden)]
 pub use upstream::expand_upstream;
 pub use value::{Use, Value};
 

@@ -219,15 +219,6 @@ impl<'m> Op<'m> {
         Self::wrap(mlir!(mlirOperationGetNextInBlock(self.raw)), self.module)
     }
 
-    /// Whether both ops are in one block and this one comes first.
-    ///
-    /// MLIR renumbers the block when many ops were inserted since the last question.
-    pub fn is_before(self, other: Op<'m>) -> bool {
-        self.block().is_some()
-            && self.block() == other.block()
-            && mlir!(mlirOperationIsBeforeInBlock(self.raw, other.raw))
-    }
-
     /// Visits the op and then everything in it, in the order of the text.
     ///
     /// `visit` may erase or replace the op that it is given.
@@ -247,6 +238,7 @@ impl<'m> Op<'m> {
     }
 
     /// The C API's handle, valid while the module is borrowed.
+    #[doc(hidden)]
     pub fn raw(self) -> MlirOperation {
         self.raw
     }

@@ -72,6 +72,7 @@ impl Drop for Manager {
 
 impl crate::Context {
     /// Lets modules of this context be translated to LLVM IR.
+    #[doc(hidden)]
     pub fn register_llvm_translations(&self) {
         melior::utility::register_all_llvm_translations(self.melior());
     }

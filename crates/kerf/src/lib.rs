@@ -42,3 +42,7 @@ pub use {
     kerf_dialect as dialect, kerf_engine as engine, kerf_ir as ir, kerf_passes as passes,
     kerf_rewrite as rewrite, kerf_runtime as runtime, kerf_trace as trace,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tracing.md")]
+struct Manual;

@@ -17,4 +17,5 @@ pub use observer::Observer;
 pub use pass::{Options, Pass, PassContext, PassFn, PassOption, Statistics};
 pub use pattern::{Decline, Outcome, Pattern, Rewriter, require};
 pub use pipeline::{Hook, PassReport, Pipeline, Step, UpstreamPass};
+#[doc(hidden)]
 pub use suggest::did_you_mean;

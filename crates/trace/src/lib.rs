@@ -37,7 +37,3 @@ pub use tracer::{CachePolicy, Format, Slot, Storage, Usage};
 macro_rules! dims {
     ($($scalar:expr),* $(,)?) => { &[$($crate::Scalar::from(&$scalar)),*] };
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/tracing.md")]
-struct Manual;

@@ -13,6 +13,16 @@ use crate::{ElementKind, Format, Operand, Scalar, Slot, Tensor, Usage};
 pub const DYNAMIC: i64 = -1;
 
 /// Adds functions to a module by running closures. Clones refer to the same program.
+///
+/// ```
+/// # use {kerf_ir::{Context, Module}, kerf_trace::{DYNAMIC, ElementKind::F32, Program, dims}};
+/// let module = Module::new(&Context::new());
+/// let program = Program::new(&module);
+/// let (x, y) = (program.input("x", F32, dims![DYNAMIC])?, program.handle("y"));
+/// program.function("grow", || y.assign(&x.exp()?))?;
+/// assert!(module.to_string().contains("@grow(%arg0: tensor<?xf32>) -> tensor<?xf32>"));
+/// # Ok::<(), kerf_trace::Diagnostic>(())
+/// ```
 #[derive(Clone)]
 pub struct Program<'m>(Rc<RefCell<Tracer<'m>>>);
 

@@ -34,6 +34,24 @@ pub struct BundleOptions {
 }
 
 /// A function on its way into a library that needs neither Kerf nor LLVM to run.
+///
+/// ```
+/// # use {kerf_engine::*, kerf_ir::{Context, Module}, kerf_runtime::Tensor};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("double.so");
+/// let source = "func.func @double(%x: tensor<2xf32>) -> tensor<2xf32> {
+///     %r = arith.addf %x, %x : tensor<2xf32>
+///     return %r : tensor<2xf32>
+/// }";
+/// let module = Module::parse(&Context::new(), "double.mlir", source)?;
+/// let bundle = Bundle::new(module, &BundleOptions::default())?;
+/// std::fs::write(&path, bundle.link("twice", LibraryKind::Shared)?.binary)?;
+///
+/// let x: Tensor = "2xf32=1,2".parse()?;
+/// let results = LoadedBundle::open(&path, None)?.call(&[&x])?;
+/// assert_eq!(results[0].to_vec::<f32>()?, [2.0, 4.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Bundle {
     recipe: Recipe,
     processor: Processor,
@@ -42,6 +60,7 @@ pub struct Bundle {
 }
 
 /// The files of a bundle.
+#[non_exhaustive]
 pub struct Library {
     /// The shared library or the archive.
     pub binary: Vec<u8>,

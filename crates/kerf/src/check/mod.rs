@@ -18,6 +18,22 @@ use kerf_runtime::Tensor;
 pub use self::blame::Culprit;
 
 /// Stops a pipeline at the first pass that changes what a function does.
+///
+/// ```
+/// use kerf::check::{CheckError, CheckSemantics};
+/// use kerf::{Context, Module, passes::PASSES, rewrite::Pipeline};
+///
+/// let source = "func.func @same(%x: tensor<4xf32>) -> tensor<4xf32> {
+///     %all = tensor.extract_slice %x[0] [4] [1] : tensor<4xf32> to tensor<4xf32>
+///     return %all : tensor<4xf32>
+/// }";
+/// let mut module = Module::parse(&Context::new(), "same.mlir", source)?;
+/// let mut check = CheckSemantics::default();
+/// let pipeline = Pipeline::parse(PASSES, "kerf-canonicalize")?;
+/// pipeline.run_with::<CheckError>(&mut module, &mut [&mut check])?;
+/// assert!(check.take_findings()[0].message().contains("keeps the results of 1 function"));
+/// # Ok::<(), CheckError>(())
+/// ```
 #[derive(Default)]
 pub struct CheckSemantics {
     options: CheckOptions,
@@ -29,6 +45,7 @@ pub struct CheckSemantics {
 
 /// Why [`CheckSemantics`] stopped a pipeline.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum CheckError {
     /// A pass changed a result or added an error.
     #[error("{0}")]

@@ -35,7 +35,7 @@ pub(super) struct Arguments {
     /// The time limit of each try; one that reaches it does not show the failure
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = child::parse_seconds)]
     timeout: Duration,
-    /// The command; `{}` stands for the file, which otherwise is its standard input
+    /// The command; `{}` stands for the file, which is also its standard input
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
 }

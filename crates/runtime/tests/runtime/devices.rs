@@ -98,6 +98,10 @@ fn residency_on_opencl() {
     let mut small = DeviceTensor::from(tensor("2xu8=1"));
     small.upload(device.clone(), None).unwrap();
     let taken = small.residency().map(|residency| residency.location);
+    let (context, queue) = device.raw_context_and_queue();
+    let buffer = device.raw_buffer(taken.unwrap()).unwrap();
+    assert!(!context.is_null() && !queue.is_null() && !buffer.is_null());
+    fails(device.raw_buffer(Location(999)), "a live location");
     let mut large = DeviceTensor::from(tensor("3xu8=1"));
     fails(large.upload(device.clone(), taken), "expected 3 bytes, found 2");
     fails(large.upload(device, Some(Location(999))), "a live location");
