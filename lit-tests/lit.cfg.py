@@ -20,7 +20,6 @@ if not (kerf_bin / "kerf-opt").exists():
 config.name = "Kerf"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
-config.excludes = ["Inputs"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(target / "lit")
 

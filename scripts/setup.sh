@@ -39,6 +39,10 @@ set_up_checks() {
     llvm_tool lit >/dev/null || die "The checks need LLVM's lit: pip install lit"
     llvm_tool FileCheck >/dev/null || die "The checks need LLVM's FileCheck, in .mlir/bin or on" \
         "the PATH. A build of LLVM installs it with -DLLVM_INSTALL_UTILS=ON."
+    local tool
+    for tool in mlir-opt mlir-translate llc; do
+        llvm_tool $tool >/dev/null || die "The checks need $tool, in .mlir/bin or on the PATH."
+    done
     cmp -s scripts/requirements.txt .venv/requirements.txt || install_python_tools
     export KERF_PYTHON=$PWD/.venv/bin/python
     set_up_opencl

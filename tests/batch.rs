@@ -59,7 +59,7 @@ fn each_failure_is_reported_and_replays() {
 
 #[test]
 fn a_file_that_hangs_is_stopped() {
-    let scratch = Scratch::with("fine.mlir", "");
+    let scratch = Scratch::new();
     run(&mut scratch.command("mkfifo", &["silent.mlir"]), "").succeeds();
     let done = scratch.kerf_opt(&["silent.mlir", "--timeout=0.2", "--report=r.json"]);
     assert_eq!(done.stdout, "1 file: 1 timed-out\n");

@@ -63,7 +63,13 @@ fn python_calls_a_bundle_on_numpy_arrays() {
     scratch.write("from_numpy.py", include_str!("bundles/from_numpy.py"));
     shell(&scratch, "kerf compile layer.mlir -o model.so").succeeds();
     let python = std::env::var_os("KERF_PYTHON").unwrap_or_else(|| "python3".into());
-    run(&mut scratch.command(python, &["from_numpy.py"]), "").succeeds();
+    run(&mut scratch.command(&python, &["from_numpy.py"]), "").succeeds();
+
+    scratch.write("model.mlir", include_str!("../examples/bundle/model.mlir"));
+    scratch.write("main.py", include_str!("../examples/bundle/main.py"));
+    shell(&scratch, "kerf compile model.mlir -o model.so").succeeds();
+    let done = run(&mut scratch.command(&python, &["main.py"]), "");
+    assert_eq!(done.stdout, "[111.   0.]\n", "{}", done.stderr);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::support::{KERF, Scratch, llvm_tool, project, run};
 fn the_documented_commands_do_what_is_shown() {
     let docs =
         std::fs::read_dir(project().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let is_page = |path: &PathBuf| path.exists() && path.extension().is_some_and(|end| end == "md");
+    let is_page = |path: &PathBuf| path.extension().is_some_and(|end| end == "md");
     let pages: Vec<_> = docs.chain([project().join("README.md")]).filter(is_page).collect();
     let faults: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = pages.iter().map(|page| scope.spawn(|| check_page(page))).collect();
@@ -96,7 +96,7 @@ fn check_command(scratch: &Scratch, lines: &[&str]) -> Result<(), String> {
 fn build_example_driver() {
     if !Path::new(KERF).with_file_name("my-opt").exists() {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["build", "--package=my-opt"]).current_dir(project());
+        cargo.args(["build", "--locked", "--package=my-opt"]).current_dir(project());
         run(cargo.args((!cfg!(debug_assertions)).then_some("--release")), "").succeeds();
     }
 }

@@ -28,7 +28,10 @@ func.func @main(%m: tensor<64x32xf32>, %c: i1, %k: f32) -> (tensor<16x8xf32>, f3
 fn reduce(source: &str, goal: &[&str], command: &[&str]) -> String {
     let scratch = Scratch::with("big.mlir", source);
     scratch
-        .kerf(&[&["reduce", "big.mlir", "-o", "small.mlir"], goal, &["--"], command].concat())
+        .kerf(
+            &[&["reduce", "big.mlir", "-o", "small.mlir", "--timeout=600"], goal, &["--"], command]
+                .concat(),
+        )
         .succeeds();
     scratch.read("small.mlir")
 }
