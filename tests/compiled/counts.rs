@@ -131,3 +131,14 @@ fn a_pad_or_concat_folds_into_its_elementwise_consumer() {
     let function = assert_agrees(source, &[floats(&[32, 64]), floats(&[34, 128]), floats(&[])]);
     assert_eq!([function.statistic("copies"), function.statistic("arena bytes")], [0, 0]);
 }
+
+#[test]
+fn a_copy_in_blocks_is_counted_to_within_one_block() {
+    let source = "func.func @main(%x: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+        %r = tensor.extract_slice %x[0] [%n] [2] : tensor<?xf32> to tensor<?xf32>
+        return %r : tensor<?xf32>
+    }";
+    let copied = |count| bytes_copied(source, &[floats(&[200_000]), index(count)]) / 4;
+    assert_eq!(copied(10), 10);
+    assert!((100_000..100_000 + 4096).contains(&copied(100_000)));
+}

@@ -75,3 +75,16 @@ fn the_extreme_of_infinities_is_infinite_in_tosa() {
         assert_gives("%x: tensor<2xf32>", "tensor<1xf32>", &body, &[&input], &expected);
     }
 }
+
+#[test]
+fn a_result_is_unsigned_if_its_front_end_says_so() {
+    let source = "func.func @main(%x: tensor<2xi8>)
+            -> (tensor<2xi8> {iree.abi.encoding = tensor<2xui8>}, tensor<2xi8>) {
+        return %x, %x : tensor<2xi8>, tensor<2xi8>
+    }";
+    let inputs: [Tensor; 1] = ["2xu8=7,200".parse().unwrap()];
+    let expected = ["2xu8=7,200", "2xi8=7,-56"].map(|text| text.parse().unwrap());
+    let results = assert_agrees(source, &inputs).call(&views(&inputs)).unwrap();
+    assert_same(&results, &expected, Tolerance::EXACT);
+    assert_eq!(results[0].kind(), ElementKind::U8);
+}

@@ -35,7 +35,7 @@ impl Signature {
             .attribute("function_type")
             .and_then(Attribute::as_type)
             .and_then(Type::signature);
-        let (arguments, results) = ty.unwrap_or_default();
+        let (arguments, results) = (ty.unwrap_or_default().0, function.declared_results());
         let port = |ty: Type<'_>| {
             Port::of(ty).ok_or_else(|| {
                 function.error(format!("a `{ty}` can't be passed to or from compiled code"))

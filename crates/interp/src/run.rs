@@ -54,7 +54,10 @@ pub fn run(
         let budget = Budget::new(limits);
         let inputs = function.import(inputs, &budget)?;
         let results = function.call(&inputs, &budget, Mode::default())?.results;
-        let tensors = results.iter().zip(&function.results).map(|(a, &ty)| exchange::export(a, ty));
+        let tensors = results
+            .iter()
+            .zip(function.op.declared_results())
+            .map(|(a, ty)| exchange::export(a, ty));
         let undefined =
             |array: &Rc<Array>| array.elements.iter().filter(|e| !e.is_defined()).count();
         Ok(Outputs {

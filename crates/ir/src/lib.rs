@@ -20,6 +20,7 @@ mod context;
 mod diagnostic;
 mod edit;
 mod elements;
+mod function;
 mod journal;
 mod limits;
 mod location;

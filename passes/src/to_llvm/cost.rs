@@ -6,10 +6,13 @@ use kerf_ir::{Block, Extent, Op, Value};
 use super::Lowering;
 use super::control::Range;
 use super::types::{element_bytes, lanes};
+use crate::scalar::Compare;
 use crate::structured::Generic;
 
 /// For a trip count or extent that is not known before the parallel loop starts.
 const GUESS: i64 = 32;
+/// How many ops behind a loop's bound are looked through.
+const ESTIMATE_DEPTH: usize = 6;
 const BYTES_PER_CYCLE: i64 = 16;
 const PRODUCTS_PER_CYCLE: i64 = 16;
 const LIBRARY_CALL_CYCLES: i64 = 30;
@@ -45,12 +48,7 @@ impl<'m> Lowering<'m, '_> {
             values.iter().all(|&value| value.ty().is_index() && self.early(value).is_some())
         };
         let repeats = match op.name() {
-            "scf.for"
-                if is_early(&op.operands()[..3]) && op.operand(2).constant_int() > Some(0) =>
-            {
-                let [start, end, step] = [0, 1, 2].map(|operand| self.plain(op.operand(operand)));
-                code.trip_count(Range { start, end, step, is_unsigned: false })
-            }
+            "scf.for" => self.likely_trips(op).unwrap_or(code.index(GUESS)),
             "scf.parallel" | "scf.forall" if is_early(&op.operands()) => {
                 let has_step = |range: &Range<'m>| code.known(range.step) > Some(0);
                 let trips = |range| {
@@ -58,7 +56,7 @@ impl<'m> Lowering<'m, '_> {
                 };
                 self.product(self.ranges(op).into_iter().map(trips))
             }
-            "scf.for" | "scf.parallel" | "scf.forall" | "scf.while" => code.index(GUESS),
+            "scf.parallel" | "scf.forall" | "scf.while" => code.index(GUESS),
             "scf.if" => code.index(1),
             "memref.copy" => {
                 let bytes = self.bytes(op.operand(0));
@@ -75,6 +73,43 @@ impl<'m> Lowering<'m, '_> {
         let body =
             op.blocks().fold(code.index(0), |sum, block| code.add(sum, self.total(block, measure)));
         Some(code.mul(repeats, body))
+    }
+
+    fn likely_trips(&self, op: Op<'m>) -> Option<Value<'m>> {
+        op.operand(2).constant_int().filter(|&step| step > 0)?;
+        let [start, end, step] =
+            [0, 1, 2].map(|operand| self.likely(op.operand(operand), ESTIMATE_DEPTH));
+        Some(self.code.trip_count(Range {
+            start: start?,
+            end: end?,
+            step: step?,
+            is_unsigned: false,
+        }))
+    }
+
+    /// The value of an index in the first iteration of a parallel loop, whose last may be shorter.
+    fn likely(&self, value: Value<'m>, depth: usize) -> Option<Value<'m>> {
+        value.ty().is_index().then_some(())?;
+        self.early(value).or_else(|| {
+            let (code, depth) = (&self.code, depth.checked_sub(1)?);
+            let Some(op) = value.defining_op() else {
+                let parallel = Some(value.block()?.parent()).filter(|op| op.is("scf.parallel"))?;
+                return self.early(parallel.operand(value.index()));
+            };
+            let operand = |index| self.likely(op.operand(index), depth);
+            match op.name() {
+                "arith.minsi" => {
+                    let (a, b) = (operand(0)?, operand(1)?);
+                    Some(code.select(code.compare(a, Compare::Slt, b), a, b))
+                }
+                "arith.subi" => Some(code.sub(operand(0)?, operand(1)?)),
+                "arith.muli" => Some(code.mul(operand(0)?, operand(1)?)),
+                "arith.divui" => {
+                    Some(self.per(operand(0)?, op.operand(1).constant_int().filter(|&by| by > 0)?))
+                }
+                _ => None,
+            }
+        })
     }
 
     fn of_contraction(&self, generic: &Generic<'m>, measure: Measure) -> Value<'m> {
@@ -104,7 +139,7 @@ impl<'m> Lowering<'m, '_> {
             return self.view(memref).sizes[axis];
         }
         let known: Extent = memref.ty().shape().and_then(|shape| shape[axis]);
-        let given = || self.early(kerf_dialect::Expr::dim(memref, axis).value()?);
+        let given = || self.likely(kerf_dialect::Expr::dim(memref, axis).value()?, ESTIMATE_DEPTH);
         known.map(|extent| self.code.index(extent)).or_else(given).unwrap_or(self.code.index(GUESS))
     }
 
