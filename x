@@ -72,10 +72,10 @@ run_bench() {
         step "${compare[@]}" "$@"
         return
     fi
-    compare+=(--rounds 3 move fuse contract more "${@:2}")
-    step "${compare[@]}" --json "$target/bench/all.json"
-    step "${compare[@]}" --json "$target/bench/one.json" --threads 1
-    step "$peers/bin/python" bench/report.py "$target/bench/all.json" "$target/bench/one.json"
+    step "${compare[@]}" --rounds 3 "${@:2}" --json "$target/bench/all.json"
+    step "${compare[@]}" --rounds 3 "${@:2}" --json "$target/bench/one.json" --threads 1
+    step "${compare[@]}" more --json "$target/bench/more.json"
+    step "$peers/bin/python" bench/report.py "$target/bench/"{all,one,more}.json
 }
 
 case "$#:${1:-}" in

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Rewrites the tables of docs/performance.md, and its chart, from two runs of compare.py --json.
+"""Rewrites the tables of docs/performance.md, and its chart, from three runs of compare.py --json.
 
 It measures the machine's limits itself, so run it on the same machine, while that is quiet. Each
 table goes between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->`.
@@ -69,17 +69,16 @@ def compile_times(run: Run) -> str:
 
 
 def traffic(workload: Workload) -> int:
-    """The bytes of the inputs and the output."""
+    """The bytes of the output and the inputs. A program that only moves data reads no more than
+    it writes."""
     inputs = workload.inputs()
-    return sum(array.nbytes for array in [*inputs, workload.function(np, *inputs)])
+    read, written = sum(array.nbytes for array in inputs), workload.function(np, *inputs).nbytes
+    return written + (min(read, written) if workload.group == "move" else read)
 
 
 def measure_machine(cores: list[int], sizes: list[int]) -> dict:
     command = [sys.executable, str(HERE / "machine.py"), *map(str, sizes)]
-    env = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
-    output = subprocess.check_output(
-        command, env=env, preexec_fn=lambda: os.sched_setaffinity(0, cores)
-    )
+    output = subprocess.check_output(command, preexec_fn=lambda: os.sched_setaffinity(0, cores))
     return json.loads(output)
 
 
@@ -97,10 +96,10 @@ def limits(all_cores: Run, one_core: Run) -> str:
     header = ["Kerf", f"{len(cores)} cores", "Of the limit", "1 core", "Of the limit"]
     return (
         f"{table(header, rows)}\n\n"
-        "A program's limit is the longer of two measured times: a copy that moves as many bytes as "
-        "its inputs and output have, and its contractions at the best rate of NumPy's f32 matrix "
-        f"product ({peaks[0]:.0f} GFLOP/s on {len(cores)} cores, {peaks[1]:.0f} on one). A program "
-        "that reads only part of its input can pass it, and one that sweeps many times can't reach it."
+        "A program's limit is the longer of two measured times: a copy of as many bytes as it reads\n"
+        "and writes, and its contractions at the peak rate of multiply-adds "
+        f"({peaks[0]:.0f} GFLOP/s on {len(cores)} cores,\n{peaks[1]:.0f} on one). Noise, or reading more than it writes, can take a program past a copy; one\n"
+        "that sweeps many times, or computes `exp` or `tanh`, can't reach it."
     )
 
 
@@ -108,15 +107,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("all_cores", type=Path, help="the JSON of a run on every core")
     parser.add_argument("one_core", type=Path, help="the JSON of a run with --threads 1")
+    parser.add_argument("more", type=Path, help="the JSON of a run of the group `more`")
     parser.add_argument("--page", type=Path, default=HERE.parent / "docs/performance.md")
     args = parser.parse_args()
-    all_cores, one_core = (json.loads(path.read_text()) for path in (args.all_cores, args.one_core))
+    paths = (args.all_cores, args.one_core, args.more)
+    all_cores, one_core, more = (json.loads(path.read_text()) for path in paths)
     if not main_ratios(all_cores) or not main_ratios(one_core):
-        sys.exit(f"both runs need a program of the groups {', '.join(MAIN_GROUPS)}")
+        sys.exit(f"the first two runs need a program of the groups {', '.join(MAIN_GROUPS)}")
     sections = {
         "all-cores": headline(all_cores),
         "one-core": headline(one_core),
-        "more": times(all_cores, ("more",)),
+        "more": times(more, ("more",)),
         "compile": compile_times(all_cores),
         "limits": limits(all_cores, one_core),
     }

@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 LICENCE_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
+CXX_NOTICE = """GCC's C++ library, which is linked in where the building system has it as an archive
+Licence: GPL-3.0-or-later WITH GCC-exception-3.1
+Source: https://gcc.gnu.org
+"""
 
 
 def output(*command: str) -> str:
@@ -47,6 +51,7 @@ def llvm_notice() -> str:
 def main(folder: Path) -> None:
     folder.mkdir(parents=True)
     (folder / "llvm.txt").write_text(llvm_notice())
+    (folder / "libstdc++.txt").write_text(CXX_NOTICE)
     rule = f"\n\n{'=' * 100}\n"
     (folder / "rust-crates.txt").write_text(rule.join(map(crate_notice, linked_crates())) + "\n")
     library = Path(output("rustc", "--print=sysroot"), "share/doc/rust/COPYRIGHT-library.html")
