@@ -62,3 +62,9 @@ fn a_large_constant_may_have_an_encoding() {
     );
     assert_agrees(&source, &[index(4200)]);
 }
+
+#[test]
+fn a_task_can_quote_a_comparison_from_outside() {
+    let inputs = [floats(&[2]), floats(&[8]), index(3), index(3)];
+    assert_agrees(include_str!("corners/shared_check.mlir"), &inputs);
+}

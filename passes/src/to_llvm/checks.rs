@@ -1,11 +1,17 @@
 //! Run-time checks, and how they fail.
 
-use kerf_ir::{Attribute, Op, Result, Value};
+use kerf_ir::{Attribute, List, Op, Result, Value};
 
 use super::Lowering;
 use super::code::Service;
 use crate::marks;
 use crate::scalar::Compare;
+
+/// The two sides of the comparison that an assertion quotes. It needs them like operands.
+pub(super) fn quoted(op: Op<'_>) -> Option<List<Value<'_>>> {
+    op.attribute(marks::QUOTES_COMPARISON).filter(|_| op.is("cf.assert"))?;
+    Some(op.operand(0).defined_by("arith.cmpi")?.operands())
+}
 
 impl<'m> Lowering<'m, '_> {
     /// Fails at the current op where `is_wrong` holds. `message` quotes `numbers` as `{0}` to `{3}`.
@@ -48,11 +54,8 @@ impl<'m> Lowering<'m, '_> {
     pub(super) fn assertion(&mut self, op: Op<'m>) -> Result<()> {
         let message = op.attribute("msg").and_then(Attribute::as_str).unwrap_or_default();
         let is_wrong = self.code.xor(self.plain(op.operand(0)), self.code.truth(true));
-        let comparison = op.operand(0).defined_by("arith.cmpi");
-        match comparison.filter(|_| op.attribute(marks::QUOTES_COMPARISON).is_some()) {
-            Some(comparison) => {
-                self.fail_if(is_wrong, message, &self.plains(&comparison.operands()))
-            }
+        match quoted(op) {
+            Some(numbers) => self.fail_if(is_wrong, message, &self.plains(&numbers)),
             None => {
                 let message = format!("assertion failed: {}", message.replace('{', "{{"));
                 self.fail_if(is_wrong, &message, &[]);

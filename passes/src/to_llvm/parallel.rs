@@ -5,6 +5,7 @@
 use kerf_ir::{Attribute, Block, Builder, List, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::checks::quoted;
 use super::code::{Code, Service};
 use super::control::Range;
 use super::cost::Measure;
@@ -195,7 +196,8 @@ impl<'m> Captures<'m, '_> {
 /// The values other than constants that the loop's body takes from outside, in order of use.
 fn used_from_outside<'m>(parallel: Op<'m>) -> Vec<Value<'m>> {
     let mut seen = FxHashSet::default();
-    let operands = parallel.descendants().into_iter().skip(1).flat_map(Op::operands);
+    let needs = |op: Op<'m>| op.operands().into_iter().chain(quoted(op).into_iter().flatten());
+    let operands = parallel.descendants().into_iter().skip(1).flat_map(needs);
     operands
         .filter(|value| seen.insert(*value))
         .filter(|value| value.constant().is_none() && !value.is_defined_inside(parallel))
