@@ -34,9 +34,11 @@ def crate_notice(crate: dict[str, Any]) -> str:
     lines += [f"Author: {author}" for author in crate["authors"]]
     if crate["repository"]:
         lines.append(f"Source: {crate['repository']}")
-    for path in sorted(Path(crate["manifest_path"]).parent.iterdir()):
+    # A crate that wraps a C library keeps that one's licence in a folder.
+    root = Path(crate["manifest_path"]).parent
+    for path in sorted([*root.glob("*"), *root.glob("*/*")]):
         if path.is_file() and LICENCE_FILE.match(path.name):
-            lines += ["", f"--- {path.name}", path.read_text(errors="replace")]
+            lines += ["", f"--- {path.relative_to(root)}", path.read_text(errors="replace")]
     return "\n".join(lines)
 
 
