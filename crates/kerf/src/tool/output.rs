@@ -1,11 +1,10 @@
 //! Output that either arrives whole or leaves the earlier file as it was.
 
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use kerf_runtime::Replacement;
 
 use super::Failure;
 
@@ -20,11 +19,7 @@ enum Sink {
     Standard,
     /// A device or a pipe, which can't be replaced.
     Direct(File),
-    /// A file beside the destination, made at the first write so that a crash leaves none.
-    Staged {
-        destination: PathBuf,
-        file: Option<NamedTempFile>,
-    },
+    Staged(Replacement),
 }
 
 impl Output {
@@ -48,9 +43,7 @@ impl Output {
 
     /// Whether `path` is a plain file or none yet, rather than a device, a pipe or an open stream.
     pub(crate) fn is_replaceable(path: &Path) -> bool {
-        let is_stream =
-            ["/dev", "/dev/fd", "/proc/self/fd"].iter().any(|&it| folder_of(path) == it);
-        path != "-" && !is_stream && (path.is_file() || !path.exists())
+        path != "-" && matches!(Replacement::of(path), Ok(Some(_)))
     }
 
     pub(crate) fn finish_with(mut self, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
@@ -61,21 +54,15 @@ impl Output {
     /// Puts what was written in place.
     pub(crate) fn finish(mut self) -> Result<(), Failure> {
         self.flush().map_err(Failure::error)?;
-        if let Sink::Staged { destination, file: Some(file) } = self.sink {
-            let failed = |error: io::Error| Failure::error(unwritable(&self.name, &error));
-            file.persist(destination).map_err(|error| failed(error.error))?;
-        }
-        Ok(())
+        let Sink::Staged(replacement) = self.sink else { return Ok(()) };
+        replacement.finish().map_err(|error| Failure::error(unwritable(&self.name, &error)))
     }
 
     fn attempt(&mut self, action: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         let result = match &mut self.sink {
             Sink::Standard => action(&mut io::stdout()),
             Sink::Direct(file) => action(file),
-            Sink::Staged { file: Some(file), .. } => action(file.as_file_mut()),
-            Sink::Staged { destination, file } => {
-                stage(destination).and_then(|staged| action(file.insert(staged).as_file_mut()))
-            }
+            Sink::Staged(replacement) => replacement.file().and_then(|file| action(file)),
         };
         result.or_else(|error| match error.kind() {
             io::ErrorKind::BrokenPipe => Ok(()),
@@ -96,34 +83,11 @@ impl Write for Output {
 
 impl Sink {
     fn open(path: &Path) -> io::Result<Self> {
-        if !path.try_exists()? {
-            if let Ok(target) = fs::read_link(path) {
-                return Self::open(&folder_of(path).join(target));
-            }
-            fs::metadata(folder_of(path))?;
-            return Ok(Self::Staged { destination: path.to_owned(), file: None });
-        }
-        // This also refuses a file that is read-only.
-        let file = File::options().append(true).open(path)?;
-        match Output::is_replaceable(path) {
-            true => Ok(Self::Staged { destination: path.canonicalize()?, file: None }),
-            false => Ok(Self::Direct(file)),
+        match Replacement::of(path)? {
+            Some(replacement) => Ok(Self::Staged(replacement)),
+            None => File::options().append(true).open(path).map(Self::Direct),
         }
     }
-}
-
-fn stage(destination: &Path) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".kerf-").permissions(Permissions::from_mode(0o666));
-    let file = builder.tempfile_in(folder_of(destination))?;
-    if let Ok(earlier) = fs::metadata(destination) {
-        file.as_file().set_permissions(earlier.permissions())?;
-    }
-    Ok(file)
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> io::Error {

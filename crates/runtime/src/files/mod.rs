@@ -6,9 +6,11 @@ mod npy;
 mod npy_header;
 mod npz;
 mod output;
+mod replacement;
 mod safetensors;
 
 pub use input::{load_input, read_member, read_npy, read_tensors};
 pub use npy::{write_npy, write_npy_files};
 pub use npz::write_npz;
+pub use replacement::Replacement;
 pub use safetensors::write_safetensors;
