@@ -63,9 +63,9 @@ pub const EMIT_KERNELS: Pass = Pass::new(
     "Turn structured ops into vector loops that threads share",
     emit,
 )
-.with_options(&[PassOption::integer(
+.with_options(&[PassOption::choice(
     "vector-bytes",
-    "0",
+    &["0", "8", "16", "32", "64", "128"],
     "The size of a vector register; 0 is this machine's",
 )]);
 
@@ -90,12 +90,7 @@ pub const PIPELINE: Pass = Pass::sequence(
 fn emit(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {
     let vector_bytes = match context.integer("vector-bytes") {
         0 => emit_kernels::host_vector_bytes(),
-        bytes @ (8 | 16 | 32 | 64 | 128) => bytes,
-        _ => {
-            return Err(kerf_ir::Diagnostic::error(
-                "`vector-bytes` must be a power of two from 8 to 128",
-            ));
-        }
+        bytes => bytes,
     };
     for function in functions(module, context) {
         let emitted = emit_kernels::run(function, vector_bytes)?;

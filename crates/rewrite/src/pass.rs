@@ -141,6 +141,7 @@ enum Kind {
     Flag,
     Integer,
     Text,
+    Choice(&'static [&'static str]),
     Names(fn() -> Vec<&'static str>),
 }
 
@@ -158,6 +159,15 @@ impl PassOption {
     /// Any text.
     pub const fn text(name: &'static str, default: &'static str, help: &'static str) -> Self {
         Self { name, default, help, kind: Kind::Text }
+    }
+
+    /// One of `choices`; the first unless given.
+    pub const fn choice(
+        name: &'static str,
+        choices: &'static [&'static str],
+        help: &'static str,
+    ) -> Self {
+        Self { name, default: choices[0], help, kind: Kind::Choice(choices) }
     }
 
     /// Some of the names that `known` returns, with commas between them; none unless given.
@@ -191,6 +201,9 @@ impl PassOption {
             }
             Kind::Integer if value.parse::<usize>().is_err() => {
                 Err(format!("`{value}` is not a number from zero up"))
+            }
+            Kind::Choice(choices) if !choices.contains(&value) => {
+                Err(format!("`{value}` is not one of {}", choices.join(", ")))
             }
             Kind::Names(known) => {
                 let known = known();
@@ -246,7 +259,7 @@ impl<'a> PassContext<'a> {
         as_flag(self.text(name)).expect("the option is a flag")
     }
 
-    /// The value of a [`PassOption::integer`].
+    /// The value of a [`PassOption::integer`], or of a choice of numbers.
     #[track_caller]
     pub fn integer(&self, name: &str) -> usize {
         self.text(name).parse().expect("the option is an integer")
