@@ -1,7 +1,5 @@
 //! The discardable attributes by which Kerf's stages, and its users, tell later stages things.
 
-use kerf_ir::{Attribute, Op};
-
 /// On a tensor argument: how its elements lie in memory. Without it they are dense and row-major;
 /// `"rows"` promises only that the last stride is 1, and `"strided"` promises nothing.
 pub const LAYOUT: &str = "kerf.layout";
@@ -20,14 +18,3 @@ pub(crate) const IN_BOUNDS: &str = "kerf.in_bounds";
 
 /// On a `cf.assert`: `{0}` and `{1}` in its message stand for the two sides of its comparison.
 pub(crate) const QUOTES_COMPARISON: &str = "kerf.quotes_comparison";
-
-/// A mark on an argument or result of a function: `list` is `arg_attrs` or `res_attrs`.
-pub(crate) fn find<'m>(
-    function: Op<'m>,
-    list: &str,
-    index: usize,
-    mark: &str,
-) -> Option<Attribute<'m>> {
-    let entries = function.attribute(list)?.as_array()?.get(index)?.as_dictionary()?;
-    entries.into_iter().find_map(|(name, value)| (name == mark).then_some(value))
-}

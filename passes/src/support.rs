@@ -1,6 +1,6 @@
 //! Questions about ops and shapes that several stages ask.
 
-use kerf_ir::{Attribute, Block, Diagnostic, Extent, Op, Region, Result};
+use kerf_ir::{Block, Diagnostic, Extent, Op, Region, Result};
 
 pub fn unsupported(op: Op<'_>) -> Diagnostic {
     op.error(format!("`{}` can't be compiled", op.name()))
@@ -13,15 +13,6 @@ pub fn only_block(region: Region<'_>) -> Result<Option<Block<'_>>> {
             .error(format!("`{}` can't be compiled: use `scf` for control flow", branch.name()))),
         None => Ok(region.entry()),
     }
-}
-
-/// The groups of dimensions of a reshape, of tensors or memrefs.
-pub fn reassociation(op: Op<'_>) -> Vec<Vec<usize>> {
-    let groups = op.attribute("reassociation").and_then(Attribute::as_array).unwrap_or_default();
-    let axes = |group: Attribute<'_>| {
-        group.as_ints().unwrap_or_default().iter().map(|&axis| axis as usize).collect()
-    };
-    groups.into_iter().map(axes).collect()
 }
 
 /// Whether one tensor could have both shapes.

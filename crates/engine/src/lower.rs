@@ -133,13 +133,6 @@ fn specialize(function: Op<'_>, arguments: &[Passing]) {
     }
     function.set_attribute("arg_attrs", Attribute::array(context, &marked));
     let inputs: Vec<Type> = body.arguments().iter().map(|argument| argument.ty()).collect();
-    let results = function
-        .attribute("function_type")
-        .and_then(|ty| ty.as_type()?.signature())
-        .unwrap_or_default()
-        .1;
-    function.set_attribute(
-        "function_type",
-        Attribute::of_type(Type::function(context, &inputs, &results)),
-    );
+    let (_, results) = function.signature().unwrap_or_default();
+    function.set_signature(&inputs, &results);
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kerf_ir::{Attribute, Diagnostic, Op, Quantized, Result, Shape, Signedness, Type, TypeKind};
+use kerf_ir::{Diagnostic, Op, Quantized, Result, Shape, Signedness, Type, TypeKind};
 use kerf_runtime::{ElementKind, Quantization, TensorRef, TensorType};
 
 /// The arguments and results of a compiled function.
@@ -31,11 +31,7 @@ pub struct Port {
 
 impl Signature {
     pub(crate) fn of(function: Op<'_>) -> Result<Self> {
-        let ty = function
-            .attribute("function_type")
-            .and_then(Attribute::as_type)
-            .and_then(Type::signature);
-        let (arguments, results) = (ty.unwrap_or_default().0, function.declared_results());
+        let (arguments, _) = function.signature().unwrap_or_default();
         let port = |ty: Type<'_>| {
             Port::of(ty).ok_or_else(|| {
                 function.error(format!("a `{ty}` can't be passed to or from compiled code"))
@@ -44,7 +40,7 @@ impl Signature {
         let ports = |types: Vec<Type<'_>>| types.into_iter().map(port).collect::<Result<Vec<_>>>();
         Ok(Self {
             arguments: ports(arguments)?,
-            results: ports(results)?,
+            results: ports(function.declared_results())?,
             place: function.error(""),
         })
     }

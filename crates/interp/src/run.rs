@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kerf_ir::{Attribute, Diagnostic, Module, Op, Position, Type};
+use kerf_ir::{Diagnostic, Module, Op, Position, Type};
 use kerf_runtime::{Tensor, TensorRef};
 
 use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, shape};
@@ -88,8 +88,8 @@ pub(crate) struct Effects {
 
 impl<'p, 'm> Function<'p, 'm> {
     pub fn new(program: &'p Program<'m>, op: Op<'m>) -> Result<Self> {
-        let ty = op.attribute("function_type").and_then(|ty| ty.as_type()?.signature());
-        let (arguments, results) = ty.ok_or_else(|| Fault::unsupported("this function"))?;
+        let (arguments, results) =
+            op.signature().ok_or_else(|| Fault::unsupported("this function"))?;
         arguments.iter().chain(&results).try_for_each(|&ty| Element::of(ty).map(drop))?;
         let number = program.resolve(op, op.symbol_name().unwrap_or_default())?;
         Ok(Self { program, number, op, arguments, results })
@@ -108,14 +108,8 @@ impl<'p, 'm> Function<'p, 'm> {
         inputs.iter().zip(&self.arguments).enumerate().map(import).collect()
     }
 
-    /// An attribute of the argument with this number.
-    pub fn argument_attribute(&self, number: usize, name: &str) -> Option<Attribute<'m>> {
-        let entries = self.op.attribute("arg_attrs")?.as_array()?.get(number)?.as_dictionary()?;
-        entries.into_iter().find(|entry| entry.0 == name).map(|entry| entry.1)
-    }
-
     pub fn call(&self, inputs: &[Rc<Array>], budget: &Budget, mode: Mode) -> Result<Effects> {
-        let is_donated = |number| self.argument_attribute(number, "kerf.donated").is_some();
+        let is_donated = |number| self.op.argument_attribute(number, "kerf.donated").is_some();
         let pass = |(number, (input, &ty))| {
             let owner = if is_donated(number) { Owner::Heap } else { Owner::Other };
             argument(input, ty, owner, budget, mode).map_err(|fault| of_argument(number, fault))

@@ -43,6 +43,6 @@ mod slices;
 
 pub use create::{Concat, Empty, FromElements, Generate, Pad, Splat};
 pub use elements::{Extract, Gather, Insert, Scatter};
-pub use reshapes::{CollapseShape, ExpandShape, Groups, Reshape};
+pub use reshapes::{CollapseShape, ExpandShape, Groups, Reshape, groups_of};
 pub use shapes::{Bitcast, Cast, Dim, Rank};
 pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice};

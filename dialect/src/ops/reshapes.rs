@@ -9,7 +9,8 @@ use crate::{Size, Sizes};
 /// For each dimension of the lower rank, the dimensions of the higher rank that make it up.
 pub type Groups = List<Range<usize>>;
 
-fn groups_of(op: Op<'_>) -> Groups {
+/// The groups of a valid `collapse_shape` or `expand_shape`, of tensors or of memrefs.
+pub fn groups_of(op: Op<'_>) -> Groups {
     let groups = op.attribute("reassociation").and_then(Attribute::as_array);
     let mut end = 0;
     let next = |group: Attribute<'_>| {

@@ -28,15 +28,11 @@ fn argument_type<'m>(op: Op<'m>, ty: Type<'m>, layout: Option<&str>) -> Result<T
 
 impl<'m> Bufferizer<'m, '_> {
     pub(super) fn function(mut self, function: Op<'m>) -> Result<()> {
-        let signature = function
-            .attribute("function_type")
-            .and_then(Attribute::as_type)
-            .and_then(Type::signature);
-        let (inputs, outputs) = signature.ok_or_else(|| crate::unsupported(function))?;
+        let (inputs, outputs) = function.signature().ok_or_else(|| crate::unsupported(function))?;
         // A call may pass any view.
         let is_called =
             function.symbol_name().is_some_and(|name| self.shared.callees.contains(name));
-        let mark = |index, name| marks::find(function, "arg_attrs", index, name);
+        let mark = |index, name| function.argument_attribute(index, name);
         let layout = |index| {
             if is_called {
                 Some("strided")
@@ -49,10 +45,7 @@ impl<'m> Bufferizer<'m, '_> {
             .enumerate()
             .map(|(index, &ty)| argument_type(function, ty, layout(index)));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let set_type = |outputs: &[Type<'m>]| {
-            let ty = Type::function(function.context(), &inputs, outputs);
-            function.set_attribute("function_type", Attribute::of_type(ty));
-        };
+        let set_type = |outputs: &[Type<'m>]| function.set_signature(&inputs, outputs);
         let Some(body) = crate::only_block(function.region(0))? else {
             set_type(
                 &outputs.iter().map(|&ty| dense_type(function, ty)).collect::<Result<Vec<_>>>()?,

@@ -8,6 +8,9 @@ use super::{Bufferizer, dense_type, shape_of};
 use crate::scalar::{Compare, Scalars};
 use crate::strided::{Strided, subview};
 
+/// The dimensions that a reshape merges into one, or splits one into.
+type Group = std::ops::Range<usize>;
+
 impl<'m> Bufferizer<'m, '_> {
     pub(super) fn constant(&mut self, op: Op<'m>) -> Result<()> {
         let (tensor, context) = (op.result(0), op.context());
@@ -147,14 +150,14 @@ impl<'m> Bufferizer<'m, '_> {
 
     /// A view where the strides allow it, and a copy where they don't.
     pub(super) fn reshape(&mut self, op: Op<'m>) -> Result<()> {
-        let (builder, groups) = (self.builder(), crate::reassociation(op));
+        let (builder, groups) = (self.builder(), kerf_dialect::groups_of(op));
         let mut source = self.buffer(op.operand(0));
         let expanded = ExpandShape::of(op).map(ExpandShape::sizes);
         if expanded.is_none() && !groups.iter().all(|group| is_one_run(source.memref.ty(), group)) {
             source = self.snapshot(op.operand(0), &source);
         }
-        let product = |group: &[usize], sizes: &[Size<'m>]| {
-            group.iter().fold(Size::from(1), |product, &axis| product.times(builder, sizes[axis]))
+        let product = |group: &Group, sizes: &[Size<'m>]| {
+            group.clone().fold(Size::from(1), |product, axis| product.times(builder, sizes[axis]))
         };
         let given = expanded
             .clone()
@@ -207,14 +210,14 @@ impl<'m> Bufferizer<'m, '_> {
 }
 
 /// The last dimension of a group that may have more than one element.
-fn innermost(sizes: &[Size<'_>], group: &[usize]) -> usize {
-    *group.iter().rfind(|&&axis| sizes[axis] != 1.into()).unwrap_or(&group[0])
+fn innermost(sizes: &[Size<'_>], group: &Group) -> usize {
+    group.clone().rfind(|&axis| sizes[axis] != 1.into()).unwrap_or(group.start)
 }
 
 /// Whether one stride is known to walk a group of dimensions.
-fn is_one_run(memref: Type<'_>, group: &[usize]) -> bool {
+fn is_one_run(memref: Type<'_>, group: &Group) -> bool {
     let (shape, layout) = memref.shape().zip(memref.layout()).expect("a buffer is strided");
-    let long: Vec<usize> = group.iter().copied().filter(|&axis| shape[axis] != Some(1)).collect();
+    let long: Vec<usize> = group.clone().filter(|&axis| shape[axis] != Some(1)).collect();
     let continues = |pair: &[usize]| {
         let span = layout.strides[pair[1]]
             .zip(shape[pair[1]])
@@ -228,13 +231,13 @@ fn is_one_run(memref: Type<'_>, group: &[usize]) -> bool {
 fn expanded_strides<'m>(
     builder: Builder<'m>,
     old: &Strided<'m>,
-    groups: &[Vec<usize>],
+    groups: &[Group],
     sizes: &[Size<'m>],
 ) -> Sizes<'m> {
     let mut strides: Sizes = sizes.iter().map(|_| 1.into()).collect();
     for (axis, group) in groups.iter().enumerate() {
         let (mut count, mut left) = (Size::from(1), old.sizes[axis]);
-        for &part in group.iter().rev() {
+        for part in group.clone().rev() {
             builder.require(sizes[part], Compare::Sge, 0.into(), "negative size {0}");
             strides[part] = old.strides[axis].times(builder, count);
             count = count.times(builder, sizes[part]);

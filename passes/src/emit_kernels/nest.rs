@@ -293,7 +293,7 @@ fn underlying(memref: Value<'_>) -> Value<'_> {
 fn is_prefetched(memref: Value<'_>) -> bool {
     let buffer = underlying(memref);
     let mark = |block: Block<'_>| {
-        marks::find(block.parent(), "arg_attrs", buffer.index(), marks::PREFETCH).is_some()
+        block.parent().argument_attribute(buffer.index(), marks::PREFETCH).is_some()
     };
     buffer.argument_of().is_some_and(mark)
 }
@@ -302,7 +302,7 @@ fn is_nontemporal(memref: Value<'_>) -> bool {
     let buffer = underlying(memref);
     buffer.block().is_some_and(|block| {
         block.yielded().into_iter().enumerate().any(|(index, result)| {
-            marks::find(block.parent(), "res_attrs", index, marks::NONTEMPORAL).is_some()
+            block.parent().result_attribute(index, marks::NONTEMPORAL).is_some()
                 && underlying(result) == buffer
         })
     })

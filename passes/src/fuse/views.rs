@@ -55,8 +55,8 @@ fn sliced(slice: ExtractSlice<'_>, source: &Shape) -> Option<Vec<AffineExpr>> {
 }
 
 fn expanded(expand: ExpandShape<'_>, result: &Shape, may_split: bool) -> Option<Vec<AffineExpr>> {
-    let index = |(axis, group): (usize, Vec<usize>)| {
-        let long: Vec<usize> = group.into_iter().filter(|&part| result[part] != Some(1)).collect();
+    let index = |(axis, group): (usize, std::ops::Range<usize>)| {
+        let long: Vec<usize> = group.filter(|&part| result[part] != Some(1)).collect();
         if let [part] = long[..] {
             let keeps_extent =
                 Expr::from(expand.sizes()[part]).same_as(&Expr::dim(expand.source(), axis));
@@ -72,13 +72,13 @@ fn expanded(expand: ExpandShape<'_>, result: &Shape, may_split: bool) -> Option<
         };
         Some(long.iter().rev().try_fold(start, add)?.0)
     };
-    crate::reassociation(*expand).into_iter().enumerate().map(index).collect()
+    expand.groups().into_iter().enumerate().map(index).collect()
 }
 
 fn collapsed(op: Op<'_>, source: &Shape) -> Option<Vec<AffineExpr>> {
     let mut indices = vec![AffineExpr::Constant(0); source.len()];
-    for (dim, group) in crate::reassociation(op).into_iter().enumerate() {
-        let mut long = group.into_iter().filter(|&axis| source[axis] != Some(1));
+    for (dim, group) in kerf_dialect::groups_of(op).into_iter().enumerate() {
+        let mut long = group.filter(|&axis| source[axis] != Some(1));
         if let Some(axis) = long.next() {
             indices[axis] = Some(AffineExpr::Dim(dim)).filter(|_| long.next().is_none())?;
         }

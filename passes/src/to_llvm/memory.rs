@@ -1,5 +1,6 @@
 //! The ops of the `memref` dialect.
 
+use kerf_dialect::groups_of;
 use kerf_ir::{Attribute, DYNAMIC, List, Op, Result, Signedness, Type, TypeKind, Value};
 
 use super::code::Service;
@@ -130,7 +131,7 @@ impl<'m> Lowering<'m, '_> {
         let sizes = self.sizes(ty, &op.operand_group(0));
         let bytes = self.checked_product(&sizes, element_bytes(ty), "tensor");
         let code = &self.code;
-        let is_scratch = self.first_site.is_some()
+        let is_scratch = self.is_task()
             && code.known(self.depth).is_some()
             && op
                 .result(0)
@@ -211,12 +212,12 @@ impl<'m> Lowering<'m, '_> {
     fn collapse(&self, op: Op<'m>) -> View<'m> {
         let (code, source) = (&self.code, self.view(op.operand(0)));
         let (mut sizes, mut strides) = (List::new(), List::new());
-        for group in crate::reassociation(op) {
+        for group in groups_of(op) {
             sizes.push(
-                group.iter().fold(code.index(1), |size, &axis| code.mul(size, source.sizes[axis])),
+                group.clone().fold(code.index(1), |size, axis| code.mul(size, source.sizes[axis])),
             );
-            let innermost = group.iter().rfind(|&&axis| code.known(source.sizes[axis]) != Some(1));
-            strides.push(source.strides[*innermost.unwrap_or(&group[0])]);
+            let innermost = group.clone().rfind(|&axis| code.known(source.sizes[axis]) != Some(1));
+            strides.push(source.strides[innermost.unwrap_or(group.start)]);
         }
         View { sizes, strides, ..source }
     }
@@ -225,8 +226,8 @@ impl<'m> Lowering<'m, '_> {
         let source = self.view(op.operand(0));
         let sizes = self.mixed(op, "static_output_shape", &op.operands()[1..]);
         let mut strides = List::new();
-        for (axis, group) in crate::reassociation(op).into_iter().enumerate() {
-            let parts: List<Value> = group.iter().map(|&part| sizes[part]).collect();
+        for (axis, group) in groups_of(op).into_iter().enumerate() {
+            let parts: List<Value> = group.map(|part| sizes[part]).collect();
             let (product, extent) = (self.checked_product(&parts, 1, "tensor"), source.sizes[axis]);
             let message =
                 format!("dimension {axis} has extent {{0}} and can't expand to {{1}} elements");

@@ -149,6 +149,11 @@ impl<'m> Lowering<'m, '_> {
         }
     }
 
+    /// Whether this function is the body of a parallel loop.
+    fn is_task(&self) -> bool {
+        self.first_site.is_some()
+    }
+
     fn lowered(&self, value: Value<'m>) -> Lowered<'m> {
         match value.constant() {
             Some(constant) => Lowered::Plain(self.code.constant_from(constant)),

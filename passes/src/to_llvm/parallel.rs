@@ -32,7 +32,7 @@ impl<'m> Lowering<'m, '_> {
         for &range in &ranges {
             self.check_step(range);
         }
-        if self.first_site.is_some() {
+        if self.is_task() {
             return self.nested_loops(op, &ranges);
         }
         let code = &self.code;

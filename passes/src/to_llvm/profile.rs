@@ -34,7 +34,7 @@ impl<'m> Lowering<'m, '_> {
         lower: fn(&mut Self, Op<'m>) -> Result<()>,
     ) -> Result<()> {
         let context = op.context();
-        let is_kernel = self.first_site.is_none() && !op.is("linalg.fill");
+        let is_kernel = !self.is_task() && !op.is("linalg.fill");
         let Some(kernels) = self.program.profiled.as_mut().filter(|_| is_kernel) else {
             return lower(self, op);
         };

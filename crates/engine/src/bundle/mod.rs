@@ -116,18 +116,13 @@ impl Bundle {
         if !cfg!(target_os = "linux") {
             return Err(Diagnostic::error("bundles can only be made on Linux"));
         }
-        let highest_rank = self.ranks.iter().copied().max().unwrap_or(0);
         let mut variants = Vec::new();
-        for (layout, from_rank) in
-            [(BundleLayout::Dense, 0), (BundleLayout::Rows, 2), (BundleLayout::Strided, 1)]
-        {
-            if highest_rank >= from_rank {
+        for layout in [BundleLayout::Dense, BundleLayout::Rows, BundleLayout::Strided] {
+            let is_distinct = |&rank: &usize| passing(layout, rank).layout != Layout::Dense;
+            if layout == BundleLayout::Dense || self.ranks.iter().any(is_distinct) {
                 let (mut code, tables) = self.generate(layout)?;
-                variants.push(Variant {
-                    layout,
-                    object: code.emit(&self.processor.machine, LLVMObjectFile)?,
-                    tables,
-                });
+                let object = code.emit(&self.processor.machine, LLVMObjectFile)?;
+                variants.push(Variant { layout, object, tables });
             }
         }
         let source = source::Source::new(self, name, &variants);
@@ -135,18 +130,23 @@ impl Bundle {
     }
 
     fn generate(&self, layout: BundleLayout) -> Result<(LlvmModule, Tables)> {
-        let passing = |&rank: &usize| match (layout, rank) {
-            (BundleLayout::Rows, 2..) => Passing { layout: Layout::Rows, rank },
-            (BundleLayout::Strided, 1..) => Passing { layout: Layout::Strided, rank },
-            _ => Passing { layout: Layout::Dense, rank },
-        };
-        let arguments: Vec<_> = self.ranks.iter().map(passing).collect();
+        let arguments: Vec<_> = self.ranks.iter().map(|&rank| passing(layout, rank)).collect();
         let lowered = lower(&self.recipe, self.recipe.module()?, &arguments, &self.settings)?;
         let mut code = LlvmModule::translate(&lowered.module)?;
         export_only(&mut code, &lowered.symbol, &source::entry_symbol(layout))?;
         code.optimize(&self.processor.machine)?;
         Ok((code, lowered.tables))
     }
+}
+
+/// How the variant for `layout` takes an argument. One with too few axes to differ is dense.
+fn passing(layout: BundleLayout, rank: usize) -> Passing {
+    let layout = match (layout, rank) {
+        (BundleLayout::Rows, 2..) => Layout::Rows,
+        (BundleLayout::Strided, 1..) => Layout::Strided,
+        _ => Layout::Dense,
+    };
+    Passing { layout, rank }
 }
 
 /// Renames the function `symbol` to `name` and hides the others, so that variants link together.

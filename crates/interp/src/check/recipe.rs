@@ -77,7 +77,7 @@ impl Space {
         let mut space =
             Self { arguments: vec![], knobs: vec![], examples: vec![], integers, floats };
         for (number, value) in function.op.body().arguments().into_iter().enumerate() {
-            let example = function.argument_attribute(number, "kerf.example");
+            let example = function.op.argument_attribute(number, "kerf.example");
             space.add(value, example.and_then(|example| example.as_ints()).as_deref())?;
         }
         Ok(space)

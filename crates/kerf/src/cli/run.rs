@@ -77,12 +77,9 @@ fn interpreted(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
     let mut module = arguments.program.read()?;
     kerf_passes::LEGALIZE.run(&mut module, &[("only-tosa", "true")])?;
     let function = entry_function(&module, arguments.program.entry.as_deref())?;
-    let signature = function
-        .attribute("function_type")
-        .and_then(|ty| ty.as_type()?.signature())
-        .unwrap_or_default();
-    arguments.check_result_count(signature.1.len())?;
-    let inputs = arguments.program.inputs(signature.0.into_iter().map(element_kind))?;
+    let (parameters, results) = function.signature().unwrap_or_default();
+    arguments.check_result_count(results.len())?;
+    let inputs = arguments.program.inputs(parameters.into_iter().map(element_kind))?;
     let name = function.symbol_name().unwrap_or_default();
     let outputs =
         kerf_interp::run(&module, name, &views(&inputs), arguments.limits.or(Limits::default()))?;

@@ -154,10 +154,8 @@ fn set_results<'m>(exit: Op<'m>, results: &[Value<'m>]) {
 /// Makes the function's type agree with its arguments, and with `results` if they have changed.
 fn set_signature<'m>(function: Op<'m>, results: Option<Vec<Type<'m>>>) {
     let inputs: Vec<_> = function.body().arguments().iter().map(|value| value.ty()).collect();
-    let unchanged = || Some(function.attribute("function_type")?.as_type()?.signature()?.1);
-    let results = results.or_else(unchanged).unwrap_or_default();
-    let ty = Type::function(function.context(), &inputs, &results);
-    function.set_attribute("function_type", Attribute::of_type(ty));
+    let results = results.or_else(|| Some(function.signature()?.1)).unwrap_or_default();
+    function.set_signature(&inputs, &results);
 }
 
 fn edit_list<'m>(

@@ -90,8 +90,7 @@ impl<'m> Tracer<'m> {
         let (builder, context) = (self.builder()?, self.module.context());
         let mut functions = self.module_builder()?.block().ops().filter(|op| op.is("func.func"));
         let callee = functions.find(|op| op.symbol_name() == Some(function));
-        let signature = callee.and_then(|op| op.attribute("function_type")?.as_type()?.signature());
-        let (inputs, results) = signature.unwrap_or_default();
+        let (inputs, results) = callee.and_then(|op| op.signature()).unwrap_or_default();
         let is_scalar = |ty: &Type<'m>| ty.is_index() || *ty == Type::int(context, 64);
         ensure!(
             (inputs.len(), results.len()) == (arguments.len(), 1)
