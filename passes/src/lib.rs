@@ -25,7 +25,7 @@ pub mod to_llvm;
 use kerf_rewrite::Pass;
 
 pub use self::stages::*;
-use self::support::{only_block, shapes_agree, unsupported};
+use self::support::{inline, only_block, shapes_agree, unsupported};
 
 /// Every pass that `kerf-opt` offers beside upstream's, in the order of `--help`.
 pub const PASSES: &[Pass] = &[

@@ -5,6 +5,8 @@ use kerf_ir::{
     AffineExpr, AffineMap, AffineOp, Attribute, Block, Builder, Extent, List, Op, Type, Value,
 };
 
+use crate::scalar::{Compare, Scalars};
+
 /// A `linalg.generic`, on tensors or memrefs.
 ///
 /// Its iterator types are never read. A loop is parallel exactly if it indexes every output, which
@@ -182,6 +184,18 @@ impl<'m> Generic<'m> {
             .map(|index| LinearExpr::of(index, self.loop_count()))
             .collect()
     }
+}
+
+/// Fails at run time unless a dimension of an operand has the extent of its loop.
+pub(crate) fn require_extent<'m>(
+    builder: Builder<'m>,
+    (operand, axis): (usize, usize),
+    found: Size<'m>,
+    of_loop: Size<'m>,
+) {
+    let what = format!("dimension {axis} of operand {operand}");
+    let message = format!("shapes differ: {what} has extent {{0}}, but its loop has {{1}}");
+    builder.require(found, Compare::Eq, of_loop, &message);
 }
 
 /// The inputs, each cast to dynamic extents if its static ones contradict the other operands'.

@@ -164,3 +164,25 @@ fn what_compiled_code_could_not_check_is_refused() {
         assert_eq!(error.position().map(|position| position.line), Some(2));
     }
 }
+
+#[test]
+fn fusing_keeps_the_check_that_shapes_agree() {
+    let ty = "tensor<?x64xf32>";
+    let softmax = format!("linalg.softmax dimension(1) ins(%x : {ty}) outs(%x : {ty}) -> {ty}");
+    let concat = format!("tensor.concat dim(0) %x, %x : ({ty}, {ty}) -> {ty}");
+    for (first, rows) in [(softmax, 16), (concat, 32)] {
+        for operands in ["%first, %y", "%y, %first"] {
+            let source = format!(
+                "func.func @main(%x: {ty}, %y: {ty}) -> {ty} {{
+                    %first = {first}\n%r = arith.addf {operands} : {ty}\nreturn %r : {ty} }}"
+            );
+            let function = compile(&source);
+            let call = |rows| function.call(&views(&[floats(&[16, 64]), floats(&[rows, 64])]));
+            assert_eq!(call(rows).unwrap()[0].shape(), [rows, 64]);
+            for wrong in [rows - 4, rows + 4] {
+                let error = call(wrong).unwrap_err();
+                assert!(error.message().starts_with("shapes differ"), "{error}");
+            }
+        }
+    }
+}

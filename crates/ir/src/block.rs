@@ -1,9 +1,10 @@
 //! Regions and their blocks.
 
 use mlir_sys::{MlirBlock, MlirRegion};
+use rustc_hash::FxHashSet;
 
 use crate::ffi::checked;
-use crate::{List, Module, Op, Type, Value};
+use crate::{Builder, List, Module, Op, Type, Value};
 
 /// A region of an [`Op`].
 #[derive(Clone, Copy)]
@@ -30,6 +31,35 @@ impl<'m> Region<'m> {
         std::iter::successors(self.entry(), |block| {
             Block::wrap(mlir!(mlirBlockGetNextInRegion(block.raw)), block.module)
         })
+    }
+
+    /// The blocks that can run, the entry first.
+    pub fn reachable_blocks(self) -> Vec<Block<'m>> {
+        let mut blocks: Vec<_> = self.blocks().collect();
+        if blocks.len() > 1 {
+            let mut reached = FxHashSet::from_iter([blocks[0]]);
+            let mut pending = vec![blocks[0]];
+            while let Some(block) = pending.pop() {
+                let targets = block.ops().last().map(Op::successors).unwrap_or_default();
+                pending.extend(targets.into_iter().filter(|&target| reached.insert(target)));
+            }
+            blocks.retain(|block| reached.contains(block));
+        }
+        blocks
+    }
+
+    /// Erases the blocks that can't run.
+    pub fn erase_unreachable_blocks(self) {
+        let Some(entry) = self.entry().filter(|_| self.blocks().nth(1).is_some()) else { return };
+        let reachable = FxHashSet::from_iter(self.reachable_blocks());
+        let dead: Vec<_> = self.blocks().filter(|block| !reachable.contains(block)).collect();
+        // They go with an op, so that their handles stay safe as those of any erased op do.
+        let holder = Builder::at_start(entry).op("builtin.module").regions(1).build();
+        for block in dead {
+            mlir!(mlirBlockDetach(block.raw));
+            mlir!(mlirRegionAppendOwnedBlock(holder.region(0).raw, block.raw));
+        }
+        holder.erase();
     }
 
     /// Appends a block with arguments of these types.

@@ -57,6 +57,11 @@ impl Context {
         self.shared.mlir.set_allow_unregistered_dialects(allow);
     }
 
+    /// What [`Self::allow_unregistered_dialects`] was last told.
+    pub fn allows_unregistered_dialects(&self) -> bool {
+        self.shared.mlir.allow_unregistered_dialects()
+    }
+
     /// Whether the verifier and passes may use several threads.
     pub fn enable_threads(&self, enable: bool) {
         self.assert_exclusive();

@@ -177,7 +177,7 @@ impl fmt::Display for Severity {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(position) = &self.0.position {
-            write!(f, "{}: ", printable(&position.to_string()))?;
+            write!(f, "{}: ", printable(&position.to_string()).replace('\n', "\\n"))?;
         }
         write!(f, "{}: {}", self.0.severity, printable(&self.0.message))?;
         if let Some(Quote { line, indent }) = &self.0.quote {

@@ -41,6 +41,7 @@ mod trial;
 mod types;
 mod upstream;
 mod value;
+mod wording;
 
 pub use affine::{AffineExpr, AffineMap, AffineOp};
 pub use attribute::Attribute;
@@ -65,6 +66,7 @@ pub use types::{DYNAMIC, Extent, Layout, Shape, Signedness, Type, TypeKind};
 #[doc(hidden)]
 pub use upstream::expand_upstream;
 pub use value::{Use, Value};
+pub use wording::{counted, one_line};
 
 /// A short list of handles, usually without a heap allocation.
 pub type List<T> = smallvec::SmallVec<[T; 4]>;

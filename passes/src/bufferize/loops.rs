@@ -3,11 +3,11 @@
 //! A carried tensor is normally a dense buffer that each trip owns: it updates that in place, or
 //! frees it and passes on another, of any shape. Only a window of a larger buffer stays put instead.
 
-use kerf_dialect::{Expr, Footprint, ParallelInsertSlice, Size, destination};
+use kerf_dialect::destination;
 use kerf_ir::{Block, List, Op, Result, Type, Value};
 
 use super::roots::Buffer;
-use super::writes::{Concurrent, is_in_place};
+
 use super::{Bufferizer, dense_type};
 
 impl<'m> Bufferizer<'m, '_> {
@@ -95,107 +95,10 @@ impl<'m> Bufferizer<'m, '_> {
         Ok(())
     }
 
-    pub(super) fn forall(&mut self, op: Op<'m>) -> Result<()> {
-        let (body, outputs) = (op.body(), op.operand_group(3));
-        let arguments = body.arguments();
-        let (counters, shared) = arguments.split_at(arguments.len() - outputs.len());
-        let mut buffers: Vec<Buffer> = Vec::new();
-        for (slot, &output) in outputs.iter().enumerate() {
-            let later = outputs[slot + 1..].iter().filter_map(|&later| self.existing(later));
-            let others: Vec<_> = buffers
-                .iter()
-                .cloned()
-                .chain(later)
-                .map(|buffer| Concurrent { buffer, is_in_step: false })
-                .collect();
-            let captured = self.captured(op).into_iter().filter_map(|tensor| self.existing(tensor));
-            let others: Vec<_> = others
-                .into_iter()
-                .chain(captured.map(|buffer| Concurrent { buffer, is_in_step: false }))
-                .collect();
-            buffers.push(self.updatable(
-                output,
-                op.result(slot),
-                &others,
-                !is_tiled_whole(op, shared[slot], output),
-            ));
-        }
-
-        self.enter(body);
-        for (&argument, buffer) in shared.iter().zip(&buffers) {
-            // Threads may write only what their own inserts are about to replace.
-            let is_written = argument.users().any(|user| ParallelInsertSlice::of(user).is_some());
-            self.lend(argument, buffer, is_written);
-        }
-        self.block()?;
-        let terminator = self.scope().current;
-        self.parallel_inserts(terminator)?;
-        self.leave();
-        let ending = kerf_ir::Builder::before(terminator).op(terminator.name()).regions(1).build();
-        ending.region(0).add_block(&[]);
-        self.dead.push(terminator);
-
-        let new = (0..3).fold(self.builder().op("scf.forall"), |new, group| {
-            new.group(&op.operand_group(group))
-        });
-        let mut attributes = op.attributes();
-        attributes.retain(|(name, _)| *name != "operandSegmentSizes");
-        self.move_body(
-            body,
-            new.group(&[]).attributes(&attributes).regions(1).build(),
-            0,
-            counters,
-        );
-        op.results()
-            .into_iter()
-            .zip(buffers)
-            .for_each(|(result, buffer)| self.define(result, buffer));
-        Ok(())
-    }
-
-    fn parallel_inserts(&mut self, terminator: Op<'m>) -> Result<()> {
-        let mut copies = Vec::new();
-        for op in terminator.body().ops() {
-            let insert = ParallelInsertSlice::of(op).ok_or_else(|| crate::unsupported(op))?;
-            self.merge_placed(op);
-            let (mut source, target) =
-                (self.buffer(insert.source()), self.buffer(insert.destination()));
-            if !is_in_place(&source, &target, op) {
-                // Any of the inserts might overwrite it.
-                if terminator
-                    .body()
-                    .ops()
-                    .any(|other| self.buffers[&other.operand(1)].root == source.root)
-                {
-                    source = self.snapshot(insert.source(), &source);
-                }
-                copies.push((source, target, op));
-            }
-        }
-        copies
-            .into_iter()
-            .for_each(|(source, target, op)| self.copy_to_window(&source, &target, op));
-        Ok(())
-    }
-
     /// Lets the innermost scope use an outer buffer as that of one of its arguments.
-    fn lend(&mut self, argument: Value<'m>, buffer: &Buffer<'m>, is_writable: bool) {
+    pub(super) fn lend(&mut self, argument: Value<'m>, buffer: &Buffer<'m>, is_writable: bool) {
         let lent = self.new_root(argument, buffer.memref, buffer.sizes.clone(), is_writable);
         self.define(argument, lent);
-    }
-
-    /// The values with each tensor [handed over](Self::hand_over).
-    pub(super) fn hand_over_all(&mut self, values: &[Value<'m>]) -> Vec<Value<'m>> {
-        values
-            .iter()
-            .map(|&value| if value.ty().is_tensor() { self.hand_over(value) } else { value })
-            .collect()
-    }
-
-    pub(super) fn receive_all(&mut self, old: &[Value<'m>], new: &[Value<'m>]) {
-        for (&old, &new) in old.iter().zip(new) {
-            if old.ty().is_tensor() { self.receive(old, new) } else { self.replace(old, new) }
-        }
     }
 
     /// The arguments, with a new memref argument that the block owns in place of each tensor.
@@ -239,35 +142,4 @@ fn is_update_of<'m>(tensor: Value<'m>, origin: Value<'m>) -> bool {
         None => destination::of(tensor),
     };
     std::iter::successors(Some(tensor), previous).any(|earlier| earlier == origin)
-}
-
-/// Whether the threads' windows tile a shared output, and nothing reads it.
-fn is_tiled_whole<'m>(forall: Op<'m>, shared: Value<'m>, output: Value<'m>) -> bool {
-    let bounds = |group, name| {
-        Size::decode(
-            &forall.ints(name).unwrap_or_default(),
-            forall.operand_group(group).into_iter(),
-        )
-    };
-    let (starts, ends, steps) =
-        (bounds(0, "staticLowerBound"), bounds(1, "staticUpperBound"), bounds(2, "staticStep"));
-    let insert = shared
-        .only_use()
-        .filter(|only| only.index == 1)
-        .and_then(|only| ParallelInsertSlice::of(only.op));
-    let Some(Footprint { spans }) = insert.map(ParallelInsertSlice::footprint) else {
-        return false;
-    };
-    let mut unused: Vec<usize> = (0..starts.len()).collect();
-    let is_tiled = spans.iter().zip(Expr::dims(output)).all(|(span, extent)| {
-        let tiles = |&axis: &usize| {
-            span.offset.same_as(&forall.body().argument(axis).into())
-                && starts[axis] == 0.into()
-                && span.size.same_as(&steps[axis].into())
-                && extent.same_as(&ends[axis].into())
-        };
-        let counted = unused.iter().position(tiles).map(|at| unused.remove(at));
-        span.stride.is(1) && (counted.is_some() || span.offset.is(0) && span.size.same_as(&extent))
-    });
-    is_tiled && unused.is_empty()
 }

@@ -7,9 +7,10 @@
 //! - `roots` keeps the lists, answers that question and frees what is dead;
 //! - `views` and `writes` translate the ops that make a view or write;
 //! - `placement` lets a producer write straight into the window that will receive its result;
-//! - `loops`, `branches` and `function` pass buffers and their ownership through control flow.
+//! - `loops`, `forall`, `branches` and `function` pass buffers and their ownership on.
 
 mod branches;
+mod forall;
 mod function;
 mod loops;
 mod placement;

@@ -169,9 +169,8 @@ impl<'m> Bufferizer<'m, '_> {
         others: &[Concurrent<'m>],
     ) -> Buffer<'m> {
         let buffers = others.iter().map(|other| &other.buffer).chain(&old);
-        let others: Vec<_> = buffers
-            .map(|buffer| Concurrent { buffer: buffer.clone(), is_in_step: false })
-            .collect();
+        let others: Vec<_> =
+            buffers.map(|buffer| Concurrent::out_of_step(buffer.clone())).collect();
         let new = self.fresh(head.result(0), self.sizes(head.operand(1)), &others);
         if is_covered(head) {
             return new;

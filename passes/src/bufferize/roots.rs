@@ -344,4 +344,18 @@ impl<'m> Bufferizer<'m, '_> {
         (root.allocation, root.is_writable) = (None, false);
         buffer.memref
     }
+
+    /// The values with each tensor [handed over](Self::hand_over).
+    pub(super) fn hand_over_all(&mut self, values: &[Value<'m>]) -> Vec<Value<'m>> {
+        values
+            .iter()
+            .map(|&value| if value.ty().is_tensor() { self.hand_over(value) } else { value })
+            .collect()
+    }
+
+    pub(super) fn receive_all(&mut self, old: &[Value<'m>], new: &[Value<'m>]) {
+        for (&old, &new) in old.iter().zip(new) {
+            if old.ty().is_tensor() { self.receive(old, new) } else { self.replace(old, new) }
+        }
+    }
 }

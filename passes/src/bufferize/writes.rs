@@ -16,6 +16,12 @@ pub(super) struct Concurrent<'m> {
     pub is_in_step: bool,
 }
 
+impl<'m> Concurrent<'m> {
+    pub fn out_of_step(buffer: Buffer<'m>) -> Self {
+        Self { buffer, is_in_step: false }
+    }
+}
+
 /// Whether writing `written` of a root leaves an op's other operands as the op needs them.
 pub(super) fn spares<'m>(others: &[Concurrent<'m>], root: RootId, written: &Region<'m>) -> bool {
     let mut sharing = others.iter().filter(|other| other.buffer.root == root);
@@ -62,8 +68,7 @@ impl<'m> Bufferizer<'m, '_> {
             return old.clone();
         }
         // What is copied into the new buffer first is not in step with anything.
-        let out_of_step =
-            |buffer: &Buffer<'m>| Concurrent { buffer: buffer.clone(), is_in_step: false };
+        let out_of_step = |buffer: &Buffer<'m>| Concurrent::out_of_step(buffer.clone());
         let others = match needed {
             true => others.iter().map(|other| &other.buffer).chain(&old).map(out_of_step).collect(),
             false => others.to_vec(),
@@ -171,9 +176,7 @@ impl<'m> Bufferizer<'m, '_> {
         match old {
             Some(old) if self.may_write(old.root, &old.region.narrowed(op), None) => old,
             _ => {
-                let source = self
-                    .existing(op.operand(0))
-                    .map(|buffer| Concurrent { buffer, is_in_step: false });
+                let source = self.existing(op.operand(0)).map(Concurrent::out_of_step);
                 self.open_anew(op, op, old, source.as_slice())
             }
         }

@@ -12,9 +12,9 @@ mod packing;
 
 use kerf_dialect::{Cast, Range, Size, Window};
 use kerf_ir::{Block, Builder, Op, Result, Value};
-use rustc_hash::FxHashMap;
 
 pub(crate) use self::elementwise::constant;
+use crate::inline;
 
 pub(crate) fn run(function: Op<'_>) -> Result<()> {
     // Inner ops first, since decomposing an op may copy its body.
@@ -70,7 +70,7 @@ fn replace<'m>(op: Op<'m>, tensors: &[Value<'m>]) {
 }
 
 /// The ranked tensor that `tensor` is, or was cast from.
-fn ranked(tensor: Value<'_>) -> Option<Value<'_>> {
+pub(crate) fn ranked(tensor: Value<'_>) -> Option<Value<'_>> {
     match tensor.ty().rank() {
         Some(_) => Some(tensor),
         None => ranked(Cast::defining(tensor)?.source()),
@@ -94,19 +94,4 @@ fn with_shape<'m>(builder: Builder<'m>, tensor: Value<'m>, shape: &[Option<i64>]
 /// The block with this corner and these sizes.
 fn block<'m>(offsets: &[Size<'m>], sizes: &[Size<'m>]) -> Window<'m> {
     offsets.iter().zip(sizes).map(|(&offset, &size)| Range::new(offset, size, 1)).collect()
-}
-
-/// Copies the ops of a block for these arguments, and gives what it yields.
-pub(crate) fn inline<'m>(
-    builder: Builder<'m>,
-    block: Block<'m>,
-    arguments: &[Value<'m>],
-) -> Vec<Value<'m>> {
-    let mut copies: FxHashMap<Value, Value> =
-        block.arguments().into_iter().zip(arguments.iter().copied()).collect();
-    for op in block.ops().filter(|op| op.next().is_some()) {
-        let copy = builder.copy_mapped(op, |value| copies.get(&value).copied().unwrap_or(value));
-        copies.extend(op.results().into_iter().zip(copy.results()));
-    }
-    block.yielded().into_iter().map(|value| copies.get(&value).copied().unwrap_or(value)).collect()
 }

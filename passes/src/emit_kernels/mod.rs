@@ -52,10 +52,10 @@ pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
         _ => {}
     });
     let mut emitted = Emitted::default();
-    // Backwards, so that inner ops come before outer ones, and a reduction before its fill.
     let mut previous = rustc_hash::FxHashMap::default();
     let ops = function.descendants();
     previous.extend(ops.iter().filter_map(|&op| Some((op.next()?, op))));
+    // Backwards, so that inner ops come before outer ones, and a reduction before its fill.
     for op in ops.into_iter().rev().filter(|op| !op.is_erased()) {
         let Some(generic) = Generic::of(op).filter(|_| op.result_count() == 0) else { continue };
         let builder = Builder::before(op);

@@ -269,7 +269,7 @@ fn map_indices<'m>(generic: &Generic<'m>, operand: usize) -> Vec<Index<'m>> {
     linear.iter().zip(&generic.maps[operand].results).map(index).collect()
 }
 
-/// Whether `op` is a `linalg.index` of `generic`. Structured ops inside that are gone by now.
+/// Whether `op` is a `linalg.index` of `generic`.
 fn counts_for<'m>(op: Op<'m>, generic: Op<'m>) -> bool {
     counted_loop(op).is_some()
         && op.ancestors().skip(1).find(|around| around.dialect() == "linalg") == Some(generic)

@@ -6,7 +6,7 @@ use kerf_ir::{Builder, Result};
 use super::gathers::Index;
 use crate::scalar::{Compare, Scalars};
 use crate::strided::Strided;
-use crate::structured::Generic;
+use crate::structured::{Generic, require_extent};
 
 /// No term of an index goes further than this, so that their sum can't wrap around.
 const MAX_REACH: u64 = 1 << 56;
@@ -34,12 +34,10 @@ pub(super) fn check<'m>(builder: Builder<'m>, generic: &Generic<'m>) -> Result<O
         let (Some(place), map) = (place, &generic.maps[operand]) else { continue };
         let linear = generic.linear_map(operand);
         for (axis, (index, &size)) in map.results.iter().zip(&place.sizes).enumerate() {
-            let what = format!("dimension {axis} of operand {operand}");
             if let Some(dim) = index.as_dim() {
-                let message =
-                    format!("shapes differ: {what} has extent {{0}}, but its loop has {{1}}");
-                builder.require(size, Compare::Eq, extents[dim], &message);
+                require_extent(builder, (operand, axis), size, extents[dim]);
             } else if let Some(linear) = &linear {
+                let what = format!("dimension {axis} of operand {operand}");
                 check_range(builder, &(&linear[axis]).into(), &extents, size, &what);
             }
         }

@@ -5,7 +5,7 @@
 //! - `plan` decides which producers are computed inside their consumers, and `merge` does that;
 //! - `pieces` moves elementwise ops inside a pad or concat that they read;
 //! - `reductions` splits long ones for threads, and sums half floats in `f32`;
-//! - `rows` runs what is left of a chain row by row, so that a row stays in cache.
+//! - `rows` groups what is left of a chain, and `tiles` runs it on a few rows that stay in cache.
 
 mod interleave;
 mod merge;
@@ -14,6 +14,7 @@ mod plan;
 mod prepare;
 mod reductions;
 mod rows;
+mod tiles;
 mod views;
 
 use kerf_ir::{Op, Result};

@@ -25,6 +25,8 @@ const MAX_SITES: usize = 3;
 /// Limits on a fused body, beyond which registers spill and compiling slows down.
 const MAX_FUSED_WEIGHT: usize = 256;
 const MAX_FUSED_INPUTS: usize = 24;
+/// How far back a site is looked for before it counts as new.
+const RECENT_SITES: usize = MAX_FUSED_INPUTS;
 
 /// The generics and views of a function. An edge leads from a producer to the input that reads it.
 pub(super) struct Plan<'m> {
@@ -189,7 +191,7 @@ impl<'m> Plan<'m> {
                 edges.push(edge.id());
                 is_repeated |= consumer.is_repeated;
                 wanted.retain(|site| {
-                    !sites.iter().rev().take(MAX_FUSED_INPUTS).any(|known| known == site)
+                    !sites.iter().rev().take(RECENT_SITES).any(|known| known == site)
                 });
                 sites.extend(wanted);
             }

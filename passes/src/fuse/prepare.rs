@@ -3,7 +3,7 @@
 use kerf_dialect::{Dim, Empty, Size, destination};
 use kerf_ir::{Builder, Op};
 
-use crate::decompose::inline;
+use crate::inline;
 use crate::structured::Generic;
 
 pub(super) fn detach(function: Op<'_>) {

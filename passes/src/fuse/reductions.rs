@@ -4,8 +4,8 @@ use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineExpr, AffineMap, AffineOp, Builder, Type, Value};
 
 use crate::contraction::{Contraction, Kind};
-use crate::decompose::inline;
 use crate::emit_kernels::Combiner;
+use crate::inline;
 use crate::scalar::Scalars;
 use crate::structured::{Generic, filled};
 

@@ -13,11 +13,18 @@ const INLINE: &str = "inline{default-pipeline=}";
 
 pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
     let (mut has_tosa, mut has_calls, mut has_branches) = (false, false, false);
+    let mut branching = Vec::new();
     module.op().walk(|op| {
+        branching.extend(op.regions().filter(|region| region.blocks().nth(1).is_some()));
         has_tosa |= op.dialect() == "tosa";
         has_calls |= op.is("func.call");
         has_branches |= op.dialect() == "cf" && !op.is("cf.assert");
     });
+    // Upstream can't lift branches around a block that never runs.
+    for region in branching.into_iter().filter(|region| !only_tosa && !region.parent().is_erased())
+    {
+        region.erase_unreachable_blocks();
+    }
     if has_tosa {
         tosa::run(module)?;
     }

@@ -95,9 +95,9 @@ fn lower<'m>(op: Op<'m>, quantized: &Quantized<'m>) -> Result<Value<'m>> {
         return Ok(convert(builder, &[source, scale, zero]));
     }
 
-    let rank = ty
-        .rank()
-        .ok_or_else(|| op.error(format!("`{}` needs a ranked tensor to be compiled", op.name())))?;
+    let unranked = || op.error(format!("`{}` needs a ranked tensor to be compiled", op.name()));
+    let source = crate::decompose::ranked(source).ok_or_else(unranked)?;
+    let rank = source.ty().rank().ok_or_else(unranked)?;
     let sizes = Size::dims(builder, source);
     let mut indices = Vec::new();
     for &QuantizedAxis { axis, block_size, blocks } in &quantized.axes {
@@ -119,8 +119,9 @@ fn lower<'m>(op: Op<'m>, quantized: &Quantized<'m>) -> Result<Value<'m>> {
     let inputs = [source, table(builder, quantized, &scales), table(builder, quantized, &zeros)];
     let maps = [all.clone(), by_block.clone(), by_block, all];
     let output = Empty::build(builder, &sizes, ty);
-    Ok(Generic::build(builder, &inputs, &[output], &maps, |body, x| vec![convert(body, x)])
-        .result(0))
+    let converted =
+        Generic::build(builder, &inputs, &[output], &maps, |body, x| vec![convert(body, x)]);
+    Ok(kerf_dialect::Cast::build(builder, converted.result(0), ty))
 }
 
 /// One number for each block: a scalar if there is just the one.

@@ -48,7 +48,7 @@ impl<'m> Lowering<'m, '_> {
         let name = op.attribute("callee").and_then(Attribute::as_str).unwrap_or_default();
         let callee = self.program.functions.get(name).filter(|f| f.region(0).entry().is_some());
         let Some(&callee) = callee else {
-            return Err(op.error(format!("`@{name}` has no body to compile")));
+            return Err(op.error(format!("`@{}` has no body to compile", kerf_ir::one_line(name))));
         };
         let limit = depth_limit(callee);
         let depth = self.code.add(self.depth, self.code.index(1));

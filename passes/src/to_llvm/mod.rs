@@ -4,6 +4,7 @@
 //! whatever MLIR leaves undefined gets a check, and each parallel loop becomes a function that the
 //! thread pool can call. docs/architecture.md describes the calling convention.
 
+mod access;
 mod arith;
 mod checks;
 mod code;
@@ -16,6 +17,7 @@ mod memory;
 mod narrow_float;
 mod parallel;
 mod profile;
+mod reshape;
 mod types;
 mod vector;
 mod view;

@@ -216,15 +216,11 @@ pub(super) enum Token<'m> {
 }
 
 fn fingerprint<'m>(function: Op<'m>) -> Fingerprint<'m> {
-    fn number<T: Eq + std::hash::Hash>(numbers: &mut FxHashMap<T, usize>, item: T) -> usize {
-        let next = numbers.len();
-        *numbers.entry(item).or_insert(next)
-    }
     let blocks: FxHashMap<Block, usize> = function.blocks().zip(0..).collect();
     let mut values = FxHashMap::default();
     for block in function.blocks() {
         for value in block.arguments().into_iter().chain(block.ops().flat_map(Op::results)) {
-            number(&mut values, value);
+            values.insert(value, values.len());
         }
     }
     let mut tokens = Vec::new();

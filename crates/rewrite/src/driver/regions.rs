@@ -3,7 +3,7 @@
 //! Patterns follow operands to their definitions and expect that to end. In a graph region or an
 //! unreachable block, valid IR may use a value before, or in, its own definition.
 
-use kerf_ir::{Block, Op, Region};
+use kerf_ir::{Block, Op};
 use rustc_hash::FxHashSet;
 
 /// Whether values from outside `op` can be used in it, and definitions in it come before uses.
@@ -16,21 +16,6 @@ pub(super) fn has_own_regions(op: Op<'_>) -> bool {
     op.region_count() > 0
         && (op.dialect() != "linalg"
             || matches!(op.name(), "linalg.generic" | "linalg.map" | "linalg.reduce"))
-}
-
-/// The blocks of `region` that can run, the entry first.
-pub(super) fn reachable_blocks(region: Region<'_>) -> Vec<Block<'_>> {
-    let mut blocks: Vec<_> = region.blocks().collect();
-    if blocks.len() > 1 {
-        let mut reached = FxHashSet::from_iter([blocks[0]]);
-        let mut pending = vec![blocks[0]];
-        while let Some(block) = pending.pop() {
-            let targets = block.ops().last().map(Op::successors).unwrap_or_default();
-            pending.extend(targets.into_iter().filter(|&target| reached.insert(target)));
-        }
-        blocks.retain(|block| reached.contains(block));
-    }
-    blocks
 }
 
 /// Whether each op in `block` comes before all uses of its results.

@@ -86,7 +86,7 @@ impl<'m> Sweeper<'_, 'm> {
         for region in op.regions() {
             // Of several blocks, only the entry is known to dominate the others.
             let entry = self.available.enter(!regions::is_structured(op));
-            for (at, block) in regions::reachable_blocks(region).into_iter().enumerate() {
+            for (at, block) in region.reachable_blocks().into_iter().enumerate() {
                 let scope = self.available.enter(false);
                 if regions::is_ordered(block) {
                     self.visit_block(block)?;

@@ -5,11 +5,10 @@ use kerf_ir::{Id, Op, Value};
 use kerf_rewrite::Rewriter;
 use rustc_hash::FxHashMap;
 
+use super::LOOP_CONTROLS;
+
 /// How many loops, branches and chains one question passes through.
 const FUEL: u32 = 256;
-
-/// The operands of `scf.for` before the carried ones: the bounds and the step.
-const LOOP_CONTROLS: usize = 3;
 
 /// For results of destination-style ops, a result far back in the same chain: its op and number.
 #[derive(Default)]

@@ -1,0 +1,162 @@
+//! Rewrites a [row group](super::rows) as one `scf.forall` over its tiles.
+
+use kerf_dialect::{Cast, Empty, ExtractSlice, ParallelInsertSlice, Range, Size, Sizes, Window};
+use kerf_ir::{Builder, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::rows::{Group, Member};
+use crate::structured::{Generic, counted_loop, filled, require_extent};
+
+impl<'m> Group<'m> {
+    /// A tile reads only slices, which an operand with more rows would have too.
+    fn require_rows(&self, builder: Builder<'m>, member: &Member<'m>, rows: &[Size<'m>]) {
+        let (op, builder) = (member.generic.op, builder.located(member.generic.op.location()));
+        let operands = op.operands().into_iter().enumerate();
+        for (operand, tensor) in operands.filter(|&(_, tensor)| !self.makes(tensor)) {
+            for (axis, &count) in member.axes(operand).into_iter().zip(rows) {
+                let Some(axis) = axis else { continue };
+                require_extent(builder, (operand, axis), Size::dim(builder, tensor, axis), count);
+            }
+        }
+    }
+
+    pub(super) fn tile(self) {
+        let (first, last) = (&self.members[0], &self.members[self.members.len() - 1]);
+        let builder = Builder::before(last.generic.op).located(first.generic.op.location());
+        let extent = |&dim: &usize| {
+            let (operand, axis) =
+                first.generic.extent_source(dim).expect("a parallel loop indexes the output");
+            Size::dim(builder, first.generic.op.operand(operand), axis)
+        };
+        let ends: Sizes = first.loops.iter().map(extent).collect();
+        self.members.iter().for_each(|member| self.require_rows(builder, member, &ends));
+        let mut steps = vec![1; ends.len()];
+        steps[ends.len() - 1] = self.height;
+
+        let is_member = |op: Op<'m>| self.members.iter().any(|member| member.generic.op == op);
+        let made = self.members.iter().flat_map(|member| {
+            member.generic.op.results().into_iter().zip(member.generic.outputs.clone())
+        });
+        let kept: Vec<(Value, Value)> =
+            made.filter(|(result, _)| !result.users().all(is_member)).collect();
+        let whole = |&(result, output): &(Value<'m>, Value<'m>)| {
+            let mut sizes = Size::dims(builder, output);
+            self.by_rows[&result].iter().zip(&ends).for_each(|(&axis, &end)| sizes[axis] = end);
+            sizes
+        };
+        let sizes: Vec<Sizes> = kept.iter().map(whole).collect();
+        let empties: Vec<Value> = kept
+            .iter()
+            .zip(&sizes)
+            .map(|((result, _), sizes)| Empty::build(builder, sizes, result.ty()))
+            .collect();
+        let forall = forall(builder, &ends, &steps, &empties);
+        let arguments = forall.body().arguments();
+        let (counters, shared) = arguments.split_at(ends.len());
+        let ending = forall.body().terminator().expect("the loop has its terminator");
+
+        let mut tiler = Tiler {
+            outside: Builder::before(forall),
+            inside: Builder::before(ending),
+            counters,
+            steps: &steps,
+            tiles: FxHashMap::default(),
+        };
+        self.members.iter().for_each(|member| tiler.member(member));
+        for (number, (result, _)) in kept.iter().enumerate() {
+            let axes: Vec<_> = self.by_rows[result].iter().copied().map(Some).collect();
+            let window =
+                tiler.window(&sizes[number], &axes).made_valid(tiler.inside, shared[number].ty());
+            ParallelInsertSlice::build(
+                Builder::at_end(ending.body()),
+                tiler.tiles[result],
+                shared[number],
+                &window,
+            );
+            result.replace_uses_with(Cast::build(builder, forall.result(number), result.ty()));
+        }
+        self.members.iter().rev().for_each(|member| member.generic.op.erase());
+    }
+}
+
+/// A loop from zero to `ends` with an empty body.
+fn forall<'m>(
+    builder: Builder<'m>,
+    ends: &[Size<'m>],
+    steps: &[i64],
+    outputs: &[Value<'m>],
+) -> Op<'m> {
+    let (entries, values) = Size::encode(ends.iter().copied());
+    let types: Vec<Type> = outputs.iter().map(|output| output.ty()).collect();
+    let op = builder.op("scf.forall").group(&[]).group(&values).group(&[]).group(outputs);
+    let op = op
+        .ints("staticLowerBound", &vec![0; ends.len()])
+        .ints("staticUpperBound", &entries)
+        .ints("staticStep", steps);
+    let op = op.results(&types).regions(1).build();
+    let body =
+        op.region(0).add_block(&[vec![Type::index(builder.context()); ends.len()], types].concat());
+    Builder::at_end(body).op("scf.forall.in_parallel").regions(1).build().region(0).add_block(&[]);
+    op
+}
+
+/// Writes the members into the loop's body.
+struct Tiler<'m, 'a> {
+    outside: Builder<'m>,
+    inside: Builder<'m>,
+    counters: &'a [Value<'m>],
+    steps: &'a [i64],
+    /// The tile of each result so far.
+    tiles: FxHashMap<Value<'m>, Value<'m>>,
+}
+
+impl<'m> Tiler<'m, '_> {
+    fn window(&self, sizes: &[Size<'m>], axes: &[Option<usize>]) -> Window<'m> {
+        let mut window = Window::whole(sizes);
+        for (row, axis) in axes.iter().enumerate().filter_map(|(row, axis)| Some((row, (*axis)?))) {
+            window.ranges[axis] = Range::new(self.counters[row], self.steps[row], 1);
+        }
+        window
+    }
+
+    fn tile_of(&self, tensor: Value<'m>, axes: &[Option<usize>], inside: Builder<'m>) -> Value<'m> {
+        if let Some(&tile) = self.tiles.get(&tensor) {
+            return tile;
+        }
+        if axes.iter().all(Option::is_none) {
+            return tensor;
+        }
+        let window = self.window(&Size::dims(self.outside, tensor), axes);
+        match Generic::defining(tensor).and_then(|producer| producer.fill_value()) {
+            Some(scalar) => filled(inside, scalar, &window.sizes(), tensor.ty()),
+            None if Empty::defining(tensor).is_some() => {
+                Empty::build(inside, &window.sizes(), tensor.ty())
+            }
+            None => ExtractSlice::build(inside, tensor, &window.made_valid(inside, tensor.ty())),
+        }
+    }
+
+    fn member(&mut self, member: &Member<'m>) {
+        let (op, inside) = (member.generic.op, self.inside.located(member.generic.op.location()));
+        let tile = |(operand, tensor)| self.tile_of(tensor, &member.axes(operand), inside);
+        let operands: Vec<Value> = op.operands().into_iter().enumerate().map(tile).collect();
+        let copy = inside.copy(op);
+        copy.set_operands(&operands);
+        for (result, output) in
+            copy.results().into_iter().zip(&operands[member.generic.inputs.len()..])
+        {
+            result.set_type(output.ty());
+        }
+        for index in copy.body().ops() {
+            let Some(row) = member.loops.iter().position(|&dim| counted_loop(index) == Some(dim))
+            else {
+                continue;
+            };
+            let (local, uses) = (index.result(0), index.result(0).uses());
+            let global =
+                Builder::after(index).value("arith.addi", &[local, self.counters[row]], local.ty());
+            uses.into_iter().for_each(|each| each.op.set_operand(each.index, global));
+        }
+        self.tiles.extend(op.results().into_iter().zip(copy.results()));
+    }
+}

@@ -1,0 +1,95 @@
+//! The ops of the `memref` dialect that give another view of the same memory, with their checks.
+
+use kerf_dialect::groups_of;
+use kerf_ir::{DYNAMIC, List, Op, Value};
+
+use super::Lowering;
+use super::view::{View, row_major};
+use crate::scalar::Compare;
+
+impl<'m> Lowering<'m, '_> {
+    pub(super) fn subview(&mut self, op: Op<'m>) -> View<'m> {
+        let source = self.view(op.operand(0));
+        let [offsets, sizes, steps] = self.window(op);
+        for axis in (0..sizes.len()).filter(|_| !source.is_trusted) {
+            self.check_window(axis, [offsets[axis], sizes[axis], steps[axis], source.sizes[axis]]);
+        }
+        let code = &self.code;
+        let mut wanted = op.result(0).ty().shape().unwrap_or_default().into_iter().peekable();
+        let written = op.ints("static_sizes").unwrap_or_default();
+        // Which of several unit dimensions is dropped makes no difference to any address.
+        let kept: List<usize> = (0..sizes.len())
+            .filter(|&axis| {
+                wanted.next_if(|extent| extent.unwrap_or(DYNAMIC) == written[axis]).is_some()
+            })
+            .collect();
+        View {
+            offset: source.position(code, &offsets),
+            sizes: kept.iter().map(|&axis| sizes[axis]).collect(),
+            strides: kept.iter().map(|&axis| code.mul(source.strides[axis], steps[axis])).collect(),
+            ..source
+        }
+    }
+
+    pub(super) fn cast(&mut self, op: Op<'m>) -> View<'m> {
+        let mut view = self.view(op.operand(0));
+        for (axis, extent) in op.result(0).ty().shape().unwrap_or_default().into_iter().enumerate()
+        {
+            let Some(extent) = extent.map(|extent| self.code.index(extent)) else { continue };
+            let actual = std::mem::replace(&mut view.sizes[axis], extent);
+            let message = format!("false cast: dimension {axis} has extent {{0}}, not {{1}}");
+            self.fail_if(
+                self.code.compare(actual, Compare::Ne, extent),
+                &message,
+                &[actual, extent],
+            );
+        }
+        let known = op.result(0).ty().layout().expect("the type was checked").strides;
+        for (stride, known) in view.strides.iter_mut().zip(known) {
+            *stride = known.map_or(*stride, |known| self.code.index(known));
+        }
+        view
+    }
+
+    pub(super) fn collapse(&self, op: Op<'m>) -> View<'m> {
+        let (code, source) = (&self.code, self.view(op.operand(0)));
+        let (mut sizes, mut strides) = (List::new(), List::new());
+        for group in groups_of(op) {
+            sizes.push(
+                group.clone().fold(code.index(1), |size, axis| code.mul(size, source.sizes[axis])),
+            );
+            let innermost = group.clone().rfind(|&axis| code.known(source.sizes[axis]) != Some(1));
+            strides.push(source.strides[innermost.unwrap_or(group.start)]);
+        }
+        View { sizes, strides, ..source }
+    }
+
+    pub(super) fn expand(&mut self, op: Op<'m>) -> View<'m> {
+        let source = self.view(op.operand(0));
+        let sizes = self.mixed(op, "static_output_shape", &op.operands()[1..]);
+        let mut strides = List::new();
+        for (axis, group) in groups_of(op).into_iter().enumerate() {
+            let parts: List<Value> = group.map(|part| sizes[part]).collect();
+            let (product, extent) = (self.checked_product(&parts, 1, "tensor"), source.sizes[axis]);
+            let message =
+                format!("dimension {axis} has extent {{0}} and can't expand to {{1}} elements");
+            self.fail_if(
+                self.code.compare(product, Compare::Ne, extent),
+                &message,
+                &[extent, product],
+            );
+            strides.extend(row_major(&self.code, &parts, source.strides[axis]));
+        }
+        strides.resize(sizes.len(), self.code.index(1));
+        // A size that the type states may still be an operand.
+        let mut view = View { sizes, strides, ..source };
+        for (axis, extent) in op.result(0).ty().shape().unwrap_or_default().into_iter().enumerate()
+        {
+            let Some(extent) = extent.map(|extent| self.code.index(extent)) else { continue };
+            let given = std::mem::replace(&mut view.sizes[axis], extent);
+            let is_wrong = self.code.compare(given, Compare::Ne, extent);
+            self.fail_if(is_wrong, "the size is {0} where the type says {1}", &[given, extent]);
+        }
+        view
+    }
+}
