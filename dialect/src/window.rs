@@ -36,13 +36,27 @@ impl<'m> Range<'m> {
     /// plainly out of bounds, and also an empty range at the very end.
     pub fn verifies_in(self, extent: Extent) -> bool {
         let [offset, size, stride] = [self.offset, self.size, self.stride].map(Size::extent);
-        if offset.is_some_and(i64::is_negative) || size.is_some_and(i64::is_negative) {
+        if offset.is_some_and(i64::is_negative)
+            || size.is_some_and(i64::is_negative)
+            || self.overflows()
+        {
             return false;
         }
         let (Some(extent), Some(offset)) = (extent, offset) else { return true };
         let (Some(size), Some(stride)) = (size, stride) else { return offset < extent };
         let last = i128::from(offset) + i128::from(size - 1) * i128::from(stride);
         offset < extent && last < i128::from(extent) && (last >= 0 || size == 0)
+    }
+
+    /// The verifier lets this wrap around, but Kerf refuses to read it.
+    fn overflows(self) -> bool {
+        let (Some(size @ 1..), Some(stride @ (..=0 | 2..))) =
+            (self.size.extent(), self.stride.extent())
+        else {
+            return false;
+        };
+        let reach = (size - 1).checked_mul(stride);
+        reach.and_then(|reach| reach.checked_add(self.offset.extent().unwrap_or(0))).is_none()
     }
 }
 
@@ -195,6 +209,9 @@ impl<'m> Window<'m> {
     pub fn made_valid(mut self, builder: Builder<'m>, tensor: Type<'_>) -> Self {
         let shape = tensor.shape().expect("the tensor is ranked");
         for (range, extent) in self.ranges.iter_mut().zip(shape) {
+            if range.overflows() {
+                range.stride = range.stride.materialize(builder).into();
+            }
             if !range.verifies_in(extent) {
                 range.offset = range.offset.materialize(builder).into();
             }

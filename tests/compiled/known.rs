@@ -88,3 +88,37 @@ fn a_result_is_unsigned_if_its_front_end_says_so() {
     assert_same(&results, &expected, Tolerance::EXACT);
     assert_eq!(results[0].kind(), ElementKind::U8);
 }
+
+#[test]
+fn an_index_wraps_around_before_it_is_divided_or_compared() {
+    let bucket = "%k = arith.constant 6364136223846793005 : index
+        %hash = arith.muli %n, %k : index
+        %r = affine.apply affine_map<(d0) -> (d0 mod 5)>(%hash)";
+    assert_gives("%n: index", "index", bucket, &["2"], "4");
+    let least = "%one = arith.constant 1 : index
+        %next = arith.addi %n, %one : index
+        %r = affine.min affine_map<(d0, d1) -> (d0, d1)>(%n, %next)";
+    assert_gives("%n: index", "index", least, &[&i64::MAX.to_string()], &i64::MIN.to_string());
+}
+
+#[test]
+fn blocks_that_never_run_are_no_obstacle() {
+    let body = "cf.br ^last(%x : i32)
+        ^never:
+        %twice = arith.addi %x, %x : i32
+        cf.br ^last(%twice : i32)
+        ^last(%r: i32):";
+    assert_gives("%x: i32", "i32", body, &["7"], "7");
+}
+
+#[test]
+fn quantizing_sees_through_a_cast_to_no_rank() {
+    let codes = "tensor<*x!quant.uniform<i8:f32, 2.0>>";
+    let body = format!(
+        "%any = tensor.cast %x : tensor<2xf32> to tensor<*xf32>
+        %codes = quant.qcast %any : tensor<*xf32> to {codes}
+        %back = quant.dcast %codes : {codes} to tensor<*xf32>
+        %r = tensor.cast %back : tensor<*xf32> to tensor<2xf32>"
+    );
+    assert_gives("%x: tensor<2xf32>", "tensor<2xf32>", &body, &["3.2,-900"], "[4.0, -256.0]");
+}

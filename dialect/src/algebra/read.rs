@@ -13,18 +13,23 @@ const MAX_SUMMANDS: usize = 64;
 
 impl<'m> From<Size<'m>> for Expr<'m> {
     fn from(size: Size<'m>) -> Self {
-        Reader { fuel: FUEL }.size(size)
+        Reader::new().size(size)
     }
 }
 
 impl<'m> From<Value<'m>> for Expr<'m> {
     /// Looks through constants, sums, products, `affine.apply` and `dim`.
     fn from(value: Value<'m>) -> Self {
-        Reader { fuel: FUEL }.value(value)
+        Reader::new().value(value)
     }
 }
 
 impl<'m> Expr<'m> {
+    /// Like `Expr::from`, but arithmetic that may wrap around is a symbol, so that order holds.
+    pub fn unwrapped(value: Value<'m>) -> Self {
+        Reader { stops_at_wrapping: true, ..Reader::new() }.value(value)
+    }
+
     /// One extent of a ranked tensor or memref, as far as the ops that define it tell.
     #[track_caller]
     pub fn dim(shaped: Value<'m>, axis: usize) -> Self {
@@ -32,7 +37,7 @@ impl<'m> Expr<'m> {
             return extent.into();
         }
         assert!(shaped.ty().rank().is_some_and(|rank| axis < rank), "there is no such dimension");
-        Reader { fuel: FUEL }.extent(shaped, axis)
+        Reader::new().extent(shaped, axis)
     }
 
     /// All extents of a ranked tensor or memref.
@@ -68,9 +73,29 @@ impl<'m> Expr<'m> {
 
 struct Reader {
     fuel: u32,
+    /// Sums and products still agree after wrapping around, but quotients and order do not.
+    stops_at_wrapping: bool,
+}
+
+/// Whether `op` may wrap around: unlike `affine.apply`, `arith` does unless it promises not to.
+fn may_wrap(op: Op<'_>) -> bool {
+    let promises = |flags: kerf_ir::Attribute<'_>| flags.to_string().contains("nsw");
+    matches!(op.dialect(), "arith" | "index")
+        && !op.attribute("overflowFlags").is_some_and(promises)
+}
+
+fn divides(expression: &AffineExpr) -> bool {
+    match expression {
+        AffineExpr::Binary(AffineOp::Add | AffineOp::Mul, a, b) => divides(a) || divides(b),
+        other => matches!(other, AffineExpr::Binary(..)),
+    }
 }
 
 impl Reader {
+    fn new() -> Self {
+        Self { fuel: FUEL, stops_at_wrapping: false }
+    }
+
     fn definition<'m>(&mut self, value: Value<'m>) -> Option<Op<'m>> {
         self.fuel = self.fuel.checked_sub(1)?;
         value.defining_op()
@@ -93,6 +118,9 @@ impl Reader {
 
     fn computed<'m>(&mut self, value: Value<'m>) -> Option<Expr<'m>> {
         let op = self.definition(value).filter(|_| value.ty().is_index())?;
+        if self.stops_at_wrapping && may_wrap(op) {
+            return None;
+        }
         let mut operand = |index| self.value(op.operand(index));
         match op.name() {
             "arith.addi" | "index.add" => Some(operand(0) + &operand(1)),
@@ -100,7 +128,10 @@ impl Reader {
             "arith.muli" | "index.mul" => Some(operand(0) * &operand(1)),
             "affine.apply" => {
                 let map = op.attribute("map")?.as_affine_map()?;
-                let operands: Vec<_> = (0..op.operand_count()).map(operand).collect();
+                let outer = self.stops_at_wrapping;
+                self.stops_at_wrapping |= map.results.iter().any(divides);
+                let operands: Vec<_> = op.operands().into_iter().map(|it| self.value(it)).collect();
+                self.stops_at_wrapping = outer;
                 let (dims, symbols) = operands.split_at_checked(map.dims)?;
                 Expr::affine(map.results.first()?, dims, symbols)
             }

@@ -36,7 +36,7 @@ fn short_for<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     require(is_plain && step > 0, Mismatch)?;
     require(end.saturating_sub(start) <= step, "the loop runs more than once")?;
 
-    let (builder, initial) = (rewriter.begin(), &op.operands()[3..]);
+    let (builder, initial) = (rewriter.begin(), &op.operands()[super::support::LOOP_CONTROLS..]);
     if start >= end {
         return rewriter.replace_all(initial);
     }

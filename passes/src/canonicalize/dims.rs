@@ -25,6 +25,8 @@ fn known_dim<'m>(dim: Dim<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 /// An extent of a `tensor.reshape` is an element of its shape.
 fn dim_of_reshape<'m>(dim: Dim<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let reshape = Reshape::defining(dim.source()).ok_or(Mismatch)?;
+    let is_in_affine_op = dim.ancestors().any(|op| op.dialect() == "affine");
+    require(!is_in_affine_op, "the extent may have to stay an affine symbol")?;
     let builder = rewriter.begin();
     let (extent, ty) = (Extract::build(builder, reshape.shape(), &[dim.index()]), dim.index().ty());
     let is_index = extent.ty() == ty;

@@ -58,6 +58,10 @@ fn pad_of_pad<'m>(pad: Pad<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let ty = pad.result(0).ty();
     let sides =
         inner.low().into_iter().zip(inner.high()).zip(pad.low().into_iter().zip(pad.high()));
+    let fits = |a: Size<'m>, b: Size<'m>| {
+        a.constant().zip(b.constant()).is_none_or(|(a, b)| a.checked_add(b).is_some())
+    };
+    require(sides.clone().all(|((a, b), (c, d))| fits(a, c) && fits(b, d)), Mismatch)?;
     let totals = sides.zip(inner.source().ty().shape().unwrap_or_default()).map(
         |(((a, b), (c, d)), extent)| {
             [a, b, c, d]

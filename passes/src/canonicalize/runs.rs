@@ -20,6 +20,7 @@ pub const PATTERNS: &[Pattern] = &[
 
 /// How many later writes are examined for one that may have been overwritten.
 const CANDIDATES: usize = 16;
+/// How many of the very next writes are examined, whatever their boxes say.
 const NEXT: usize = 3;
 
 /// The run that ends in `last`, unless it goes on. This way each run is looked at once.

@@ -7,6 +7,8 @@ use kerf_ir::{Attribute, Op, Type, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
+use super::support::Scalar;
+
 pub const PATTERNS: &[Pattern] = &[
     pattern!(constant_integer, ["arith", "index"]),
     pattern!(neutral_operand, ["arith", "index"]),
@@ -57,7 +59,8 @@ fn operation(op: Op<'_>) -> &str {
 fn replace_with_integer<'m>(op: Op<'m>, value: i64, rewriter: &mut Rewriter<'m>) -> Outcome {
     let ty = op.result(0).ty();
     let unused = 64 - width(ty).ok_or(Mismatch)?;
-    let constant = rewriter.begin().constant(Attribute::int(ty, value << unused >> unused));
+    let number = Scalar::constant(Attribute::int(ty, value << unused >> unused)).ok_or(Mismatch)?;
+    let constant = number.materialize(rewriter.begin());
     rewriter.replace(constant)
 }
 
@@ -212,7 +215,7 @@ fn known_extreme<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let candidates: Option<Vec<Expr<'m>>> =
         match op.attribute("map").and_then(Attribute::as_affine_map) {
             Some(map) if op.dialect() == "affine" => {
-                let operands: Vec<_> = op.operands().into_iter().map(Expr::from).collect();
+                let operands: Vec<_> = op.operands().into_iter().map(Expr::unwrapped).collect();
                 let (dims, symbols) = operands.split_at(map.dims);
                 map.results.iter().map(|result| Expr::affine(result, dims, symbols)).collect()
             }

@@ -24,3 +24,18 @@ func.func @known_rank(%a: tensor<4x?xf32>) -> index {
   %0 = tensor.rank %a : tensor<4x?xf32>
   return %0 : index
 }
+
+// -----
+
+// declines: the extent may have to stay an affine symbol
+func.func @dim_of_reshape(%a: tensor<?xf32>, %shape: tensor<2xindex>, %m: memref<?xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %0 = tensor.reshape %a(%shape) : (tensor<?xf32>, tensor<2xindex>) -> tensor<?x?xf32>
+  affine.for %i = 0 to 4 {
+    %n = tensor.dim %0, %c0 : tensor<?x?xf32>
+    affine.for %j = 0 to %n {
+      affine.store %x, %m[%j] : memref<?xf32>
+    }
+  }
+  return
+}

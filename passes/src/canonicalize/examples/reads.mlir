@@ -84,3 +84,12 @@ func.func @read_of_insert(%a: tensor<6xf32>, %b: tensor<2xf32>, %d: tensor<8xf32
   %3 = tensor.insert_slice %2 into %0[2] [2] [1] : tensor<2xf32> into tensor<8xf32>
   return %3 : tensor<8xf32>
 }
+
+// -----
+
+// declines: the encoding may not suit another rank
+func.func @read_of_insert(%row: tensor<4xf32>, %m: tensor<2x4xf32, "tiled">) -> tensor<1x2xf32, "tiled"> {
+  %0 = tensor.insert_slice %row into %m[1, 0] [1, 4] [1, 1] : tensor<4xf32> into tensor<2x4xf32, "tiled">
+  %1 = tensor.extract_slice %0[1, 0] [1, 2] [1, 1] : tensor<2x4xf32, "tiled"> to tensor<1x2xf32, "tiled">
+  return %1 : tensor<1x2xf32, "tiled">
+}

@@ -25,7 +25,12 @@ fn shape_of(sizes: &[Size<'_>]) -> Shape {
     sizes.iter().map(|size| size.extent()).collect()
 }
 
-/// `tensor.empty`, `tensor.splat` and `tensor.generate`.
+/// `ty`, unless its number of elements overflows, which Kerf would refuse to read back.
+fn countable(ty: Type<'_>) -> Outcome<Type<'_>> {
+    require(ty.static_shape().is_none() || ty.element_count().is_some(), INVALID).map(|()| ty)
+}
+
+/// `tensor.empty`,  `tensor.splat` and `tensor.generate`.
 pub fn new<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (operands, ty) = (op.operands(), op.result(0).ty());
     let (scalar, values) = operands.split_at(usize::from(op.is("tensor.splat")));
@@ -33,10 +38,11 @@ pub fn new<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> Outc
     let sizes = sharpened(&old, known);
     let has_negative = values.iter().any(|value| value.constant().is_some());
     require(sizes != old, if has_negative { Because(INVALID) } else { Mismatch })?;
+    let ty = countable(ty.with_shape(&shape_of(&sizes)))?;
 
     rewriter.begin();
     op.set_operands(&[scalar, &Size::encode(sizes.iter().copied()).1].concat());
-    retype(op.result(0), ty.with_shape(&shape_of(&sizes)));
+    retype(op.result(0), ty);
     Ok(())
 }
 
@@ -46,7 +52,7 @@ pub fn pad<'m>(pad: Pad<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> Ou
         old.clone().map(|sizes| sizes.into_iter().map(natural).collect::<Sizes<'m>>());
     let inferred = Pad::result_type(source.ty(), &low, &high).and_then(Type::shape);
     let shape = inferred.zip(known.shape()).and_then(|(a, b)| join_shapes(&a, &b));
-    let ty = known.with_shape(&shape.ok_or(INVALID)?);
+    let ty = countable(known.with_shape(&shape.ok_or(INVALID)?))?;
     let is_same = source == pad.source() && [&low, &high] == [&old[0], &old[1]];
     require(!is_same || ty != pad.result(0).ty(), Mismatch)?;
 
@@ -63,7 +69,7 @@ pub fn expand<'m>(op: ExpandShape<'m>, known: Type<'m>, rewriter: &mut Rewriter<
     for (group, total) in groups.iter().zip(source.ty().shape().ok_or(Mismatch)?) {
         complete(&mut shape[group.clone()], total);
     }
-    let ty = known.with_shape(&shape);
+    let ty = countable(known.with_shape(&shape))?;
     require(ty != op.result(0).ty(), Mismatch)?;
     // The verifier wants a dimension to be dynamic exactly if its group is.
     let source_shape = CollapseShape::result_type(ty, &groups).and_then(Type::shape);

@@ -6,8 +6,9 @@ use kerf_dialect::{Cast, Expr, Extract, ExtractSlice, Footprint, Range, Size, Si
 use kerf_dialect::{Insert, InsertSlice, destination};
 use kerf_ir::{Builder, List, Op, Use, Value};
 use kerf_rewrite::{Outcome, Rewriter, require};
+use rustc_hash::FxHashSet;
 
-use super::{can_cast, replace_cast, with_unit_dims};
+use super::{LOOP_CONTROLS, can_cast, replace_cast, with_unit_dims};
 
 /// How many uses are followed in search of a write-back before one is assumed.
 const WRITE_BACK_SEARCH: usize = 128;
@@ -115,8 +116,21 @@ impl<'m> Read<'m> {
         if is_all {
             return replace_cast(*self, tensor, rewriter);
         }
+        let has_encoding = self.result(0).ty().encoding().is_some();
+        require(
+            !has_encoding || self.keeps_rank(footprint),
+            "the encoding may not suit another rank",
+        )?;
         let window = footprint.materialize(rewriter.begin());
         self.redirect_to_window(tensor, window, rewriter)
+    }
+
+    /// Whether `footprint` has a place for each unit dimension of the slice.
+    fn keeps_rank(self, footprint: &Footprint<'m>) -> bool {
+        let sizes = self.sizes();
+        let wanted = sizes.split(|&size| !Expr::from(size).is(1));
+        let places = footprint.spans.split(|span| !span.size.is(1));
+        wanted.zip(places).all(|(wanted, places)| wanted.len() <= places.len())
     }
 
     /// Like [`Read::redirect`]. The window has the read's sizes, give or take unit dimensions.
@@ -155,7 +169,7 @@ impl<'m> Read<'m> {
             own.spans.len() == other.spans.len() && own.equals(&other).is_yes()
         };
         let mut pending: List<_> = [(self.result(0), false)].into_iter().collect();
-        let mut budget = WRITE_BACK_SEARCH;
+        let (mut budget, mut seen) = (WRITE_BACK_SEARCH, FxHashSet::default());
         while let Some((value, is_updated)) = pending.pop().filter(|_| !self.is_element()) {
             for each in value.some_uses(WRITE_BACK_SEARCH / 4) {
                 let is_inserted = each.index == 0 && each.op.name().ends_with("insert_slice");
@@ -163,8 +177,8 @@ impl<'m> Read<'m> {
                     return true;
                 }
                 budget = budget.saturating_sub(1);
-                pending
-                    .extend(same_buffer(each).map(|(next, writes)| (next, is_updated || writes)));
+                let next = same_buffer(each).map(|(next, writes)| (next, is_updated || writes));
+                pending.extend(next.filter(|&next| seen.insert(next)));
             }
         }
         false
@@ -178,7 +192,7 @@ fn same_buffer(Use { op, index }: Use<'_>) -> Option<(Value<'_>, bool)> {
             Some((op.result(0), false))
         }
         "scf.yield" => Some((op.parent().filter(|op| op.is("scf.if"))?.result(index), false)),
-        "scf.for" => Some((op.result(index.checked_sub(3)?), true)),
+        "scf.for" => Some((op.result(index.checked_sub(LOOP_CONTROLS)?), true)),
         _ => {
             let destinations = destination::operands(op).filter(|range| range.contains(&index))?;
             Some((op.result(index - destinations.start), true))

@@ -101,3 +101,47 @@ fn a_callback_chooses_the_constants_to_fold() {
     assert!(results[0].defined_by("tensor.extract_slice").is_some());
     assert_eq!(results[1].constant().unwrap().to_string(), "dense<[2, 3]> : tensor<2xi32>");
 }
+
+#[test]
+fn extreme_constants_leave_ir_that_reads_back() {
+    let pad = |from, to| {
+        format!(
+            "%{to} = tensor.pad %{from} low[{}] high[0] {{ ^bb0(%i: index): tensor.yield %x : f32 }}
+                : tensor<?xf32> to tensor<?xf32>\n",
+            i64::MAX
+        )
+    };
+    for (body, ty) in [
+        ("%r = tensor.empty(%big, %big) : tensor<?x?xf32>", "tensor<?x?xf32>"),
+        (
+            "%r = tensor.extract_slice %t[0] [3] [%big] : tensor<?xf32> to tensor<3xf32>",
+            "tensor<3xf32>",
+        ),
+        ("%r = index.castu %big : index to ui32", "ui32"),
+        (&(pad("t", "p") + &pad("p", "r")), "tensor<?xf32>"),
+    ] {
+        let text = format!(
+            "func.func @main(%t: tensor<?xf32>, %x: f32) -> {ty} {{
+                %big = arith.constant 4611686018427387904 : index\n{body}\nreturn %r : {ty} }}"
+        );
+        let after = run(&Canonicalizer::default(), &text, &mut Watch::default()).after;
+        assert!(!after.to_string().contains("low[-"), "{after}");
+    }
+}
+
+#[test]
+fn the_search_for_a_write_back_visits_each_value_once() {
+    let ty = "tensor<2xf32>";
+    let mut text = format!(
+        "func.func @main(%t: tensor<8xf32>, %c: i1) -> {ty} {{
+        %half = tensor.extract_slice %t[0] [4] [1] : tensor<8xf32> to tensor<4xf32>
+        %r0 = tensor.extract_slice %half[0] [2] [1] : tensor<4xf32> to {ty}\n"
+    );
+    for (step, next) in (0..60).zip(1..) {
+        let arm = format!("{{ scf.yield %r{step} : {ty} }}");
+        writeln!(text, "%r{next} = scf.if %c -> {ty} {arm} else {arm}").unwrap();
+    }
+    let after =
+        run(&Canonicalizer::default(), &format!("{text} return %r60 : {ty} }}"), &mut ()).after;
+    assert_eq!(after.functions()[0].body().ops().count(), 2);
+}
