@@ -73,7 +73,13 @@ fn only_reductions_and_fastmath_may_regroup() {
         )
     };
     assert_passes(check(arguments, "tensor<f32>", &sum(0, 40, 1), &sum(39, 40, -1)));
-    assert_differs(check(arguments, "tensor<f32>", &sum(0, 40, 1), &sum(1, 39, 1)), "±");
+    let short = check(arguments, "tensor<f32>", &sum(0, 40, 1), &sum(1, 39, 1));
+    assert_differs(short, "was 861.0, and is now 860.0");
+    let of_roots = |sum: String| {
+        format!("%roots = math.sqrt %v : tensor<40xf32>\n{}", sum.replace("%v[", "%roots["))
+    };
+    let [all, short] = [sum(0, 40, 1), sum(1, 39, 1)].map(of_roots);
+    assert_differs(check(arguments, "tensor<f32>", &all, &short), "±");
 
     // -∞ + max + max is NaN if the last two meet first.
     let extremes = |order: &str| {
@@ -224,4 +230,107 @@ fn agreeing_on_nan_alone_is_no_evidence() {
         format!("%r = linalg.softmax dimension(0) ins(%x : {ty}) outs(%x : {ty}) -> {ty}");
     let always_nan = format!("%r = arith.constant dense<0x7F> : {ty}");
     assert!(!check(&format!("%x: {ty}"), ty, &softmax, &always_nan).passed());
+}
+
+#[test]
+fn a_long_sum_of_half_floats_is_not_lost_in_its_slack() {
+    for (element, depth) in [("bf16", 64), ("f16", 1024)] {
+        let [left, right, result] =
+            [(4, depth), (depth, 4), (4, 4)].map(|(m, n)| format!("tensor<{m}x{n}x{element}>"));
+        let scaled = |factor| {
+            format!(
+                "%zeros = arith.constant dense<0.0> : {result}
+                %product = linalg.matmul ins(%a, %b : {left}, {right}) outs(%zeros : {result}) -> {result}
+                %factor = arith.constant dense<{factor}> : {result}
+                %r = arith.mulf %product, %factor : {result}"
+            )
+        };
+        let against = |factor| {
+            check(&format!("%a: {left}, %b: {right}"), &result, &scaled("1.0"), &scaled(factor))
+        };
+        assert_passes(against("1.0"));
+        ["0.0", "2.0", "1.0625"]
+            .into_iter()
+            .for_each(|factor| assert_differs(against(factor), "result 0"));
+    }
+}
+
+#[test]
+fn inputs_aim_at_ties_and_at_the_constants_of_the_program() {
+    let binary = |op| format!("%r = arith.{op} %x, %y : f32");
+    assert_differs(
+        check("%x: f32, %y: f32", "f32", &binary("maximumf"), &binary("maxnumf")),
+        "was NaN",
+    );
+    let ty = "tensor<64xf32>";
+    let unary = |op| format!("%r = math.{op} %x : {ty}");
+    assert_differs(
+        check(&format!("%x: {ty}"), ty, &unary("round"), &unary("roundeven")),
+        "result 0",
+    );
+    for (element, limit, ops) in
+        [("i32", "100", ["cmpi sge", "cmpi sgt"]), ("f32", "0.3", ["cmpf oge", "cmpf ogt"])]
+    {
+        let ty = format!("tensor<64x{element}>");
+        let [before, after] = ops.map(|op| {
+            format!("%c = arith.constant dense<{limit}> : {ty}\n%r = arith.{op}, %x, %c : {ty}")
+        });
+        assert_differs(check(&format!("%x: {ty}"), "tensor<64xi1>", &before, &after), "was true");
+    }
+}
+
+#[test]
+fn what_a_function_leaves_in_a_global_counts() {
+    let program = |body: &str| {
+        format!(
+            "memref.global @total : memref<i32> = dense<0>\nfunc.func @f(%x: i32) {{\n{body}\nreturn }}"
+        )
+    };
+    let storing =
+        program("%g = memref.get_global @total : memref<i32>\nmemref.store %x, %g[] : memref<i32>");
+    assert_passes(check_with(&storing, &storing, Memory::Strict));
+    assert_differs(
+        check_with(&storing, &program(""), Memory::Strict),
+        "@total was 1, and is now 0",
+    );
+    assert_differs(
+        check_with(&program(""), &storing, Memory::Strict),
+        "@total was 0, and is now 1",
+    );
+}
+
+#[test]
+fn a_replay_needs_no_more_than_its_command() {
+    let program = |number| {
+        let body = format!("%r = arith.constant {{mark = #other.mark}} {number} : i32");
+        function("", "i32", &body).replace("@f", r#"@"two\0Alines""#)
+    };
+    let scratch = Scratch::with("-a.mlir", program(1));
+    let words = ["check", "--allow-unregistered-dialect", "--", "-a.mlir", "-"];
+    let found =
+        run(&mut scratch.command(KERF, &words), program(2)).fails(3, r"@two\nlines differs");
+    assert!(!found.contains("\nlines"), "{found}");
+    let command = found.lines().last().unwrap().replacen("kerf", "\"$0\"", 1);
+    run(&mut scratch.command("sh", &["-c", &command, KERF]), "").fails(3, "was 1, and is now 2");
+}
+
+#[test]
+fn a_check_that_would_check_nothing_is_a_wrong_call() {
+    let scratch = Scratch::with("f.mlir", "func.func @main() { return }");
+    scratch.kerf_opt(&["f.mlir", "--cse", "--trials=3"]).fails(2, "--check-semantics");
+    scratch.kerf(&["run", "f.mlir", "--max-steps=1"]).fails(2, "--engine interp");
+    scratch.kerf(&["run", "f.mlir", "--atol=nan"]).fails(2, "from zero up");
+    scratch.kerf(&["fuzz", "--trials=0"]).fails(2, "--trials");
+    for passes in ["--passes=", "--passes=kerf-to-llvm", "--passes=cse,kerf-to-llvm,cse"] {
+        scratch.kerf(&["fuzz", passes]).fails(2, "needs a pass to test");
+    }
+}
+
+#[test]
+fn doubt_about_one_part_does_not_hide_a_difference_in_another() {
+    let unknown = "func.func private @g()\nfunc.func @f() { call @g() : () -> ()\nreturn }";
+    let both = format!("{unknown}\n// -----\n{}", include_str!("../examples/pad.mlir"));
+    let flags = ["--split-input-file", "--canonicalize", "--check-semantics", "--require-checked"];
+    kerf_opt(&flags, unknown).fails(4, "not fully checked");
+    kerf_opt(&flags, both).fails(3, "`canonicalize` changes @main");
 }

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use crate::support::{KERF_OPT, Scratch, kerf_opt};
+use crate::support::{KERF_OPT, Scratch, kerf_opt, run};
 
 const FUNCTION: &str = "func.func @f() { return }";
 const PRINTED: &str = "module {\n  func.func @f() {\n    return\n  }\n}\n\n";
@@ -93,4 +93,39 @@ fn a_closed_pipe_is_quiet() {
     let mut command = scratch.command(KERF_OPT, &["in.mlir"]);
     let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
+}
+
+#[test]
+fn the_last_setting_of_a_switch_holds() {
+    let generic = ["--mlir-print-op-generic", "--mlir-print-op-generic=false"];
+    assert_eq!(kerf_opt(&generic, FUNCTION).succeeds(), PRINTED);
+}
+
+#[test]
+fn a_value_outside_an_options_choices_is_a_wrong_call() {
+    kerf_opt(&["--kerf-pipeline=vector-bytes=3"], FUNCTION).fails(2, "`3` is not one of 0, 8, 16");
+}
+
+#[test]
+fn verifying_diagnostics_hides_no_failure_to_write() {
+    let flags = ["--verify-diagnostics=only-expected", "-o", "/dev/full"];
+    kerf_opt(&flags, FUNCTION).fails(1, "cannot write /dev/full");
+}
+
+#[test]
+fn different_inputs_of_one_name_leave_different_reproducers() {
+    let scratch = Scratch::new();
+    for input in ["one", "two"] {
+        run(&mut scratch.command(KERF_OPT, &["--reproducer-dir=saved"]), input).fails(1, "replay");
+    }
+    assert_eq!(std::fs::read_dir(scratch.path("saved")).unwrap().count(), 4);
+}
+
+#[test]
+fn results_are_saved_only_as_what_their_name_says() {
+    let scratch = Scratch::with("f.mlir", "func.func @f(%x: i8) -> i8 { return %x : i8 }");
+    scratch.kerf(&["run", "f.mlir", "--input=1", "--output=y.npz"]).fails(2, ".npy");
+    assert!(
+        scratch.kerf(&["run", "f.mlir", "--input=1", "--output=-"]).succeeds().contains("NUMPY")
+    );
 }

@@ -121,3 +121,31 @@ fn the_mode_for_ci_only_shows_the_diff() {
     done.fails(3, "1 out of date");
     assert_eq!(scratch.read("t.mlir"), edited);
 }
+
+#[test]
+fn checks_whose_prefix_only_starts_alike_are_kept() {
+    let source = "// RUN: kerf-opt %s --cse | FileCheck %s
+// RUN: not kerf-opt %s --wrong 2>&1 | FileCheck %s --check-prefix=CHECK-ERR
+// CHECK-ERR: unknown flag
+// CHECK-DAG: outdated
+func.func @f() { return }\n";
+    let scratch = Scratch::with("f.mlir", source);
+    scratch.kerf_opt(&["--update-checks", "f.mlir"]).succeeds();
+    let updated = scratch.read("f.mlir");
+    assert!(
+        updated.contains("// CHECK-ERR: unknown flag") && !updated.contains("outdated"),
+        "{updated}"
+    );
+}
+
+#[test]
+fn checks_that_could_never_hold_are_not_written() {
+    let source = "func.func @f() { return }\n";
+    let scratch = Scratch::with("f.mlir", source);
+    for (flag, reason) in
+        [("--emit-bytecode", "not text"), ("--mlir-print-debuginfo", "line numbers")]
+    {
+        scratch.kerf_opt(&["--update-checks", "f.mlir", "--cse", flag]).fails(1, reason);
+        assert_eq!(scratch.read("f.mlir"), source);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use kerf_ir::{Context, Diagnostic, Op, Position};
+use kerf_ir::{Context, Diagnostic, Op, Position, one_line};
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -64,7 +64,9 @@ impl Fault {
     }
 
     pub fn to_diagnostic(&self, context: &Context) -> Diagnostic {
-        context.with_source_lines(Diagnostic::error(&self.0.message).at(self.0.position.clone()))
+        context.with_source_lines(
+            Diagnostic::error(one_line(&self.0.message)).at(self.0.position.clone()),
+        )
     }
 }
 

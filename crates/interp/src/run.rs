@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use kerf_ir::{Diagnostic, Module, Op, Position, Type};
+use kerf_ir::{Diagnostic, Module, Op, Position, Type, counted};
 use kerf_runtime::{Tensor, TensorRef};
 
 use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, shape};
 use crate::exchange;
 use crate::fault::{Fault, Result};
 use crate::machine::{Machine, Mode};
+use crate::ops::initial_value;
 use crate::program::Program;
 
 /// How much one call may take.
@@ -78,10 +79,13 @@ pub(crate) struct Function<'p, 'm> {
 }
 
 /// All that a caller can see of a call.
+#[derive(Default)]
 pub(crate) struct Effects {
     pub results: Vec<Rc<Array>>,
     /// The arguments afterwards. Only memrefs can have changed, and donated ones don't count.
     pub arguments: Vec<Rc<Array>>,
+    /// The mutable globals afterwards, by name.
+    pub globals: Vec<(String, Rc<Array>)>,
     /// Where memory was allocated that is neither freed nor returned.
     pub leaks: Vec<Option<Position>>,
 }
@@ -99,7 +103,8 @@ impl<'p, 'm> Function<'p, 'm> {
         let (wanted, found) = (self.arguments.len(), inputs.len());
         if wanted != found {
             let name = self.op.symbol_name().unwrap_or_default();
-            let message = format!("@{name} takes {wanted} argument(s), but got {found} input(s)");
+            let (wanted, found) = (counted(wanted, "argument"), counted(found, "input"));
+            let message = format!("@{name} takes {wanted}, but got {found}");
             return Err(Fault::undefined(message));
         }
         let import = |(number, (input, &ty)): (usize, (&&TensorRef, _))| {
@@ -129,8 +134,25 @@ impl<'p, 'm> Function<'p, 'm> {
         Ok(Effects {
             results: results.iter().map(|result| result.snapshot(budget)).collect::<Result<_>>()?,
             arguments: arguments.iter().enumerate().map(afterwards).collect::<Result<_>>()?,
+            globals: self.globals(&machine)?,
             leaks: machine.heap.into_iter().map(|(_, position)| position).collect(),
         })
+    }
+
+    /// Those that the interpreter can't hold are left out, since no call can have written them.
+    fn globals(&self, machine: &Machine<'_, 'm>) -> Result<Vec<(String, Rc<Array>)>> {
+        let mut globals = Vec::new();
+        for (number, &global) in self.program.symbols.iter().enumerate() {
+            let is_mutable = global.is("memref.global") && global.attribute("constant").is_none();
+            if is_mutable && global.parent() == self.op.parent() {
+                let used = machine.globals.get(&number).cloned();
+                if let Some(data) = used.or_else(|| initial_value(global, machine.budget).ok()) {
+                    let name = global.symbol_name().unwrap_or_default().to_owned();
+                    globals.push((name, data.snapshot(machine.budget)?));
+                }
+            }
+        }
+        Ok(globals)
     }
 }
 

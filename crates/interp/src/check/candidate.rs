@@ -56,7 +56,7 @@ pub(super) fn external(
         let budget = Budget::new(limits);
         let read = |(tensor, &ty): (&Tensor, _)| import(tensor, ty, &budget).map(Rc::new);
         let results = results.iter().zip(&before.results).map(read).collect::<Result<_>>()?;
-        Ok(Effects { results, arguments: Vec::new(), leaks: Vec::new() })
+        Ok(Effects { results, ..Effects::default() })
     }
 }
 

@@ -5,17 +5,25 @@ use kerf_ir::{Signedness, Type, TypeKind};
 use super::{Memory, Trial};
 use crate::data::{Array, Element, Scalar, State, signed};
 use crate::fault::{Fault, Result};
+use crate::ops::global_type;
 use crate::run::{Effects, Function};
-use crate::scalar::within_slack;
+use crate::scalar::{is_blurred, within_slack};
 
 /// How many elements a comparison rested on.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
     pub compared: usize,
-    /// Those of them that are NaN, which a wrong program gives as easily as a right one.
-    pub nans: usize,
-    /// Elements that rounding leaves free to be anything.
-    pub unsettled: usize,
+    /// Those of them that a wrong program would not give as easily as a right one.
+    telling: usize,
+    /// Elements that rounding leaves open, wholly or nearly.
+    blurred: usize,
+}
+
+impl Tally {
+    /// Whether rounding has left nothing but zeros, infinities and NaNs to go by.
+    pub fn is_inconclusive(&self) -> bool {
+        self.telling == 0 && self.blurred > 0
+    }
 }
 
 /// Gives the first difference as a fault.
@@ -43,6 +51,13 @@ pub(super) fn compare(
             return Err(Fault::undefined(format!("{what} is overwritten")));
         }
     }
+    for (name, expected) in &trial.effects.globals {
+        let found = after.globals.iter().find(|(other, _)| other == name);
+        if let Some((_, found)) = found {
+            let ty = global_type(before.program.symbols[before.program.resolve(before.op, name)?])?;
+            compare_arrays(&format!("@{name}"), ty, expected, found, tally)?;
+        }
+    }
     match after.leaks.first() {
         Some(position) if memory == Memory::Strict && trial.effects.leaks.is_empty() => {
             let mut fault = Fault::undefined("memory is neither freed nor returned");
@@ -68,14 +83,14 @@ fn compare_arrays(
     for (number, (&expected, &found)) in old.elements.iter().zip(&new.elements).enumerate() {
         if !expected.is_defined() {
             continue;
-        } else if expected.slack == f32::INFINITY {
-            tally.unsettled += 1;
+        }
+        let is_blurred = is_blurred(element, expected);
+        tally.blurred += usize::from(is_blurred);
+        if expected.slack == f32::INFINITY {
             continue;
         }
         tally.compared += 1;
-        let is_nan =
-            matches!(element, Element::Float(format) if format.decode(expected.bits).is_nan());
-        tally.nans += usize::from(is_nan);
+        tally.telling += usize::from(!is_blurred && is_ordinary(element, expected));
         if !found.is_defined() || !within_slack(element, expected, found.bits) {
             let place = place(&old.shape, number);
             let give = if expected.slack > 0.0 {
@@ -90,6 +105,16 @@ fn compare_arrays(
         }
     }
     Ok(())
+}
+
+fn is_ordinary(element: Element, scalar: Scalar) -> bool {
+    match element {
+        Element::Int(_) => true,
+        Element::Float(format) => {
+            let value = format.decode(scalar.bits);
+            value.is_finite() && value != 0.0
+        }
+    }
 }
 
 /// The index of the element with this row-major number.

@@ -41,7 +41,7 @@ impl Contest<'_, '_> {
                 Err(fault) => gap = gap.or(Some(fault)),
             }
         }
-        if tally.compared == tally.nans && tally.unsettled > 0 {
+        if tally.is_inconclusive() {
             gap.get_or_insert(Fault::new(Cause::Unsettled, "rounding leaves every result open"));
         }
         gap.map_or(Ok(Verdict::Same(tally)), Err)

@@ -3,6 +3,7 @@
 mod candidate;
 mod compare;
 mod contest;
+mod landmarks;
 mod recipe;
 mod report;
 mod search;
@@ -11,7 +12,7 @@ mod values;
 
 use std::rc::Rc;
 
-use kerf_ir::{Attribute, Diagnostic, Module, Op, Severity};
+use kerf_ir::{Attribute, Diagnostic, Module, Op, Severity, one_line};
 use kerf_runtime::{Tensor, TensorRef};
 use rustc_hash::FxHashSet;
 
@@ -251,7 +252,7 @@ fn counterpart<'m>(function: Op<'_>, among: &[Op<'m>]) -> Option<Op<'m>> {
 fn not_checked(function: Op<'_>, fault: Fault) -> Diagnostic {
     let name = function.symbol_name().unwrap_or_default();
     let fault = fault.at(function).0;
-    let message = format!("@{name} is not checked: {}", fault.message);
+    let message = one_line(&format!("@{name} is not checked: {}", fault.message));
     function
         .context()
         .with_source_lines(Diagnostic::new(Severity::Warning, message).at(fault.position))

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use kerf_ir::{DYNAMIC, Op, Type, Value};
+use kerf_ir::{DYNAMIC, Type, Value};
 
+use super::landmarks::Landmarks;
 use super::values::{Filler, Flavour};
 use crate::data::{Array, Budget, Element, Extents, Scalar, mask, shape};
 use crate::fault::Result;
@@ -66,16 +67,13 @@ pub(super) struct Space {
     pub knobs: Vec<Knob>,
     /// What `kerf.example` attributes say about each knob.
     pub examples: Vec<Option<i64>>,
-    /// The integers that the function mentions, which its checks and branches may turn on.
-    pub integers: Vec<i64>,
-    floats: Vec<f64>,
+    pub landmarks: Landmarks,
 }
 
 impl Space {
     pub fn new(function: &Function<'_, '_>) -> Result<Self> {
-        let (integers, floats) = mentioned_numbers(function.op);
-        let mut space =
-            Self { arguments: vec![], knobs: vec![], examples: vec![], integers, floats };
+        let landmarks = Landmarks::of(function.op);
+        let mut space = Self { arguments: vec![], knobs: vec![], examples: vec![], landmarks };
         for (number, value) in function.op.body().arguments().into_iter().enumerate() {
             let example = function.op.argument_attribute(number, "kerf.example");
             space.add(value, example.and_then(|example| example.as_ints()).as_deref())?;
@@ -118,7 +116,7 @@ impl Space {
     }
 
     pub fn make(&self, recipe: &Recipe, budget: &Budget) -> Result<Vec<Rc<Array>>> {
-        let mut filler = Filler::new(recipe.flavour, Rng::with_seed(recipe.seed), &self.floats);
+        let mut filler = Filler::new(recipe.flavour, Rng::with_seed(recipe.seed), &self.landmarks);
         let make = |argument: &Argument| {
             let mut settings = recipe.settings[argument.shape.clone()].iter().copied();
             let shape: Extents = match &argument.known {
@@ -156,22 +154,4 @@ fn is_read(tensor: Value<'_>) -> bool {
             ("tensor.reshape", 1) | ("tensor.extract" | "memref.load", 0)
         )
     })
-}
-
-fn mentioned_numbers(function: Op<'_>) -> (Vec<i64>, Vec<f64>) {
-    let (mut integers, mut floats) = (vec![-1, 0, 1, 2, 3], Vec::new());
-    function.walk(|op| {
-        integers.extend(op.result_types().into_iter().flat_map(shape::of_type));
-        for (_, attribute) in op.attributes() {
-            integers.extend(attribute.as_int());
-            floats.extend(attribute.as_float());
-        }
-        integers.extend(op.ints("cases").into_iter().flatten());
-        let cases = op.attribute("case_values").and_then(|cases| cases.elements());
-        integers.extend(cases.iter().flat_map(|all| (0..all.len()).map(|n| all.bits(n) as i64)));
-    });
-    integers.retain(|&integer| integer != DYNAMIC);
-    integers.sort_unstable();
-    integers.dedup();
-    (integers, floats)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kerf_ir::Diagnostic;
+use kerf_ir::{Diagnostic, counted};
 use kerf_runtime::Tensor;
 
 use super::Trial;
@@ -34,11 +34,11 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = |n: usize, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
-        let (functions, inputs) = (count(self.functions, "function"), count(self.inputs, "input"));
-        write!(f, "{functions} on {inputs} ({} compared", count(self.elements, "element"))?;
+        let (functions, inputs) =
+            (counted(self.functions, "function"), counted(self.inputs, "input"));
+        write!(f, "{functions} on {inputs} ({} compared", counted(self.elements, "element"))?;
         if self.unreached > 0 {
-            write!(f, ", {} never reached", count(self.unreached, "block"))?;
+            write!(f, ", {} never reached", counted(self.unreached, "block"))?;
         }
         write!(f, ")")
     }

@@ -11,9 +11,13 @@ use super::recipe::{Knob, Recipe, Space};
 use super::values::{Flavour, SPECIALS, special_integer};
 use super::{CheckOptions, Trial};
 use crate::Limits;
-use crate::data::Budget;
+use crate::data::{Budget, Element};
 use crate::fault::{Cause, Fault, Result};
 use crate::run::Function;
+use crate::scalar::is_blurred;
+
+/// Of [`Flavour::Sparse`]: one of these suits a sum or a product of any usual length.
+const SPACINGS: [u32; 3] = [4, 32, 256];
 
 /// What a search came up with.
 #[derive(Default)]
@@ -70,11 +74,48 @@ impl<'a, 'm> Search<'a, 'm> {
                 Err(fault) => first_fault = first_fault.or(Some(fault)),
             }
         }
+        self.follow_up(wanted);
         if self.findings.trials.is_empty() {
             self.findings.gap = self.findings.gap.or(first_fault.map(explain));
         }
         let unreached = self.reached.values().filter(|&&reached| !reached).count();
         Findings { unreached, ..self.findings }
+    }
+
+    /// Tries settings that were valid with the data that only some functions need.
+    fn follow_up(&mut self, wanted: usize) {
+        let recipe = |trial: &Trial| trial.recipe.clone();
+        let is_plain = |trial: &&Trial| {
+            recipe(trial)
+                .is_some_and(|it| matches!(it.flavour, Flavour::Counting | Flavour::Random))
+        };
+        let mut plain = self.findings.trials.iter().filter(is_plain);
+        let blurred = plain.find(|trial| self.is_mostly_blurred(trial)).and_then(recipe);
+        let first = self.findings.trials.first().and_then(recipe);
+        if let Some(recipe) = blurred {
+            SPACINGS.into_iter().for_each(|n| self.vary(&recipe, Flavour::Sparse(n)));
+        }
+        let floats = self.function.arguments.iter().filter(|ty| ty.is_float()).count();
+        if let Some(recipe) = first.filter(|_| floats >= 2 && !self.is_spent()) {
+            (0..SPECIALS.min(wanted / 3)).for_each(|n| self.vary(&recipe, Flavour::Staggered(n)));
+        }
+    }
+
+    fn vary(&mut self, recipe: &Recipe, flavour: Flavour) {
+        let recipe = Recipe { flavour, seed: self.rng.u64(..), ..recipe.clone() };
+        if let Ok(trial) = self.attempt(&recipe) {
+            self.keep(trial, false);
+        }
+    }
+
+    fn is_mostly_blurred(&self, trial: &Trial) -> bool {
+        let (function, effects) = (self.function, &trial.effects);
+        let types = function.results.iter().chain(&function.arguments);
+        types.zip(effects.results.iter().chain(&effects.arguments)).any(|(&ty, array)| {
+            let Ok(element) = Element::of(ty) else { return false };
+            let blurred = array.elements.iter().filter(|&&each| is_blurred(element, each));
+            2 * blurred.count() > array.elements.len()
+        })
     }
 
     /// A costly function gets fewer inputs.
@@ -171,7 +212,7 @@ impl<'a, 'm> Search<'a, 'm> {
 
     /// A number that the function mentions, or one next to it.
     fn landmark(&mut self) -> i64 {
-        let integers = &self.space.integers;
+        let integers = &self.space.landmarks.integers;
         integers[self.rng.usize(..integers.len())]
             .saturating_add([0, 0, 1, -1][self.rng.usize(..4)])
     }

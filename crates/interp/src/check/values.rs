@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::landmarks::Landmarks;
 use crate::data::{Element, Format, mask};
 
 /// How many kinds of special value each type has.
@@ -17,19 +18,22 @@ pub(super) enum Flavour {
     Special(usize),
     /// Random values among special ones.
     Mixed,
+    /// The same rotation, but each argument starts further on, so that unlike scalars meet.
+    Staggered(usize),
+    /// Zeros, and a 1 or a 2 at one place in so many. Long sums of these stay exact.
+    Sparse(u32),
 }
 
 pub(super) struct Filler<'a> {
     flavour: Flavour,
     rng: Rng,
-    /// Floats that the program mentions.
-    landmarks: &'a [f64],
+    landmarks: &'a Landmarks,
     count: u64,
     argument: usize,
 }
 
 impl<'a> Filler<'a> {
-    pub fn new(flavour: Flavour, rng: Rng, landmarks: &'a [f64]) -> Self {
+    pub fn new(flavour: Flavour, rng: Rng, landmarks: &'a Landmarks) -> Self {
         Self { flavour, rng, landmarks, count: 0, argument: 0 }
     }
 
@@ -43,6 +47,7 @@ impl<'a> Filler<'a> {
         let special = match self.flavour {
             // Each argument rotates at its own pace, so that many pairs meet.
             Flavour::Special(first) => Some((first + number * self.argument) % SPECIALS),
+            Flavour::Staggered(first) => Some((first + number + 2 * self.argument) % SPECIALS),
             Flavour::Mixed if self.rng.u8(..3) == 0 => Some(self.rng.usize(..SPECIALS)),
             _ => None,
         };
@@ -66,16 +71,26 @@ impl<'a> Filler<'a> {
         match self.flavour {
             Flavour::Counting => self.count,
             Flavour::Random => self.rng.i64(-999..1000) as u64 | u64::from(self.rng.u8(..50) == 0),
+            Flavour::Sparse(spacing) => self.sparse(spacing).into(),
+            _ if self.rng.bool() => {
+                let landmark = self.rng.choice(&self.landmarks.integers).copied().unwrap_or(0);
+                landmark.wrapping_add([0, 0, 1, -1][self.rng.usize(..4)]) as u64
+            }
             _ => self.rng.u64(..),
         }
+    }
+
+    fn sparse(&mut self, spacing: u32) -> u8 {
+        if self.rng.u32(..spacing) == 0 { self.rng.u8(1..3) } else { 0 }
     }
 
     fn float(&mut self, format: Format) -> f64 {
         match self.flavour {
             // Narrow formats count as far as they can tell numbers apart.
             Flavour::Counting => (self.count - 1) as f64 % (2.0 / format.epsilon()) + 1.0,
-            Flavour::Mixed if !self.landmarks.is_empty() && self.rng.bool() => {
-                let landmark = self.landmarks[self.rng.usize(..self.landmarks.len())];
+            Flavour::Sparse(spacing) => self.sparse(spacing).into(),
+            Flavour::Mixed if !self.landmarks.floats.is_empty() && self.rng.bool() => {
+                let landmark = self.landmarks.floats[self.rng.usize(..self.landmarks.floats.len())];
                 landmark * [0.5, 1.0, 1.0, 2.0][self.rng.usize(..4)]
             }
             _ => self.rng.f64() * 8.0 - 4.0,
@@ -91,6 +106,6 @@ pub(super) fn special_integer(bits: u32, which: usize) -> i64 {
 fn special_float(format: Format, which: usize) -> u64 {
     let (tiny, greatest) = (format.least_normal() / 2.0, format.greatest());
     let values: [f64; SPECIALS] =
-        [-0.0, f64::NAN, 0.0, f64::INFINITY, -1.5, f64::NEG_INFINITY, tiny, 1.0, greatest];
+        [-0.0, f64::NAN, 0.0, f64::INFINITY, -2.5, f64::NEG_INFINITY, tiny, 1.0, greatest];
     format.encode(values[which]).unwrap_or(0)
 }

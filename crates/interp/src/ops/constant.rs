@@ -39,6 +39,17 @@ impl Literal {
         Ok(Self { bits, ..Self::blank(ty, Scalar::UNDEFINED)? })
     }
 
+    fn of_global(global: Op<'_>, ty: Type<'_>) -> Result<Self> {
+        match global.attribute("initial_value") {
+            Some(initial) if initial.ty().is_some() => Self::new(ty, initial),
+            Some(_) => Self::blank(ty, Scalar::UNDEFINED),
+            None => {
+                let name = global.symbol_name().unwrap_or_default();
+                Err(Fault::unsupported(format_args!("the external global @{name}")))
+            }
+        }
+    }
+
     fn element(&self, number: usize) -> Scalar {
         self.bits.get(number).or(self.bits.first()).map_or(self.blank, |&bits| Scalar::new(bits))
     }
@@ -71,15 +82,20 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     }))
 }
 
+pub(crate) fn global_type(global: Op<'_>) -> Result<Type<'_>> {
+    global.attribute("type").and_then(Attribute::as_type).ok_or_else(|| unknown(global))
+}
+
+/// What a global holds until it is written.
+pub(crate) fn initial_value(global: Op<'_>, budget: &Budget) -> Result<Data> {
+    Literal::of_global(global, global_type(global)?)?.to_data(budget)
+}
+
 pub(super) fn global<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
     let name = op.attribute("name").and_then(Attribute::as_str).ok_or_else(|| unknown(op))?;
     let number = program.resolve(op, name)?;
     let (global, ty) = (program.symbols[number], op.result(0).ty());
-    let literal = match global.attribute("initial_value") {
-        Some(initial) if initial.ty().is_some() => Literal::new(ty, initial)?,
-        Some(_) => Literal::blank(ty, Scalar::UNDEFINED)?,
-        None => return Err(Fault::unsupported(format_args!("the external global @{name}"))),
-    };
+    let literal = Literal::of_global(global, ty)?;
     let owner = if global.attribute("constant").is_some() { Owner::Constant } else { Owner::Other };
     let (extents, element) = (shape::of_type(ty), Element::of(ty)?);
     Ok(value(move |machine, _| {

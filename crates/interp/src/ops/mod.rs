@@ -18,6 +18,7 @@ mod window;
 
 use kerf_ir::{List, Op};
 
+pub(crate) use self::constant::{global_type, initial_value};
 pub(crate) use self::loops::ParallelInsert;
 use crate::data::{Data, Element, Values};
 use crate::fault::{Fault, Result};

@@ -8,7 +8,7 @@ mod slack;
 use kerf_ir::{List, Op};
 
 use self::slack::Freedom;
-pub(crate) use self::slack::{Slack, within_slack};
+pub(crate) use self::slack::{Slack, is_blurred, within_slack};
 use crate::data::{Element, Scalar, State};
 use crate::fault::{Fault, Result};
 

@@ -142,7 +142,8 @@ impl ScalarOp {
             Some(Element::Float(format)) => format.decode(of[number].bits),
             _ => 0.0,
         });
-        let mut slack = inherited + self.own_slack(format, values, result, terms);
+        let is_count = std::array::from_fn(|n| is_exact_count(format, values[n], of[n].slack));
+        let mut slack = inherited + self.own_slack(format, values, is_count, result, terms);
         // An operand that may be either zero may be the one that is picked.
         if self.freedom.picks_either_zero
             && result == 0.0
@@ -158,8 +159,15 @@ impl ScalarOp {
         }
     }
 
-    /// What the op itself adds.
-    fn own_slack(&self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> f64 {
+    /// What the op itself adds. `is_count` says which operands are [exact counts](is_exact_count).
+    fn own_slack(
+        &self,
+        format: Format,
+        operands: [f64; 3],
+        is_count: [bool; 3],
+        result: f64,
+        terms: f64,
+    ) -> f64 {
         let freedom = self.freedom;
         let [a, b, _] = operands;
         if freedom.is_regrouped && freedom.may_leave_range(format, operands, result, terms) {
@@ -173,17 +181,30 @@ impl ScalarOp {
             let epsilons = if format.bits() < 16 { 1.0 } else { TRANSCENDENTAL };
             return epsilons * format.epsilon() * result.abs() + format.least_normal();
         }
-        if freedom.is_regrouped {
+        // Counts of one sign add up to the same in every order, for as long as the total is one.
+        let is_exact = is_count == [true; 3]
+            && is_exact_count(format, result, 0.0)
+            && match freedom.accumulator.map(|number| operands[number]) {
+                Some(running) => freedom.is_sum && (result - running) * running >= 0.0,
+                None => freedom.is_product,
+            };
+        if freedom.is_regrouped && !is_exact {
             // In another order, each term may pass through every addition of the sum.
-            let size = match freedom.accumulator.map(|number| operands[number]) {
+            let size = match freedom.accumulator {
                 _ if !freedom.is_sum => result.abs(),
-                Some(running) => running.abs() + terms * (result - running).abs(),
+                Some(number) => {
+                    // The terms that were exact so far have not paid for that yet.
+                    let (running, owed) = (operands[number], f64::from(is_count[number]) * terms);
+                    (1.0 + owed) * running.abs() + terms * (result - running).abs()
+                }
                 None => result.abs() + a.abs() + b.abs(),
             };
             return REGROUPED * format.epsilon() * (size + format.least_normal());
         }
         let zeros_differ = a == 0.0 && b == 0.0 && a.to_bits() != b.to_bits();
-        let is_either = freedom.ignores_zero_signs || freedom.picks_either_zero && zeros_differ;
+        let is_either = freedom.ignores_zero_signs
+            || freedom.is_regrouped && freedom.is_sum
+            || freedom.picks_either_zero && zeros_differ;
         if result == 0.0 && is_either { EITHER_ZERO.into() } else { 0.0 }
     }
 
@@ -235,6 +256,25 @@ impl ScalarOp {
             return SmallVec::from_elem(bits, 1);
         }
         values.into_iter().filter_map(|value| format.encode(value)).collect()
+    }
+}
+
+/// Whether a value is a whole number that has all its digits, and no slack but a zero's sign.
+fn is_exact_count(format: Format, value: f64, slack: f32) -> bool {
+    let is_settled = slack == 0.0 || value == 0.0 && slack < f32::MIN_POSITIVE;
+    is_settled && value.fract() == 0.0 && value.abs() < 2.0 / format.epsilon()
+}
+
+/// Whether an element's slack would hide that it has been halved or doubled.
+pub(crate) fn is_blurred(element: Element, scalar: Scalar) -> bool {
+    let slack = f64::from(scalar.slack);
+    match element {
+        Element::Int(_) => slack > 0.0,
+        Element::Float(format) => {
+            let negligible = 2.0 * format.least_normal().max(f32::MIN_POSITIVE.into());
+            slack.is_infinite()
+                || slack > negligible && slack >= format.decode(scalar.bits).abs() / 2.0
+        }
     }
 }
 

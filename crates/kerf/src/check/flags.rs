@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 
-use clap::Args;
+use clap::{ArgGroup, Args};
 use kerf_interp::{CheckOptions, Limits, element_kind};
 use kerf_ir::Module;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 use kerf_runtime::{Tensor, load_input};
 
-use super::replay::Evidence;
+use super::replay::{Evidence, Rules};
 use super::{CheckError, CheckSemantics};
 use crate::tool::{self, Failure, Status};
 
@@ -26,6 +26,10 @@ pub(crate) struct LimitFlags {
 }
 
 impl LimitFlags {
+    pub fn are_given(&self) -> bool {
+        self.max_steps.or(self.max_memory).is_some() || self.max_depth.is_some()
+    }
+
     pub fn or(&self, defaults: Limits) -> Limits {
         Limits {
             steps: self.max_steps.unwrap_or(defaults.steps),
@@ -100,11 +104,14 @@ impl SearchFlags {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("search").multiple(true).requires("check_semantics").args(
+    ["entry", "given", "seed", "trials", "max_steps", "max_depth", "max_memory"]
+))]
 pub(crate) struct SemanticsFlags {
     /// Run the program before and after each pass, and name the pass or pattern that changes it
     #[arg(long)]
     check_semantics: bool,
-    /// Fail, with status 4, if --check-semantics has to leave a function unchecked
+    /// Fail, with status 4, if --check-semantics has to leave a function unchecked before the LLVM dialect
     #[arg(long, requires = "check_semantics")]
     require_checked: bool,
     #[command(flatten)]
@@ -163,7 +170,9 @@ impl Reporter {
         let mut explained = || {
             let before = evidence.save("before.mlir", &fault.before.to_string())?;
             let after = evidence.save("after.mlir", &fault.after.to_string())?;
-            let rules = (self.0.options.limits, fault.memory);
+            let has_unknown_dialects = fault.before.context().allows_unregistered_dialects();
+            let rules =
+                Rules { limits: self.0.options.limits, memory: fault.memory, has_unknown_dialects };
             evidence.explain(fault.to_diagnostic(), [&before, &after], &fault.difference, rules)
         };
         let diagnostic = explained().unwrap_or_else(|failure: Failure| {

@@ -10,7 +10,7 @@ pub(crate) mod replay;
 use std::fmt;
 
 pub use kerf_interp::{Baseline, CheckOptions, Difference, Limits, Memory, Report};
-use kerf_ir::{Diagnostic, Module, Severity};
+use kerf_ir::{Diagnostic, Module, Severity, one_line};
 use kerf_passes::TO_LLVM;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 use kerf_runtime::Tensor;
@@ -174,6 +174,7 @@ impl Miscompile {
     /// The pass, the function and the difference, with the pattern in a note.
     pub fn to_diagnostic(&self) -> Diagnostic {
         let Difference { function, diagnostic, .. } = &self.difference;
+        let function = &one_line(function);
         let message = format!("`{}` changes @{function}: {}", self.pass, diagnostic.message());
         let notes = self.culprit.iter().flat_map(|culprit| culprit.notes(function));
         notes.fold(diagnostic.clone().with_message(message), Diagnostic::with_note)

@@ -11,6 +11,13 @@ use crate::tool::{Failure, Output, quote};
 /// A larger input goes to a file.
 const MAX_LITERAL_ELEMENTS: usize = 128;
 
+/// What a check ran under, and so its replay must too.
+pub(crate) struct Rules {
+    pub limits: Limits,
+    pub memory: Memory,
+    pub has_unknown_dialects: bool,
+}
+
 /// A folder for the files of a replay, which is made when the first is written and then kept.
 #[derive(Default)]
 pub(crate) struct Evidence(Option<PathBuf>);
@@ -57,13 +64,20 @@ impl Evidence {
         diagnostic: Diagnostic,
         files: [&Path; 2],
         difference: &Difference,
-        (limits, memory): (Limits, Memory),
+        Rules { limits, memory, has_unknown_dialects }: Rules,
     ) -> Result<Diagnostic, Failure> {
         let mut words = vec!["kerf".to_owned(), "check".to_owned()];
-        words.extend(files.map(|file| file.display().to_string()));
+        // The leading `./` keeps a path from looking like a flag.
+        words.extend(files.map(|file| match file.display().to_string() {
+            name if name.starts_with('-') => format!("./{name}"),
+            name => name,
+        }));
         words.extend(self.flags(difference)?);
         if memory == Memory::Strict {
             words.push("--strict-memory".into());
+        }
+        if has_unknown_dialects {
+            words.push("--allow-unregistered-dialect".into());
         }
         let Limits { steps, depth, memory } = limits;
         if limits != CheckOptions::default().limits {

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use kerf_interp::Memory;
-use kerf_ir::{Context, Diagnostic, Module};
+use kerf_ir::{Context, Diagnostic, Module, one_line};
 
 use crate::check::flags::SearchFlags;
 use crate::check::record;
-use crate::check::replay::Evidence;
+use crate::check::replay::{Evidence, Rules};
 use crate::tool::{self, Failure, Status};
 
 /// Test that the functions of one file give the results of another's
@@ -38,16 +38,27 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut options = arguments.search.options();
     let inputs = arguments.search.load_inputs(&before, &mut options)?;
     let memory = if arguments.strict_memory { Memory::Strict } else { Memory::Lenient };
-    let report = record(before, &options, &inputs)?.check(&after, memory);
+    let baseline = record(before, &options, &inputs)?;
+    let report = baseline.check(&after, memory);
 
     report.unchecked.iter().for_each(tool::report);
     if let Some(difference) = &report.difference {
         let found = &difference.diagnostic;
-        let message = format!("@{} differs: {}", difference.function, found.message());
+        let message = format!("@{} differs: {}", one_line(&difference.function), found.message());
         // A place in the second file can only be quoted from its own context.
         let quoted = after.context().with_source_lines(found.clone().with_message(message));
-        let (files, rules) = ([&*arguments.before, &arguments.after], (options.limits, memory));
-        let explained = Evidence::default().explain(quoted, files, difference, rules)?;
+        let mut evidence = Evidence::default();
+        // A pipe can't be read again.
+        let mut lasting =
+            |path: &PathBuf, name, module: &Module| match path != "-" && path.is_file() {
+                true => Ok(path.clone()),
+                false => evidence.save(name, &module.to_string()),
+            };
+        let before = lasting(&arguments.before, "before.mlir", baseline.module())?;
+        let after = lasting(&arguments.after, "after.mlir", &after)?;
+        let has_unknown_dialects = arguments.allow_unregistered_dialect;
+        let rules = Rules { limits: options.limits, memory, has_unknown_dialects };
+        let explained = evidence.explain(quoted, [&before, &after], difference, rules)?;
         return Err(Failure::new(Status::Differs, explained));
     }
     if report.passed() {

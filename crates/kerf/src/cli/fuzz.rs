@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use kerf_interp::CheckOptions;
 use kerf_ir::{Context, Diagnostic, Module, process};
-use kerf_rewrite::Pipeline;
+use kerf_rewrite::{Pipeline, Step};
 
-use crate::fuzz::{Campaign, Examiner, IN_PROGRESS, Passing, Score};
+use crate::fuzz::{Campaign, Examiner, Finding, IN_PROGRESS, Passing, Score};
 use crate::tool::{self, CRASHED, Failure, Status};
 
-const TRIALS: usize = 5;
+const TRIALS: u32 = 5;
 
 /// Test the compiler on generated programs, and shrink those that it gets wrong
 #[derive(clap::Args)]
@@ -28,7 +28,8 @@ pub(super) struct Arguments {
     passes: Option<String>,
     /// How many inputs to try on each program
     #[arg(long, value_name = "N", default_value_t = TRIALS)]
-    trials: usize,
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    trials: u32,
     /// About the most elements in a tensor
     #[arg(long, value_name = "N", default_value_t = 40_000)]
     max_elements: usize,
@@ -56,8 +57,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let passes = arguments.passes.as_deref().unwrap_or(kerf_passes::PIPELINE.name());
     let pipeline = Pipeline::parse(kerf_passes::PASSES, passes);
     let mut options = CheckOptions::default();
-    options.inputs = arguments.trials;
+    options.inputs = arguments.trials as usize;
     let pipeline = pipeline.map_err(|error| Failure::new(Status::Usage, error))?;
+    let steps = pipeline.steps();
+    let is_lowering = |step: &Step| step.name() == kerf_passes::TO_LLVM.name();
+    let checked = steps.iter().position(is_lowering).unwrap_or(steps.len());
+    if checked == 0 || checked + 1 < steps.len() {
+        let message = "--passes needs a pass to test, and can't go beyond `kerf-to-llvm`";
+        return Err(Failure::usage(message));
+    }
     let examiner = Examiner { pipeline, options, runs_jit: arguments.passes.is_none() };
     conclude(&match arguments.files.is_empty() {
         true => examine_seeds(arguments, &examiner)?,
@@ -69,7 +77,10 @@ fn examine_files(files: &[PathBuf], examiner: &Examiner) -> Result<Score, Failur
     let mut score = Score::default();
     for file in files {
         let finding = examiner.examine(&Module::read(&Context::new(), file)?, Passing::ALL);
-        score.count(finding, true).into_iter().for_each(|fault| tool::report(fault.diagnostic));
+        if let Finding::Fault(fault) = &finding {
+            tool::report(&fault.diagnostic);
+        }
+        score.count(finding, true);
     }
     Ok(score)
 }

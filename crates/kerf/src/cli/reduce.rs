@@ -23,7 +23,7 @@ pub(super) struct Arguments {
     /// Where to keep the smallest file so far
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// The command must keep printing this text as part of an error
+    /// The command must keep printing this text to standard error, or while it fails
     #[arg(long, value_name = "TEXT", group = "goal", allow_hyphen_values = true)]
     error: Option<String>,
     /// The command must keep crashing

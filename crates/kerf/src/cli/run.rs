@@ -1,8 +1,9 @@
 //! `kerf run`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use kerf_engine::{Signature, entry_function};
 use kerf_interp::{Limits, element_kind};
 use kerf_ir::{Diagnostic, Severity};
@@ -18,16 +19,16 @@ pub(super) struct Arguments {
     #[command(flatten)]
     program: ProgramFlags,
     /// Save one result as .npy instead of printing it, once per result
-    #[arg(long = "output", value_name = "Y.npy")]
+    #[arg(long = "output", value_name = "Y.npy", value_parser = PathBufValueParser::new().try_map(npy_path))]
     outputs: Vec<PathBuf>,
     /// Compare one result with this file or literal, once per result
     #[arg(long = "expect", value_name = "Y", allow_hyphen_values = true)]
     expected: Vec<OsString>,
     /// The absolute difference that --expect allows in floats
-    #[arg(long, value_name = "X", default_value_t = 1e-5)]
+    #[arg(long, value_name = "X", default_value_t = 1e-5, value_parser = tolerance)]
     atol: f64,
     /// The difference that --expect allows in floats, relative to the expected value
-    #[arg(long, value_name = "X", default_value_t = 1e-4)]
+    #[arg(long, value_name = "X", default_value_t = 1e-4, value_parser = tolerance)]
     rtol: f64,
     /// What runs the function
     #[arg(long, value_enum, default_value_t = Engine::Jit)]
@@ -44,7 +45,22 @@ enum Engine {
     Interp,
 }
 
+fn npy_path(path: PathBuf) -> Result<PathBuf, &'static str> {
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("npz" | "safetensors") => Err("each result is saved as a .npy file"),
+        _ if path == Path::new("-") => Ok("/dev/stdout".into()),
+        _ => Ok(path),
+    }
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&number| number >= 0.0).ok_or("expected a number from zero up")
+}
+
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    if matches!(arguments.engine, Engine::Jit) && arguments.limits.are_given() {
+        return Err(Failure::usage("the limits are the interpreter's; add --engine interp"));
+    }
     let results = match (arguments.engine, arguments.program.bundle()?) {
         (Engine::Jit, None) => compiled(arguments)?,
         (Engine::Jit, Some(bundle)) => {

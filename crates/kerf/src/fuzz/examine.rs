@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use kerf_engine::{Function, Options};
 use kerf_interp::{Baseline, CheckOptions, Difference, Report};
-use kerf_ir::{Diagnostic, Module, Severity};
+use kerf_ir::{Diagnostic, Module, Severity, one_line};
 use kerf_passes::TO_LLVM;
 use kerf_rewrite::{Pipeline, Step};
 
@@ -87,7 +87,8 @@ fn run_compiled(baseline: &Baseline, passings: &[Passing]) -> Result<(), Finding
         });
         if let Some(difference) = report.difference.take() {
             let (stage, found) = (passing.stage(), &difference.diagnostic);
-            let message = format!("{stage} changes @{}: {}", difference.function, found.message());
+            let message =
+                format!("{stage} changes @{}: {}", one_line(&difference.function), found.message());
             return Err(differs(stage, &difference, found.clone().with_message(message)));
         }
         passed(report)?;

@@ -118,7 +118,10 @@ impl Reader {
         });
         let is_switch = !flag.get_action().takes_values();
         match value.as_ref().map(|value| (value, value.to_ascii_lowercase())) {
-            Some((_, off)) if is_switch && (off == "false" || off == "0") => return,
+            Some((_, off)) if is_switch && (off == "false" || off == "0") => {
+                self.plain.retain(|earlier| *earlier != word);
+                return self.recipe.retain(|earlier| *earlier != word);
+            }
             Some((_, on)) if is_switch && (on == "true" || on == "1") => {}
             Some((value, _)) => word.extend([OsStr::new("="), value]),
             None => {}

@@ -51,7 +51,8 @@ impl Job<'_> {
                 writeln!(self.output, "{marker}").map_err(Failure::error)?;
             }
             let outcome = self.run_part(part.clone(), index + 1 == parts.len());
-            status = status.or(outcome.err().map(Failure::report));
+            status =
+                status.into_iter().chain(outcome.err().map(Failure::report)).reduce(Status::worse);
         }
         status.map_or(Ok(()), |status| Err(Failure::reported(status)))
     }
@@ -165,8 +166,13 @@ impl Job<'_> {
             Err(Failure { status: Status::Error, diagnostic: Some(error) }) => Some(error),
             Err(verdict) => return report_diagnostics(context, Err(verdict)),
         };
-        for diagnostic in error.into_iter().chain(context.take_diagnostics()) {
-            expectations.observe(&diagnostic, which == Verification::All);
+        let is_strict = which == Verification::All;
+        if let Some(error) = error {
+            // An error that has no place in the program is the tool's own, such as a full disk.
+            expectations.observe(&error, is_strict || error.position().is_none());
+        }
+        for diagnostic in context.take_diagnostics() {
+            expectations.observe(&diagnostic, is_strict);
         }
         let faults = expectations.into_faults();
         faults.iter().for_each(|fault| tool::report(context.with_source_lines(fault.clone())));

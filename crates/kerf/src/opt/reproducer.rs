@@ -23,8 +23,9 @@ impl Reproducer {
         let extension = if source.is_bytecode() { "mlirbc" } else { "mlir" };
         // The leading `./` keeps the path from looking like a flag.
         let folder = if folder.is_relative() { &Path::new(".").join(folder) } else { folder };
-        let file = folder.join(format!("{}.{extension}", file_stem(source.name(), recipe)));
-        Output::save(&file, source.bytes()?)?;
+        let bytes = source.bytes()?;
+        let file = folder.join(format!("{}.{extension}", file_stem(source.name(), &bytes, recipe)));
+        Output::save(&file, bytes)?;
 
         let program = std::env::args_os().next().unwrap_or_else(|| "kerf-opt".into());
         let command = quote::command(
@@ -40,11 +41,11 @@ impl Reproducer {
 }
 
 /// Recognizable, harmless, and different for different inputs and flags.
-fn file_stem(name: &str, recipe: &[OsString]) -> String {
+fn file_stem(name: &str, contents: &[u8], recipe: &[OsString]) -> String {
     let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
     let stem: String =
         stem.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '_').take(40).collect();
-    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((name, recipe));
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((name, contents, recipe));
     format!("{stem}_{:08x}", hash as u32)
 }
 

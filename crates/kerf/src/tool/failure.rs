@@ -23,6 +23,13 @@ pub(crate) enum Status {
     Interrupted = 130,
 }
 
+impl Status {
+    /// What to report of two: an error hides a difference, and that hides doubt.
+    pub(crate) fn worse(self, other: Self) -> Self {
+        std::cmp::min_by_key(self, other, |&status| (status != Self::Interrupted, status as u8))
+    }
+}
+
 /// An exit status, and what is still to be said about it.
 #[derive(Debug)]
 pub(crate) struct Failure {

@@ -9,6 +9,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub(crate) use kerf_ir::counted;
 use kerf_ir::process;
 
 pub(crate) use self::failure::{EXIT_STATUSES, Failure, Status};
@@ -55,11 +56,6 @@ pub(crate) fn print(text: impl fmt::Display) -> Result<(), Failure> {
 /// Writes a line to standard error, which has nowhere to report its own failure.
 pub(crate) fn report(line: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
-}
-
-/// `1 file`, `2 files`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<(), Failure> {

@@ -12,7 +12,8 @@ pub(super) fn rewrite(
     outputs: &BTreeMap<String, String>,
 ) -> Vec<u8> {
     let prefixes: Vec<_> = outputs.keys().map(|prefix| regex_lite::escape(prefix)).collect();
-    let pattern = format!(r"^//+\s*({})(-[A-Z]+(-\d+)?)?(\{{LITERAL\}})?:", prefixes.join("|"));
+    let directives = r"NEXT|SAME|EMPTY|NOT|DAG|LABEL|COUNT-\d+";
+    let pattern = format!(r"^//+\s*({})(-({directives}))?(\{{LITERAL\}})?:", prefixes.join("|"));
     let old_check = Regex::new(&pattern).expect("the prefixes are escaped");
     let body = source.strip_suffix(b"\n").unwrap_or(source).split(|&byte| byte == b'\n');
     let kept: Vec<_> = body.filter_map(|line| without_check(line, &old_check)).collect();

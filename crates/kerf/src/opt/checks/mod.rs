@@ -124,12 +124,25 @@ fn outputs(call: &Call, path: &Path, runs: &[Run]) -> Result<BTreeMap<String, St
         }
         let output = replay(call, path, run)?
             .map_err(|log| at(run, Severity::Error, format!("the command fails:\n{log}")))?;
+        if let Some(reason) = why_unstable(&output, path) {
+            let message = format!("checks can't be made of this output: {reason}");
+            return Err(at(run, Severity::Error, message).into());
+        }
         if *outputs.entry(prefix.clone()).or_insert_with(|| output.clone()) != output {
             let message = format!("an earlier RUN line prints something else for {prefix}");
             return Err(at(run, Severity::Error, message).into());
         }
     }
     Ok(outputs)
+}
+
+fn why_unstable(output: &str, path: &Path) -> Option<&'static str> {
+    if output.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+        return Some("it is not text");
+    }
+    let name = path.file_name()?.to_string_lossy();
+    let has_places = output.contains(&format!("{name}\":"));
+    has_places.then_some("it has the file's own line numbers, which the checks would move")
 }
 
 /// The output of the last stage, or what the first stage to fail said.
