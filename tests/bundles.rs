@@ -52,7 +52,7 @@ fn two_archives_link_together_and_refuse_wrong_calls() {
         .succeeds();
     shell(&scratch, "./interface").succeeds();
     shell(&scratch, "c++ -fsyntax-only -Wall -Werror -xc++ one.h").succeeds();
-    shell(&scratch, "kerf run one.a").fails(1, "cannot load one.a as a bundle");
+    shell(&scratch, "kerf run one.a").fails(1, "cannot load one.a as a bundle: it is an archive");
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn a_bundle_refuses_a_processor_that_lacks_its_features() {
 
 #[test]
 fn names_and_messages_stay_text() {
-    let source = r#"func.func @"*/ int\0A#error NAME \\"(%ok: i1) {
+    let source = r#"func.func @"*/ \E2\80\AE int\0A#error NAME \\"(%ok: i1) {
       cf.assert %ok, "\22); ??/ {0} \\ é"
       return
     }"#;
@@ -164,12 +164,45 @@ fn names_and_messages_stay_text() {
 fn a_failed_compile_leaves_earlier_files_alone() {
     let scratch = with_example();
     scratch.write("unranked.mlir", "func.func @main(%x: tensor<*xf32>) { return }");
-    ["model.so", "model.h"].iter().for_each(|file| scratch.write(file, "earlier"));
+    let earlier = "/* */\n#ifndef KERF_BUNDLE_earlier";
+    ["model.so", "model.h"].iter().for_each(|file| scratch.write(file, earlier));
     shell(&scratch, "kerf compile unranked.mlir -o model.so").fails(1, "unranked.mlir:1:1");
     shell(&scratch, "kerf compile model.mlir -o model.so --name a;b").fails(1, "no C identifier");
     shell(&scratch, "kerf compile model.mlir -o model.h").fails(2, ".so or .a");
     let mut without_compiler = scratch.command(KERF, &["compile", "model.mlir", "-o", "model.so"]);
     run(without_compiler.env("CC", "no-such-compiler"), "")
         .fails(1, "cannot run `no-such-compiler`");
-    assert_eq!([scratch.read("model.so"), scratch.read("model.h")], ["earlier"; 2]);
+    assert_eq!([scratch.read("model.so"), scratch.read("model.h")], [earlier; 2]);
+}
+
+#[test]
+fn a_header_of_the_users_own_is_not_replaced() {
+    let scratch = with_example();
+    scratch.write("util.h", "int mine;");
+    shell(&scratch, "kerf compile model.mlir -o util.so")
+        .fails(1, "util.h was not written by Kerf");
+    assert_eq!(scratch.read("util.h"), "int mine;");
+}
+
+#[test]
+fn the_c_compiler_may_have_a_relative_path() {
+    let scratch = with_example();
+    scratch.write("my-cc", "#!/bin/sh\nexec cc \"$@\"\n");
+    let script = "cp my-cc wrapper && chmod +x wrapper && CC=./wrapper \"$0\" compile model.mlir -o model.so";
+    run(&mut scratch.command("sh", &["-c", script, KERF]), "").succeeds();
+}
+
+#[test]
+fn opening_a_path_again_runs_what_is_there_now() {
+    let scratch = Scratch::new();
+    // A signless integer takes either sign.
+    let three: kerf::Tensor = "1xu8=3".parse().unwrap();
+    for (op, expected) in [("addi", 6), ("muli", 9)] {
+        let ty = "tensor<1xi8>";
+        let body = format!("%r = arith.{op} %x, %x : {ty}\nreturn %r : {ty}");
+        scratch.write("f.mlir", format!("func.func @f(%x: {ty}) -> {ty} {{ {body} }}"));
+        shell(&scratch, "kerf compile f.mlir -o f.so").succeeds();
+        let bundle = kerf::engine::LoadedBundle::open(&scratch.path("f.so"), None).unwrap();
+        assert_eq!(bundle.call(&[&three]).unwrap()[0].to_vec::<i8>().unwrap(), [expected]);
+    }
 }

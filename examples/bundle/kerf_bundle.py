@@ -1,6 +1,7 @@
-"""Calls any Kerf bundle on NumPy arrays, through ctypes. Nothing is copied on the way in or out."""
+"""Calls a Kerf bundle on NumPy arrays, through ctypes. Nothing is copied on the way in or out."""
 
 import ctypes
+import tempfile
 import weakref
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
@@ -61,7 +62,11 @@ def checked(function: Any, *arguments: Any) -> None:
 
 class Bundle:
     def __init__(self, path: str | Path, threads: int = 0) -> None:
-        library = ctypes.CDLL(str(Path(path).absolute()))
+        # The system knows a loaded library by its path, and would give an earlier file's code.
+        with tempfile.TemporaryDirectory() as folder:
+            alias = Path(folder, "bundle.so")
+            alias.symlink_to(Path(path).resolve(strict=True))
+            library = ctypes.CDLL(str(alias))
         name = ctypes.string_at(ctypes.cast(library.kerf_bundle_name, c_void_p)).decode()
         self._call, self._release = library[f"{name}_call"], library[f"{name}_release"]
         self._instance = c_void_p()
@@ -83,6 +88,9 @@ class Bundle:
         return list(out) or [self._adopt(result) for result in results]
 
     def _adopt(self, result: Tensor) -> np.ndarray:
+        if result.element not in DTYPES:
+            self._release(byref(result))
+            raise TypeError(f"NumPy has no type for the element code {result.element}")
         shape, dtype = result.shape[: result.rank], DTYPES[result.element]
         memory = (ctypes.c_byte * (int(np.prod(shape)) * dtype.itemsize)).from_address(result.data)
         weakref.finalize(memory, self._release, byref(result)).atexit = False

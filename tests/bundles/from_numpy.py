@@ -1,5 +1,7 @@
 """Calls model.so, the bundle of bundles/layer.mlir, on arrays of many layouts."""
 
+import os
+
 import numpy as np
 from kerf_bundle import Bundle, BundleError
 
@@ -33,6 +35,15 @@ try:
     raise AssertionError("f64 passed for f32")
 except BundleError as error:
     assert error.status == 3 and "argument 0 must be tensor<?x96xf32>" in str(error)
+
+# A forked child has none of the instance's threads, and still calls and closes it.
+if not (child := os.fork()):
+    is_right = np.array_equal(
+        model(big[:, :96], weight)[0], np.einsum("ik,kj", big[:, :96], weight)
+    )
+    del model
+    os._exit(not is_right)
+assert os.waitpid(child, 0)[1] == 0
 
 # Results outlive the instance.
 kept, _ = model(weight, weight)

@@ -214,7 +214,7 @@ impl Function {
         let mut code = LlvmModule::translate(&lowered.module)?;
         code.optimize(&machine)?;
         let object = code.emit(&machine, LLVMCodeGenFileType::LLVMObjectFile)?;
-        let (code, entry) = Linked::new(&[object], &lowered.symbol)?;
+        let (code, entry) = Linked::new(&object, &lowered.symbol)?;
 
         let tables = lowered.tables;
         let counters: Box<[AtomicU64]> =

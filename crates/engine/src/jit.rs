@@ -1,4 +1,4 @@
-//! Links object files into this process.
+//! Links an object file into this process.
 
 use kerf_ir::Result;
 use llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
@@ -18,27 +18,26 @@ unsafe impl Send for Linked {}
 unsafe impl Sync for Linked {}
 
 impl Linked {
-    /// Links `objects` against the C library, and finds the function `symbol` in them.
-    pub fn new(objects: &[Vec<u8>], symbol: &str) -> Result<(Self, Entry)> {
+    /// Links `object` against the C library, and finds the function `symbol` in it.
+    pub fn new(object: &[u8], symbol: &str) -> Result<(Self, Entry)> {
         crate::target::initialize();
         let (symbol, mut jit, mut address) = (c_string(symbol)?, std::ptr::null_mut(), 0);
-        // SAFETY: the JIT takes over each buffer. `kerf-to-llvm` gives every function the type of
+        // SAFETY: the JIT takes over the buffer. `kerf-to-llvm` gives every function the type of
         // `Entry`, and a successful lookup gives a function's address.
         unsafe {
             check(lljit::LLVMOrcCreateLLJIT(&mut jit, std::ptr::null_mut()))?;
             let linked = Self { jit };
-            for object in objects {
-                let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
-                    object.as_ptr().cast(),
-                    object.len(),
-                    c"kerf".as_ptr(),
-                );
-                check(lljit::LLVMOrcLLJITAddObjectFile(
-                    jit,
-                    lljit::LLVMOrcLLJITGetMainJITDylib(jit),
-                    buffer,
-                ))?;
-            }
+
+            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+                object.as_ptr().cast(),
+                object.len(),
+                c"kerf".as_ptr(),
+            );
+            check(lljit::LLVMOrcLLJITAddObjectFile(
+                jit,
+                lljit::LLVMOrcLLJITGetMainJITDylib(jit),
+                buffer,
+            ))?;
             check(lljit::LLVMOrcLLJITLookup(jit, &mut address, symbol.as_ptr()))?;
             Ok((linked, std::mem::transmute::<usize, Entry>(address as usize)))
         }

@@ -21,9 +21,6 @@ pub(crate) struct LlvmModule {
     module: LLVMModuleRef,
 }
 
-// SAFETY: nothing else refers to the context, and LLVM ties a context to no thread.
-unsafe impl Send for LlvmModule {}
-
 impl LlvmModule {
     pub fn translate(module: &Module) -> Result<Self> {
         module.context().register_llvm_translations();

@@ -41,8 +41,12 @@ pub fn entry_function<'m>(module: &'m Module, name: Option<&str>) -> Result<Op<'
     found.ok_or_else(|| {
         let names: Vec<&str> =
             functions.iter().filter_map(|function| function.symbol_name()).collect();
-        let listed =
-            names.iter().take(8).map(|name| format!("@{name}")).collect::<Vec<_>>().join(", ");
+        let listed = names
+            .iter()
+            .take(8)
+            .map(|name| format!("@{}", kerf_ir::one_line(name)))
+            .collect::<Vec<_>>()
+            .join(", ");
         Diagnostic::error(match name {
             _ if names.is_empty() => "there is no function to run".to_owned(),
             Some(name) => {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kerf_ir::{Diagnostic, Op, Quantized, Result, Shape, Signedness, Type, TypeKind};
+use kerf_ir::{Diagnostic, Op, Quantized, Result, Shape, Signedness, Type, TypeKind, counted};
 use kerf_runtime::{ElementKind, Quantization, TensorRef, TensorType};
 
 /// The arguments and results of a compiled function.
@@ -68,12 +68,8 @@ impl Signature {
         tensors: impl ExactSizeIterator<Item = &'t TensorRef>,
     ) -> Result<()> {
         if tensors.len() != ports.len() {
-            let plural = if ports.len() == 1 { "" } else { "s" };
-            return Err(self.error(format!(
-                "the function has {} {noun}{plural}, but the call has {}",
-                ports.len(),
-                tensors.len()
-            )));
+            let (wanted, found) = (counted(ports.len(), noun), tensors.len());
+            return Err(self.error(format!("the function has {wanted}, but the call has {found}")));
         }
         match ports
             .iter()
@@ -144,13 +140,19 @@ impl Port {
         self.shape.as_deref()
     }
 
+    /// The unsigned kind that a signless integer also takes; otherwise its own.
+    pub(crate) fn other_kind(&self) -> ElementKind {
+        use ElementKind::*;
+        let is_alike = |kind: &ElementKind| self.is_signless && kind.bits() == self.kind.bits();
+        [U8, U16, U32, U64].into_iter().find(is_alike).unwrap_or(self.kind)
+    }
+
     /// Quantized and fused tensors pass for their codes.
     fn accepts(&self, tensor: &TensorRef) -> bool {
         let given = tensor.kind().storage();
         let has_kind = match tensor.ty().quantization().zip(self.quantization) {
             Some((found, wanted)) => found == wanted && tensor.kind() == self.kind,
-            None if self.is_signless => given.is_integer() && given.bits() == self.kind.bits(),
-            None => given == self.kind.storage(),
+            None => given == self.kind.storage() || given == self.other_kind(),
         };
         let fits = |(wanted, &found): (&Option<i64>, &usize)| {
             wanted.is_none_or(|wanted| wanted as usize == found)

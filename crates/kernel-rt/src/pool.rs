@@ -35,6 +35,8 @@ pub struct ThreadPool {
 struct Worker {
     mailbox: Arc<Mailbox>,
     thread: JoinHandle<()>,
+    /// The process that it runs in. A `fork` copies this record, but not the thread.
+    process: u32,
 }
 
 /// `IDLE`, `STOP`, or the address of a job, with `TAKEN` set once the worker has begun it.
@@ -100,6 +102,10 @@ impl Default for ThreadPool {
 impl Drop for ThreadPool {
     fn drop(&mut self) {
         for worker in self.workers.take().into_iter().flatten() {
+            if worker.process != std::process::id() {
+                std::mem::forget(worker);
+                continue;
+            }
             worker.mailbox.0.store(STOP, Release);
             worker.thread.thread().unpark();
             // A worker that panicked has already said so.
@@ -115,7 +121,7 @@ impl Worker {
         let theirs = Arc::clone(&mailbox);
         let builder = thread::Builder::new().name(format!("kerf-{index}")).stack_size(STACK_BYTES);
         let thread = builder.spawn(move || serve(&theirs.0, index)).ok()?;
-        Some(Self { mailbox, thread })
+        Some(Self { mailbox, thread, process: std::process::id() })
     }
 }
 

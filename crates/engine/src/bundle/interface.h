@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     const char *text; /* As MLIR spells it. */
     int32_t element;
+    int32_t other_element; /* Also accepted: the unsigned code of a signless integer. */
     int32_t element_bytes;
     int32_t scalar_bits; /* The width of a plain number; 0 for a tensor. */
     int32_t rank;

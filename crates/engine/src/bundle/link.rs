@@ -90,7 +90,12 @@ fn c_compiler() -> String {
 /// Runs `tool`, which like `ccache gcc` may be several words.
 fn run(folder: &Path, tool: &str, arguments: &[&str]) -> io::Result<()> {
     let mut words = tool.split_whitespace();
-    let mut command = Command::new(words.next().unwrap_or(tool));
+    let program = words.next().unwrap_or(tool);
+    // A relative path starts at the user's folder.
+    let mut command = match program.contains('/') {
+        true => Command::new(std::path::absolute(program)?),
+        false => Command::new(program),
+    };
     let output =
         command.args(words).args(arguments).current_dir(folder).output().map_err(|error| {
             io::Error::other(format!(

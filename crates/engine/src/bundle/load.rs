@@ -1,6 +1,7 @@
 //! Calls a bundle through its C interface, as any other user would.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::ptr::NonNull;
 
@@ -23,6 +24,9 @@ type Call = unsafe extern "C" fn(
 ) -> c_int;
 type Release = unsafe extern "C" fn(*mut Descriptor);
 type Close = unsafe extern "C" fn(*mut c_void);
+
+const SHARED_LIBRARY: &[u8] = b"\x7fELF";
+const ARCHIVE: &[u8] = b"!<arch>\n";
 
 /// A shared library that [`Bundle::link`](super::Bundle::link) made, opened in this process.
 pub struct LoadedBundle {
@@ -65,12 +69,7 @@ impl Drop for Held {
 impl LoadedBundle {
     /// Whether the file at `path` is a library, and so no MLIR.
     pub fn is_library(path: &Path) -> bool {
-        // Reading from a pipe would take the bytes away from the parser.
-        let mut start = [0; 8];
-        let read = |mut file| std::io::Read::read_exact(&mut file, &mut start);
-        path.is_file()
-            && std::fs::File::open(path).and_then(read).is_ok()
-            && (start.starts_with(b"\x7fELF") || &start == b"!<arch>\n")
+        starts_with(path, SHARED_LIBRARY) || starts_with(path, ARCHIVE)
     }
 
     /// Loads the bundle at `path`, to run on `threads` threads, or one per core.
@@ -80,13 +79,20 @@ impl LoadedBundle {
         let failed = |why: &dyn std::fmt::Display| {
             Diagnostic::error(format!("cannot load {} as a bundle: {why}", path.display()))
         };
-        // Without a slash, the system would search its own folders.
-        let absolute = std::path::absolute(path).map_err(|error| failed(&error))?;
+        if starts_with(path, ARCHIVE) {
+            return Err(failed(&"it is an archive; compile to a .so"));
+        }
+        // The system knows a loaded library by its path, and would give an earlier file's code.
+        let folder = tempfile::tempdir().map_err(|error| failed(&error))?;
+        let alias = folder.path().join("bundle.so");
+        path.canonicalize()
+            .and_then(|real| symlink(real, &alias))
+            .map_err(|error| failed(&error))?;
         // SAFETY: the caller trusts the file. One that has these symbols is a bundle, whose version
         // `open` checks before anything else is used. It is never unloaded.
         unsafe {
             let library =
-                &*Box::leak(Box::new(Library::new(absolute).map_err(|error| failed(&error))?));
+                &*Box::leak(Box::new(Library::new(alias).map_err(|error| failed(&error))?));
             let name: *const c_char =
                 symbol(library, "kerf_bundle_name").map_err(|_| failed(&"Kerf did not make it"))?;
             let name = CStr::from_ptr(name).to_string_lossy();
@@ -132,15 +138,15 @@ impl LoadedBundle {
     pub fn call(&self, arguments: &[&TensorRef]) -> Result<Vec<Tensor>> {
         let signature = &self.signature;
         signature.check("argument", signature.arguments(), arguments.iter().copied())?;
-        let describe = |(tensor, port): (&&TensorRef, &Port)| Descriptor {
+        let describe = |tensor: &&TensorRef| Descriptor {
             data: tensor.as_ptr().cast_mut(),
-            element: element_code(port),
+            element: element_code(tensor.kind()),
             rank: tensor.rank() as i32,
             shape: tensor.shape().as_ptr().cast(),
             strides: tensor.strides().as_ptr().cast(),
             owner: std::ptr::null_mut(),
         };
-        let arguments: Vec<_> = arguments.iter().zip(signature.arguments()).map(describe).collect();
+        let arguments: Vec<_> = arguments.iter().map(describe).collect();
         let mut results = vec![Descriptor::default(); signature.results().len()];
         // SAFETY: the descriptors are of tensors that outlive the call, which only reads them.
         checked(|error| unsafe {
@@ -208,4 +214,11 @@ fn read_signature(signature: &abi::Signature, path: &Path) -> Result<Signature> 
     let module =
         Module::parse(&Context::new(), &path.display().to_string(), declaration.as_bytes())?;
     Signature::of(module.functions()[0])
+}
+
+fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    // Reading from a pipe would take the bytes away from the parser.
+    let mut start = vec![0; magic.len()];
+    let read = |mut file| std::io::Read::read_exact(&mut file, &mut start);
+    path.is_file() && std::fs::File::open(path).and_then(read).is_ok() && start == magic
 }

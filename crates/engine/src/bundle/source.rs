@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kerf_ir::{Diagnostic, Position, Result};
 use kerf_kernel_rt::bundle::{ABI_VERSION, Layout};
-use kerf_runtime::Buffer;
+use kerf_runtime::{Buffer, ElementKind};
 
 use super::{Bundle, Variant};
 use crate::Port;
@@ -138,9 +138,9 @@ impl<'a> Source<'a> {
     }
 }
 
-/// ONNX's code for the elements of `port`.
-pub(super) fn element_code(port: &Port) -> i32 {
-    port.kind().storage().onnx_code().map_or(0, u32::cast_signed)
+/// ONNX's code for elements of this kind.
+pub(super) fn element_code(kind: ElementKind) -> i32 {
+    kind.storage().onnx_code().map_or(0, u32::cast_signed)
 }
 
 fn type_of(port: &Port, rank: usize) -> String {
@@ -148,9 +148,10 @@ fn type_of(port: &Port, rank: usize) -> String {
     let (bytes, scalar_bits) = (port.kind().size(), if port.is_scalar { port.bits } else { 0 });
     let shape = array("int64_t", (0..rank).map(extent));
     format!(
-        "{{{}, {}, {bytes}, {scalar_bits}, {shape}}}",
+        "{{{}, {}, {}, {bytes}, {scalar_bits}, {shape}}}",
         string(&port.to_string()),
-        element_code(port)
+        element_code(port.kind()),
+        element_code(port.other_kind())
     )
 }
 
@@ -172,7 +173,7 @@ fn string(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(escape).collect::<String>())
 }
 
-/// `text` without whatever could end a comment or a line.
+/// `text` without whatever could end a comment or a line, or turn its direction.
 fn comment_text(text: &str) -> String {
-    text.replace(|each: char| each.is_control() || matches!(each, '/' | '\\'), "_")
+    text.replace(|each: char| !matches!(each, ' '..='~') || matches!(each, '/' | '\\'), "_")
 }

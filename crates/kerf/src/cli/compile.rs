@@ -61,7 +61,13 @@ fn write_library(arguments: &Arguments, path: &Path) -> Result<(), Failure> {
         }
     };
     let name = arguments.name.clone().unwrap_or_else(|| name_from(path));
-    let mut outputs = [Output::open(path)?, Output::open(&path.with_extension("h"))?];
+    let header = path.with_extension("h");
+    if is_users_own(&header) {
+        let message =
+            format!("{} was not written by Kerf; move it, or choose another -o", header.display());
+        return Err(Failure::error(message));
+    }
+    let mut outputs = [Output::open(path)?, Output::open(&header)?];
     let library = arguments.compile(|bundle| bundle.link(&name, kind))?;
     // Neither file is replaced until both are written.
     for (output, contents) in
@@ -70,6 +76,12 @@ fn write_library(arguments: &Arguments, path: &Path) -> Result<(), Failure> {
         output.write_all(contents).map_err(Failure::error)?;
     }
     outputs.into_iter().try_for_each(Output::finish)
+}
+
+/// The user names only the library, and so has not agreed to lose a header beside it.
+fn is_users_own(header: &Path) -> bool {
+    let text = header.is_file().then(|| std::fs::read(header).ok()).flatten().unwrap_or_default();
+    !text.is_empty() && !String::from_utf8_lossy(&text).contains("\n#ifndef KERF_BUNDLE_")
 }
 
 /// The file's stem, made into a C identifier.

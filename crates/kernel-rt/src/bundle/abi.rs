@@ -1,4 +1,4 @@
-//! The structures of a bundle's C interface. `bundle.h` declares and documents the same ones.
+//! The structures of a bundle's C interface. The engine's `interface.h` declares and documents the same ones.
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -45,6 +45,8 @@ pub struct Type {
     pub text: *const c_char,
     /// ONNX's code for the element type.
     pub element: i32,
+    /// A code that is also accepted: the unsigned type's for a signless integer, else the same.
+    pub other_element: i32,
     /// The size of one element.
     pub element_bytes: i32,
     /// The width of a plain number, which callers pass like a tensor of rank 0; else 0.

@@ -32,7 +32,7 @@ impl Strided {
         // SAFETY: the type is static data of the bundle.
         let spelled = || unsafe { text(ty.text) };
         let wrong = |how| wrong_call(format!("{role} {index} must be {}, but {how}", spelled()));
-        if given.element != ty.element {
+        if given.element != ty.element && given.element != ty.other_element {
             return Err(wrong(format!(
                 "its element code is {}, not {}",
                 given.element, ty.element
