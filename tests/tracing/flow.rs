@@ -124,3 +124,36 @@ fn nothing_leaves_a_scope_except_by_assignment() {
         })
     });
 }
+
+#[test]
+fn a_loop_may_be_shorter_than_its_copies_or_empty() {
+    let module = traced(|program| {
+        let (x, sum) = (program.input("x", I32, dims![3, 1])?, program.handle("sum"));
+        program.function("f", || {
+            sum.assign(&program.zeros(I32, dims![1])?)?;
+            program.for_each_unrolled(0, 3, 1, 4, |i| sum.assign(&sum.add(&x.select(0, i)?)?))?;
+            program.for_each(3, 3, 1, |i| sum.assign(&x.select(0, i)?))
+        })
+    });
+    gives(&module, &["3x1xi32=1,20,300"], &["1xi32=321"]);
+}
+
+#[test]
+fn scalars_that_share_their_parts_stay_cheap() {
+    let module = traced(|program| {
+        let (sorted, found) =
+            (program.input("sorted", I32, dims![DYNAMIC])?, program.handle("found"));
+        program.function("f", || {
+            let (mut low, mut high) = (Scalar::from(0), sorted.extent(0)?);
+            for _ in 0..24 {
+                let middle = (&low + &high) / 2;
+                let is_below = sorted.element(dims![&middle])?.le(Scalar::symbol("key"));
+                (low, high) = (is_below.select(&middle, &low), is_below.select(&high, &middle));
+            }
+            assert!(low.to_string().ends_with('…'));
+            found.assign(&program.zeros(I32, dims![1])?)?;
+            found.set_element(dims![0], low)
+        })
+    });
+    gives(&module, &["5xi32=2,3,5,7,11", "i64=8"], &["1xi32=3"]);
+}

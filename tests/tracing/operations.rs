@@ -106,3 +106,25 @@ fn single_elements_have_their_rules() {
         x[0].add(Scalar::from(1))
     });
 }
+
+#[test]
+fn each_function_of_one_operand_is_the_one_that_it_names() {
+    let one = &["1xf32=0.25"];
+    check(one, |x| x[0].rsqrt(), "1xf32=2");
+    check(one, |x| x[0].tanh(), "1xf32=0.24491866");
+    check(one, |x| x[0].sin(), "1xf32=0.24740396");
+    check(one, |x| x[0].cos(), "1xf32=0.9689124");
+    check(one, |x| x[0].erf(), "1xf32=0.2763264");
+    check(one, |x| x[0].neg()?.floor(), "1xf32=-1");
+    let block = "2x8xf32=1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16";
+    gives(&function(&[block], false, |x| x[0].to_nz()?.to_nd()), &[block], &[block]);
+}
+
+#[test]
+fn a_scalar_operand_must_fit_the_kind() {
+    let module = function(&["2xu8=0"], false, |x| x[0].lt(Scalar::symbol("n")));
+    gives(&module, &["2xu8=254,255", "i64=255"], &["2xbool=1,0"]);
+    for wrong in ["i64=256", "i64=-1"] {
+        traps(&module, &["2xu8=254,255", wrong], "n must fit in u8");
+    }
+}

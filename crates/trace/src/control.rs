@@ -54,13 +54,17 @@ impl<'m> Program<'m> {
 
     #[track_caller]
     fn trace_loop(&self, range: &[Scalar; 3], body: &dyn Fn(Scalar) -> Result<()>) -> Result<()> {
+        if range[0].lt(&range[1]).constant() == Some(0) {
+            return Ok(());
+        }
         let _unless_closed = self.guard();
         body(self.step(|tracer| tracer.open_loop(range))?)?;
         self.step(|tracer| tracer.close_loop(range))
     }
 
-    /// A loop from `begin` up to `end`, by a positive `step`. The body is traced once. Handles
-    /// from outside that it assigns are carried from one iteration to the next, and out.
+    /// A loop from `begin` up to `end`, by a positive `step`. The body is traced once, unless the
+    /// loop is known to be empty. Handles from outside that it assigns are carried from one
+    /// iteration to the next, and out.
     #[track_caller]
     pub fn for_each(
         &self,
@@ -91,18 +95,17 @@ impl<'m> Program<'m> {
             body(&Index { value, is_first, is_last })
         };
         let mut rest = begin.clone();
-        if copies > 1 {
+        let trips = (&end - &begin).max(0).div_ceil(&step);
+        if copies > 1 && trips.bounds().1 >= copies {
             let stride = &step * copies;
-            rest = &begin + (&end - &begin).max(0).div_ceil(&step) / copies * &stride;
+            rest = &begin + trips / copies * &stride;
             self.trace_loop(&[begin.clone(), rest.clone(), stride], &|first| {
                 (0..copies).try_for_each(|copy| {
                     trace_copy(&first + &step * copy, copy == 0, copy == copies - 1)
                 })
             })?;
         }
-        if rest.lt(&end).constant() == Some(0) && copies > 1 {
-            return Ok(());
-        }
+
         self.trace_loop(&[rest, end.clone(), step.clone()], &|value| trace_copy(value, true, true))
     }
 

@@ -1,8 +1,11 @@
 //! Scalars as text, with Rust's precedence.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use super::{Form, Op, Scalar, Sum};
+
+/// A scalar shares its parts, so its text can double with each step that builds it.
+const MAX_BYTES: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Precedence {
@@ -44,7 +47,7 @@ impl fmt::Display for Operand<'_> {
             Form::Binary(op, ..) => op.spelling().1,
             _ => Precedence::Atom,
         };
-        if own > self.1 { write!(f, "{}", self.0) } else { write!(f, "({})", self.0) }
+        if own > self.1 { write!(f, "{}", Whole(self.0)) } else { write!(f, "({})", Whole(self.0)) }
     }
 }
 
@@ -68,22 +71,51 @@ impl fmt::Display for Sum {
     }
 }
 
-impl fmt::Display for Scalar {
+/// A scalar in full.
+struct Whole<'a>(&'a Scalar);
+
+impl fmt::Display for Whole<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.form() {
+        let call = |f: &mut fmt::Formatter<'_>,
+                    name: &str,
+                    arguments: &mut dyn Iterator<Item = &Scalar>| {
+            write!(f, "{name}(")?;
+            for (position, argument) in arguments.enumerate() {
+                write!(f, "{}{}", if position > 0 { ", " } else { "" }, Whole(argument))?;
+            }
+            f.write_char(')')
+        };
+        match self.0.form() {
             Form::Constant(value) => write!(f, "{value}"),
             Form::Named(name) | Form::Unique(super::Unique(name)) => f.write_str(name),
             Form::Sum(sum) => sum.fmt(f),
             Form::Binary(op, a, b) => match op.spelling() {
-                (name, Precedence::Atom) => write!(f, "{name}({a}, {b})"),
+                (name, Precedence::Atom) => call(f, name, &mut [a, b].into_iter()),
                 (mark, level) => write!(f, "{} {mark} {}", Operand(a, level), Operand(b, level)),
             },
-            Form::Select([condition, a, b]) => write!(f, "select({condition}, {a}, {b})"),
-            Form::Call(function, arguments) => {
-                let arguments: Vec<_> = arguments.iter().map(Self::to_string).collect();
-                write!(f, "{function}({})", arguments.join(", "))
-            }
+            Form::Select(operands) => call(f, "select", &mut operands.iter()),
+            Form::Call(function, arguments) => call(f, function, &mut arguments.iter()),
         }
+    }
+}
+
+/// Text that refuses to grow beyond [`MAX_BYTES`].
+struct Abridged(String);
+
+impl Write for Abridged {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let end = text.floor_char_boundary(MAX_BYTES - self.0.len());
+        self.0.push_str(&text[..end]);
+        if end == text.len() { Ok(()) } else { Err(fmt::Error) }
+    }
+}
+
+/// A very long one ends in `…`.
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Abridged(String::new());
+        let ending = if write!(text, "{}", Whole(self)).is_ok() { "" } else { "…" };
+        write!(f, "{}{ending}", text.0)
     }
 }
 

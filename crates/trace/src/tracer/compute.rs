@@ -46,10 +46,23 @@ impl<'m> Tracer<'m> {
         self.row_major(held)
     }
 
+    /// A constant that is out of range is an error, and so is a number that comes at run time.
+    pub(super) fn require_fit(&mut self, value: &Scalar, kind: ElementKind) -> Result<()> {
+        if !kind.is_integer() {
+            return Ok(());
+        }
+        let is_signed = kind.is_signed();
+        let greatest = i64::MAX >> 63u32.saturating_sub(kind.bits() as u32 - u32::from(is_signed));
+        let least = if is_signed { -greatest - 1 } else { 0 };
+        self.require(&value.ge(least).and(value.le(greatest)), || {
+            format!("{value} must fit in {kind}")
+        })
+    }
+
     /// The one value of a number or scalar.
     pub(super) fn uniform(&mut self, input: &Input<'m>, kind: ElementKind) -> Result<Value<'m>> {
         let builder = self.builder()?;
-        ensure!(!is_fp4(kind), "{kind} has no arithmetic; cast it first");
+        ensure!(!is_fp4(kind), "{kind} can only be read, from an input");
         match input {
             Input::Tensor(_) => {
                 Err(kerf_ir::Diagnostic::error("expected a number or a scalar, found a tensor"))
@@ -58,6 +71,7 @@ impl<'m> Tracer<'m> {
             Input::Scalar(scalar) => match scalar.constant() {
                 Some(value) => constant(builder, kind, value.into()),
                 None => {
+                    self.require_fit(scalar, kind)?;
                     let wide =
                         index_cast(builder, self.lower(scalar)?, Type::int(builder.context(), 64));
                     convert(builder, wide, ElementKind::I64, kind)

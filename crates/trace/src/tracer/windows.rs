@@ -277,9 +277,7 @@ impl<'m> Tracer<'m> {
     ) -> Result<Held<'m>> {
         let (builder, kind) = (self.builder()?, held.contents.kind);
         ensure!(kind == ElementKind::I32, "elements are written to i32 tensors; this is {kind}");
-        self.require(&value.ge(i32::MIN).and(value.le(i32::MAX)), || {
-            format!("{value} must fit in i32")
-        })?;
+        self.require_fit(value, kind)?;
         let element =
             index_cast(builder, self.lower(value)?, element_type(builder.context(), kind)?);
         let value = Insert::build(
