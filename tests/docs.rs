@@ -14,17 +14,28 @@ use std::process::Command;
 
 use crate::support::{KERF, Scratch, llvm_tool, project, run};
 
+/// The page whose commands need JAX, ONNX and IREE.
+const FRONT_ENDS: &str = "docs/front-ends.md";
+
 #[test]
 fn the_documented_commands_do_what_is_shown() {
     let docs =
         std::fs::read_dir(project().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let is_page = |path: &PathBuf| path.extension().is_some_and(|end| end == "md");
+    let is_page = |path: &PathBuf| {
+        path.extension().is_some_and(|end| end == "md") && !path.ends_with(FRONT_ENDS)
+    };
     let pages: Vec<_> = docs.chain([project().join("README.md")]).filter(is_page).collect();
     let faults: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = pages.iter().map(|page| scope.spawn(|| check_page(page))).collect();
         threads.into_iter().filter_map(|thread| thread.join().unwrap().err()).collect()
     });
     assert!(pages.len() > 1 && faults.is_empty(), "{}", faults.join("\n\n"));
+}
+
+#[test]
+#[cfg_attr(not(feature = "test-front-ends"), ignore = "needs JAX and IREE; `./x test` runs it")]
+fn the_documented_imports_work() {
+    check_page(&project().join(FRONT_ENDS)).unwrap_or_else(|fault| panic!("{fault}"));
 }
 
 #[test]
@@ -102,7 +113,8 @@ fn build_example_driver() {
 }
 
 fn search_path() -> std::ffi::OsString {
-    let tools = [KERF.into(), llvm_tool("mlir-opt"), llvm_tool("FileCheck")];
+    let mut tools = vec![KERF.into(), llvm_tool("mlir-opt"), llvm_tool("FileCheck")];
+    tools.splice(1..1, std::env::var_os("KERF_PYTHON").map(PathBuf::from));
     let folders = tools.iter().filter_map(|tool| Some(tool.parent()?.to_owned()));
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     std::env::join_paths(folders.chain(std::env::split_paths(&inherited))).unwrap()
