@@ -334,3 +334,17 @@ fn doubt_about_one_part_does_not_hide_a_difference_in_another() {
     kerf_opt(&flags, unknown).fails(4, "not fully checked");
     kerf_opt(&flags, both).fails(3, "`canonicalize` changes @main");
 }
+
+#[test]
+fn an_exact_sum_may_join_one_that_is_not() {
+    let sum = |name, input: &str, from, to, dimensions| {
+        format!(
+            "%{name}_start = arith.constant dense<0.0> : tensor<{to}bf16>
+            %{name} = linalg.reduce {{ arith.addf }} ins(%{input} : tensor<{from}bf16>)
+                outs(%{name}_start : tensor<{to}bf16>) dimensions = [{dimensions}]\n"
+        )
+    };
+    let by_rows = sum("rows", "x", "4x400x", "4x", "1") + &sum("r", "rows", "4x", "", "0");
+    let flat = sum("r", "x", "4x400x", "", "0, 1");
+    assert_passes(check("%x: tensor<4x400xbf16>", "tensor<bf16>", &by_rows, &flat));
+}

@@ -30,8 +30,8 @@ pub(crate) struct Allocation {
 #[derive(Debug)]
 struct Contents {
     bytes: Vec<(u8, State)>,
-    /// The slack of the elements that have any, by their first byte.
-    slack: FxHashMap<usize, f32>,
+    /// The slack, real and waived, of the elements that have any, by their first byte.
+    slack: FxHashMap<usize, (f32, half::bf16)>,
     _charge: Charge,
 }
 
@@ -91,14 +91,14 @@ impl MemRef {
         let contents = self.allocation.contents.borrow();
         let contents = contents.as_ref().ok_or_else(used_after_free)?;
         let range = self.bytes_of(index, contents)?;
-        let slack = contents.slack.get(&range.start).copied().unwrap_or(0.0);
+        let (slack, waived) = contents.slack.get(&range.start).copied().unwrap_or_default();
         let (mut bits, mut state) = (0, State::Defined);
         for &(byte, byte_state) in contents.bytes[range].iter().rev() {
             bits = bits << 8 | u64::from(byte);
             state = state.max(byte_state);
         }
         let bits = if state == State::Defined { bits & mask(self.element.bits()) } else { 0 };
-        Ok(Scalar { bits, slack, state })
+        Ok(Scalar { bits, slack, waived, state })
     }
 
     pub fn store(&self, index: &[i64], element: Scalar) -> Result<()> {
@@ -113,8 +113,8 @@ impl MemRef {
         let mut contents = self.allocation.contents.borrow_mut();
         let contents = contents.as_mut().ok_or_else(used_after_free)?;
         let range = self.bytes_of(index, contents)?;
-        if element.slack > 0.0 {
-            contents.slack.insert(range.start, element.slack);
+        if element.slack > 0.0 || element.waived > half::bf16::ZERO {
+            contents.slack.insert(range.start, (element.slack, element.waived));
         } else if !contents.slack.is_empty() {
             contents.slack.remove(&range.start);
         }

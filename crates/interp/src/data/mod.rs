@@ -10,6 +10,8 @@ pub(crate) mod shape;
 
 use std::rc::Rc;
 
+use half::bf16;
+
 pub(crate) use array::Array;
 pub(crate) use budget::Budget;
 pub(crate) use element::{Element, mask, signed};
@@ -37,15 +39,18 @@ pub(crate) struct Scalar {
     pub bits: u64,
     /// How far a correct compiler's value may lie from this one; see `scalar::slack`.
     pub slack: f32,
+    /// For an exact sum, the slack that it has once it is part of one that is not exact.
+    pub waived: bf16,
     pub state: State,
 }
 
 impl Scalar {
-    pub const UNDEFINED: Self = Self { bits: 0, slack: 0.0, state: State::Undefined };
-    pub const POISON: Self = Self { bits: 0, slack: 0.0, state: State::Poison };
+    pub const UNDEFINED: Self =
+        Self { bits: 0, slack: 0.0, waived: bf16::ZERO, state: State::Undefined };
+    pub const POISON: Self = Self { state: State::Poison, ..Self::UNDEFINED };
 
     pub fn new(bits: u64) -> Self {
-        Self { bits, slack: 0.0, state: State::Defined }
+        Self { bits, state: State::Defined, ..Self::UNDEFINED }
     }
 
     pub fn is_defined(self) -> bool {

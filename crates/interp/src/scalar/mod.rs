@@ -149,7 +149,7 @@ impl ScalarOp {
             (Outcome::Poison, ..) | (_, State::Poison, _) => Scalar::POISON,
             (Outcome::Value(bits), _, Slack::Ignored) => Scalar::new(bits),
             (Outcome::Value(bits), _, Slack::Tracked { terms }) => {
-                Scalar { slack: self.slack(function, operands, bits, terms), ..Scalar::new(bits) }
+                self.with_slack(function, operands, bits, terms)
             }
         })
     }

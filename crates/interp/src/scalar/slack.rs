@@ -4,7 +4,11 @@
 //! some, and every later op passes it on by being tried at both ends of its operands' ranges. A
 //! tolerance thus follows cancellation, and only the elements that earned it get one. Infinite
 //! slack means any value; an integer has that or none.
+//!
+//! Whole numbers of one sign add up to the same in every order, for as long as their total has all
+//! its digits. Such a sum's slack is waived, and comes due only if it goes into an inexact one.
 
+use half::bf16;
 use kerf_ir::{Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -81,6 +85,14 @@ impl Freedom {
         }
     }
 
+    /// Whether whole operands and a whole result make the op exact in every grouping.
+    fn keeps_counts(self, operands: [f64; 3], result: f64) -> bool {
+        match self.accumulator.map(|number| operands[number]) {
+            Some(running) => self.is_sum && (result - running) * running >= 0.0,
+            None => self.is_product || self.is_sum && !self.is_regrouped,
+        }
+    }
+
     /// Whether it depends on the grouping if something overflows, or a product underflows.
     fn may_leave_range(self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> bool {
         if !result.is_finite() && operands.iter().all(|operand| operand.is_finite()) {
@@ -134,16 +146,45 @@ fn depends_on<'m>(value: Value<'m>, roots: &[Value<'m>]) -> bool {
 }
 
 impl ScalarOp {
-    pub(super) fn slack(&self, function: &Function, of: [Scalar; 3], bits: u64, terms: f64) -> f32 {
-        let inherited = self.inherited_slack(function, of, bits);
-        let Element::Float(format) = self.result else { return inherited as f32 };
-        let result = format.decode(bits);
+    /// The result that has these `bits`.
+    pub(super) fn with_slack(
+        &self,
+        function: &Function,
+        of: [Scalar; 3],
+        bits: u64,
+        terms: f64,
+    ) -> Scalar {
+        let Element::Float(format) = self.result else {
+            return Scalar {
+                slack: self.inherited_slack(function, of, bits) as f32,
+                ..Scalar::new(bits)
+            };
+        };
+        let (freedom, result) = (self.freedom, format.decode(bits));
         let values = std::array::from_fn(|number| match self.operands.get(number) {
             Some(Element::Float(format)) => format.decode(of[number].bits),
             _ => 0.0,
         });
-        let is_count = std::array::from_fn(|n| is_exact_count(format, values[n], of[n].slack));
-        let mut slack = inherited + self.own_slack(format, values, is_count, result, terms);
+        let is_exact = freedom.keeps_counts(values, result)
+            && is_count(format, result, 0.0)
+            && (0..3).all(|number| is_count(format, values[number], of[number].slack));
+        let due = of.map(|it| Scalar { slack: it.slack + it.waived.to_f32(), ..it });
+        if is_exact && result != 0.0 {
+            // It has no more terms that are not zero than its own size.
+            let own = if freedom.accumulator.is_some() { terms.min(result.abs()) } else { 0.0 };
+            let own = REGROUPED * format.epsilon() * own * result.abs();
+            let waived = bf16::from_f64(own.max(self.inherited_slack(function, due, bits)));
+            return Scalar { waived, ..Scalar::new(bits) };
+        }
+        let may_join_sums = !is_exact && (freedom.is_regrouped || freedom.is_sum);
+        let mut slack = self.inherited_slack(function, if may_join_sums { due } else { of }, bits);
+        slack += match is_exact {
+            true if freedom.is_regrouped && freedom.is_sum || freedom.ignores_zero_signs => {
+                EITHER_ZERO.into()
+            }
+            true => 0.0,
+            false => self.own_slack(format, values, result, terms),
+        };
         // An operand that may be either zero may be the one that is picked.
         if self.freedom.picks_either_zero
             && result == 0.0
@@ -152,22 +193,16 @@ impl ScalarOp {
             slack = slack.max(EITHER_ZERO.into());
         }
         let may_overflow = result.is_finite() && result.abs() + slack > format.greatest();
-        match slack {
+        let slack = match slack {
             0.0 => 0.0,
             _ if may_overflow => f32::INFINITY,
             _ => (slack as f32).next_up(),
-        }
+        };
+        Scalar { slack, ..Scalar::new(bits) }
     }
 
-    /// What the op itself adds. `is_count` says which operands are [exact counts](is_exact_count).
-    fn own_slack(
-        &self,
-        format: Format,
-        operands: [f64; 3],
-        is_count: [bool; 3],
-        result: f64,
-        terms: f64,
-    ) -> f64 {
+    /// What the op itself adds.
+    fn own_slack(&self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> f64 {
         let freedom = self.freedom;
         let [a, b, _] = operands;
         if freedom.is_regrouped && freedom.may_leave_range(format, operands, result, terms) {
@@ -181,30 +216,17 @@ impl ScalarOp {
             let epsilons = if format.bits() < 16 { 1.0 } else { TRANSCENDENTAL };
             return epsilons * format.epsilon() * result.abs() + format.least_normal();
         }
-        // Counts of one sign add up to the same in every order, for as long as the total is one.
-        let is_exact = is_count == [true; 3]
-            && is_exact_count(format, result, 0.0)
-            && match freedom.accumulator.map(|number| operands[number]) {
-                Some(running) => freedom.is_sum && (result - running) * running >= 0.0,
-                None => freedom.is_product,
-            };
-        if freedom.is_regrouped && !is_exact {
+        if freedom.is_regrouped {
             // In another order, each term may pass through every addition of the sum.
-            let size = match freedom.accumulator {
+            let size = match freedom.accumulator.map(|number| operands[number]) {
                 _ if !freedom.is_sum => result.abs(),
-                Some(number) => {
-                    // The terms that were exact so far have not paid for that yet.
-                    let (running, owed) = (operands[number], f64::from(is_count[number]) * terms);
-                    (1.0 + owed) * running.abs() + terms * (result - running).abs()
-                }
+                Some(running) => running.abs() + terms * (result - running).abs(),
                 None => result.abs() + a.abs() + b.abs(),
             };
             return REGROUPED * format.epsilon() * (size + format.least_normal());
         }
         let zeros_differ = a == 0.0 && b == 0.0 && a.to_bits() != b.to_bits();
-        let is_either = freedom.ignores_zero_signs
-            || freedom.is_regrouped && freedom.is_sum
-            || freedom.picks_either_zero && zeros_differ;
+        let is_either = freedom.ignores_zero_signs || freedom.picks_either_zero && zeros_differ;
         if result == 0.0 && is_either { EITHER_ZERO.into() } else { 0.0 }
     }
 
@@ -260,7 +282,7 @@ impl ScalarOp {
 }
 
 /// Whether a value is a whole number that has all its digits, and no slack but a zero's sign.
-fn is_exact_count(format: Format, value: f64, slack: f32) -> bool {
+fn is_count(format: Format, value: f64, slack: f32) -> bool {
     let is_settled = slack == 0.0 || value == 0.0 && slack < f32::MIN_POSITIVE;
     is_settled && value.fract() == 0.0 && value.abs() < 2.0 / format.epsilon()
 }
