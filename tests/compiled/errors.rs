@@ -170,10 +170,12 @@ fn fusing_keeps_the_check_that_shapes_agree() {
     let ty = "tensor<?x64xf32>";
     let softmax = format!("linalg.softmax dimension(1) ins(%x : {ty}) outs(%x : {ty}) -> {ty}");
     let concat = format!("tensor.concat dim(0) %x, %x : ({ty}, {ty}) -> {ty}");
-    for (first, rows) in [(softmax, 16), (concat, 32)] {
+    let fill = format!("linalg.fill ins(%one : f32) outs(%x : {ty}) -> {ty}");
+    for (first, rows) in [(softmax, 16), (concat, 32), (fill, 16)] {
         for operands in ["%first, %y", "%y, %first"] {
             let source = format!(
                 "func.func @main(%x: {ty}, %y: {ty}) -> {ty} {{
+                    %one = arith.constant 1.0 : f32
                     %first = {first}\n%r = arith.addf {operands} : {ty}\nreturn %r : {ty} }}"
             );
             let function = compile(&source);
