@@ -125,7 +125,5 @@ fn different_inputs_of_one_name_leave_different_reproducers() {
 fn results_are_saved_only_as_what_their_name_says() {
     let scratch = Scratch::with("f.mlir", "func.func @f(%x: i8) -> i8 { return %x : i8 }");
     scratch.kerf(&["run", "f.mlir", "--input=1", "--output=y.npz"]).fails(2, ".npy");
-    assert!(
-        scratch.kerf(&["run", "f.mlir", "--input=1", "--output=-"]).succeeds().contains("NUMPY")
-    );
+    scratch.kerf(&["run", "f.mlir", "--input=1", "--output=-"]).fails(2, "name a file");
 }

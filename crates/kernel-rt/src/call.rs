@@ -34,8 +34,6 @@ pub(crate) struct Ledger {
     held: HashMap<usize, Detached>,
     /// By result number.
     offers: Vec<Option<*mut [u8]>>,
-    allocated_bytes: u64,
-    allocations: u64,
 }
 
 // SAFETY: offered memory is not tied to a thread.
@@ -84,16 +82,6 @@ impl<'a> Call<'a> {
         lock(&self.ledger).held.remove(&buffer.addr())
     }
 
-    /// The sum of the requests that the heap met. Offered buffers don't count.
-    pub fn allocated_bytes(&self) -> u64 {
-        lock(&self.ledger).allocated_bytes
-    }
-
-    /// The number of requests that the heap met.
-    pub fn allocations(&self) -> u64 {
-        lock(&self.ledger).allocations
-    }
-
     pub(crate) fn allocate(&self, bytes: usize, result: Option<usize>) -> Option<*mut u8> {
         let mut ledger = lock(&self.ledger);
         ledger.held.try_reserve(1).ok()?;
@@ -104,8 +92,7 @@ impl<'a> Call<'a> {
         let buffer = Buffer::new(heap.allocate(bytes)?, bytes, heap);
         let pointer = buffer.as_ptr();
         ledger.held.insert(pointer.addr(), Detached::Allocated(buffer));
-        ledger.allocated_bytes += bytes as u64;
-        ledger.allocations += 1;
+
         Some(pointer)
     }
 
@@ -132,7 +119,7 @@ impl Drop for Call<'_> {
         let Ledger { mut held, mut offers, .. } = std::mem::take(&mut *lock(&self.ledger));
         held.clear();
         offers.clear();
-        lock(&self.program.spare_ledgers).push(Ledger { held, offers, ..Ledger::default() });
+        lock(&self.program.spare_ledgers).push(Ledger { held, offers });
         self.program.heap.finish_call();
     }
 }

@@ -6,6 +6,7 @@
 
 use std::num::NonZero;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Arc, OnceLock};
@@ -108,7 +109,7 @@ impl Drop for ThreadPool {
             }
             worker.mailbox.0.store(STOP, Release);
             worker.thread.thread().unpark();
-            // A worker that panicked has already said so.
+
             let _ = worker.thread.join();
         }
     }
@@ -136,7 +137,11 @@ fn serve(mailbox: &AtomicUsize, index: usize) {
             STOP => return,
             job if mailbox.compare_exchange(job, job | TAKEN, Acquire, Relaxed).is_ok() => {
                 // SAFETY: the `Posting` keeps the job alive while the mailbox says that it is taken.
-                unsafe { &*std::ptr::with_exposed_provenance::<Job>(job) }.work(index);
+                let job = unsafe { &*std::ptr::with_exposed_provenance::<Job>(job) };
+                // The caller would wait forever for a worker that has unwound.
+                if catch_unwind(AssertUnwindSafe(|| job.work(index))).is_err() {
+                    std::process::abort();
+                }
                 mailbox.store(IDLE, Release);
             }
             _ => {}

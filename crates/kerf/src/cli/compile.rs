@@ -80,8 +80,10 @@ fn write_library(arguments: &Arguments, path: &Path) -> Result<(), Failure> {
 
 /// The user names only the library, and so has not agreed to lose a header beside it.
 fn is_users_own(header: &Path) -> bool {
-    let text = header.is_file().then(|| std::fs::read(header).ok()).flatten().unwrap_or_default();
-    !text.is_empty() && !String::from_utf8_lossy(&text).contains("\n#ifndef KERF_BUNDLE_")
+    let is_generated = |text: Vec<u8>| {
+        text.is_empty() || String::from_utf8_lossy(&text).contains("\n#ifndef KERF_BUNDLE_")
+    };
+    header.is_file() && !std::fs::read(header).is_ok_and(is_generated)
 }
 
 /// The file's stem, made into a C identifier.

@@ -48,7 +48,7 @@ enum Engine {
 fn npy_path(path: PathBuf) -> Result<PathBuf, &'static str> {
     match path.extension().and_then(|extension| extension.to_str()) {
         Some("npz" | "safetensors") => Err("each result is saved as a .npy file"),
-        _ if path == Path::new("-") => Ok("/dev/stdout".into()),
+        _ if path == Path::new("-") => Err("name a file, a pipe or a device"),
         _ => Ok(path),
     }
 }

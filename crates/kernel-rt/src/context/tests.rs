@@ -37,7 +37,7 @@ fn empty_requests_succeed_and_impossible_ones_give_null() {
     assert!(!allocate(0).is_null());
     assert_eq!(allocate(1).addr() % 64, 0);
     assert!([4 << 40, i64::MAX, -1].into_iter().all(|bytes| allocate(bytes).is_null()));
-    assert_eq!((call.allocations(), call.allocated_bytes()), (2, 1));
+    assert_eq!(program.heap_stats().system_allocations, 2);
 }
 
 #[test]

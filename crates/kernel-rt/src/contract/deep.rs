@@ -1,6 +1,6 @@
 //! Long sums into a result too small to divide among threads: the depth is divided in its place.
 //!
-//! The parts follow from the shape alone and are added in order, so a single thread does the same.
+//! The parts don't depend on the threads and are added in order, so a single thread does the same.
 
 use super::axes::OUT;
 use super::element::Accumulator;

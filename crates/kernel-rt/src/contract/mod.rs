@@ -10,8 +10,9 @@
 //! | depth | matrix-vector and dot products | [`dot`] |
 //! | batch | depthwise convolutions | [`lanewise`] |
 //!
-//! The order in which an element's terms are added follows from the shape, the strides and the
-//! instruction set. It never depends on the threads, even where [`deep`] has them share one sum.
+//! The order in which an element's terms are added follows from the shape, strides, kinds,
+//! instruction set and which operands are constant. It never depends on the threads, even where
+//! [`deep`] has them share one sum.
 
 mod axes;
 mod blocked;

@@ -1,4 +1,4 @@
-//! One product at a time, for nests that are empty, write an element twice or are very deep.
+//! One product at a time, for nests that are empty, write an element twice or have too many loops.
 
 use super::element::{Accumulator, Source, WithSource};
 use super::problem::Operand;

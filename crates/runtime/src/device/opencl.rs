@@ -10,7 +10,6 @@ use opencl3::context::Context;
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, get_all_devices,
 };
-use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
 
@@ -36,10 +35,6 @@ fn failure(message: impl Display) -> Error {
     Error::Device { device: "OpenCL".to_owned(), message: message.to_string() }
 }
 
-fn failed(error: ClError) -> Error {
-    failure(error)
-}
-
 impl OpenCl {
     /// Opens a device, counting through all platforms from 0.
     pub fn open(number: u32) -> Result<Self> {
@@ -53,18 +48,18 @@ impl OpenCl {
             failure(format_args!("expected a device below {}, found {number}", devices.len()))
         })?;
         let device = opencl3::device::Device::new(*device);
-        let device_type = match device.dev_type().map_err(failed)? {
+        let device_type = match device.dev_type().map_err(failure)? {
             bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceType::Cpu,
             bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceType::Gpu,
             _ => DeviceType::Npu,
         };
         let info = MemoryInfo {
-            name: format!("OpenCL {}", device.name().map_err(failed)?).into(),
+            name: format!("OpenCL {}", device.name().map_err(failure)?).into(),
             device: Device { device_type, pinned: false, number },
             ..MemoryInfo::CPU
         };
-        let context = Context::from_device(&device).map_err(failed)?;
-        let queue = CommandQueue::create_default(&context, 0).map_err(failed)?;
+        let context = Context::from_device(&device).map_err(failure)?;
+        let queue = CommandQueue::create_default(&context, 0).map_err(failure)?;
         Ok(Self { info, buffers: Mutex::default(), queue, context })
     }
 
@@ -91,7 +86,7 @@ impl OpenCl {
         if !bytes.is_empty() {
             // SAFETY: the call blocks until it is done with `bytes`, and checks the buffer's size.
             unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }
-                .map_err(failed)?;
+                .map_err(failure)?;
         }
         Ok(())
     }
@@ -107,7 +102,7 @@ impl OpenCl {
         // SAFETY: no host memory is involved.
         let mut buffer =
             unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, len, ptr::null_mut()) }
-                .map_err(failed)?;
+                .map_err(failure)?;
         self.write(&mut buffer, bytes)?;
         let mut buffers = self.buffers();
         buffers.issued += 1;
@@ -122,7 +117,7 @@ impl OpenCl {
         if !bytes.is_empty() {
             // SAFETY: the call blocks until it is done with `bytes`, and the buffer is long enough.
             unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, bytes, &[]) }
-                .map_err(failed)?;
+                .map_err(failure)?;
         }
         Ok(location)
     }

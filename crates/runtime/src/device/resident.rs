@@ -180,6 +180,14 @@ impl<'a> DeviceView<'a> {
 
     /// How far into the owner's location element zero lies.
     pub fn byte_offset(&self) -> Result<usize> {
+        if self.layout.is_empty() {
+            return Ok(0);
+        }
+        crate::error::ensure!(
+            !self.layout.raw().high_nibble,
+            "a first element at a byte's start",
+            "a high nibble"
+        );
         Ok(self.layout.as_ptr().addr() - self.owner.host.raw_bytes()?.as_ptr().addr())
     }
 

@@ -19,10 +19,8 @@ impl Replacement {
     /// `None` for a device, a pipe or an open descriptor, which can only be written to.
     pub fn of(path: &Path) -> io::Result<Option<Self>> {
         let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(fs::Metadata::is_dir)
-            || path.as_os_str().as_encoded_bytes().ends_with(b"/")
-        {
-            return Err(io::Error::new(io::ErrorKind::IsADirectory, "it names a folder"));
+        if existing.as_ref().is_some_and(fs::Metadata::is_dir) {
+            return Err(names_a_folder());
         }
         if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             return Ok(None);
@@ -56,6 +54,10 @@ impl Replacement {
     }
 }
 
+fn names_a_folder() -> io::Error {
+    io::Error::new(io::ErrorKind::IsADirectory, "it names a folder")
+}
+
 /// A temporary file in the folder of `target`, with its permissions.
 fn beside(target: &Path) -> io::Result<NamedTempFile> {
     let folder = target.parent().ok_or(io::ErrorKind::InvalidFilename)?;
@@ -71,8 +73,12 @@ fn beside(target: &Path) -> io::Result<NamedTempFile> {
 /// The real path of a file that may not exist yet; `None` for an open descriptor, such as
 /// `/dev/stdout` redirected to a file.
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
-    let mut path = std::path::absolute(path)?;
+    let mut path = Path::new(".").join(path);
     for _ in 0..MAX_LINKS {
+        let text = path.as_os_str().as_encoded_bytes();
+        if text.ends_with(b"/") || text.ends_with(b"/.") {
+            return Err(names_a_folder());
+        }
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return Err(io::ErrorKind::InvalidFilename.into());
         };

@@ -102,8 +102,11 @@ impl TensorRef {
             move |value| Ok::<_, Error>(kind.decode(kind.encode(Number::Float(value))?).to_f64());
         let inside =
             move |value: f64| rounded(value).is_ok_and(|value| (low..high).contains(&value));
-        // If any value of the kind is in range, then so is the one nearest to `low` or the middle.
-        let fallback = [low, low.midpoint(high)].into_iter().find(|&value| inside(value));
+        // Of a wide kind, the value nearest to `low` or to the middle is in range if any is.
+        let codes = if kind.bits() <= 16 { 0..1 << kind.bits() } else { 0..0 };
+        let every_value = codes.map(|code| kind.decode(code).to_f64());
+        let mut candidates = [low, low.midpoint(high)].into_iter().chain(every_value);
+        let fallback = candidates.find(|&value| inside(value));
         let Some(fallback) = fallback.filter(|_| low.is_finite() && high.is_finite()) else {
             let expected = format_args!("a finite range that holds a value of {kind}");
             return Err(Error::invalid(expected, format_args!("[{low}, {high})")));

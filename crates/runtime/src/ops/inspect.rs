@@ -42,11 +42,12 @@ impl TensorRef {
     }
 
     /// The coordinates of the first least value. NaN counts only where there is nothing else.
+    /// For a kind with two values in a byte, the last coordinate counts values.
     pub fn arg_min(&self) -> Result<Shape> {
         self.arg_extreme(Ordering::Less)
     }
 
-    /// The coordinates of the first greatest value. NaN counts only where there is nothing else.
+    /// Like [`arg_min`](Self::arg_min), for the first greatest value.
     pub fn arg_max(&self) -> Result<Shape> {
         self.arg_extreme(Ordering::Greater)
     }

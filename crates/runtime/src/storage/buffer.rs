@@ -86,13 +86,13 @@ impl Buffer {
         Self { start, len, owner: Owner::Deleter(Box::new(deleter)) }
     }
 
-    /// Undoes [`adopt`](Self::adopt): the caller must now free the block. A buffer that doesn't
-    /// come from an [`Allocator`] comes back as the error.
+    /// Undoes [`adopt`](Self::adopt): the caller must now free the block. A buffer that is empty,
+    /// or doesn't come from an [`Allocator`], comes back as the error.
     #[allow(clippy::type_complexity, reason = "the parts are the arguments of `adopt`")]
     pub fn into_raw_parts(self) -> Result<(NonNull<u8>, usize, Arc<dyn Allocator>), Self> {
         let mut this = ManuallyDrop::new(self);
         match mem::take(&mut this.owner) {
-            Owner::Allocator(allocator) => Ok((this.start, this.len, allocator)),
+            Owner::Allocator(allocator) if this.len > 0 => Ok((this.start, this.len, allocator)),
             owner => Err(Self { start: this.start, len: this.len, owner }),
         }
     }

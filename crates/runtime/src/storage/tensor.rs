@@ -4,7 +4,7 @@ use std::mem;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use crate::error::{enough_bytes, ensure, same_length, same_shape};
+use crate::error::{enough_bytes, same_length, same_shape};
 use crate::view::{Raw, bytes_of};
 use crate::{
     Allocator, Buffer, Element, ElementKind, Error, MemoryInfo, Result, TensorRef, TensorType,
@@ -188,14 +188,6 @@ impl Tensor {
     fn string_slots(&self) -> impl Iterator<Item = *mut String> {
         let positions = (self.kind() == ElementKind::String).then(|| self.raw.positions());
         positions.into_iter().flatten().map(|position| self.raw.address(position).cast())
-    }
-}
-
-impl TensorType {
-    pub(crate) fn require_count(&self, found: usize) -> Result<()> {
-        let (count, shape) = (self.len(), self.shape());
-        ensure!(count == found, "{count} elements for shape {shape:?}", "{found}");
-        Ok(())
     }
 }
 

@@ -109,6 +109,7 @@ impl ElementKind {
     }
 
     /// The bits that store a value. Floats round to nearest even, and FP8 and FP4 saturate.
+    /// `f8e8m0` rounds ties up, and has no negative values.
     /// Integers and codes truncate, and fail out of range. Any value but zero is a true bool.
     pub fn encode(self, value: Number) -> Result<u64> {
         let out_of_range = || Error::Range { kind: self, value: value.to_string() };

@@ -56,6 +56,12 @@ impl TensorType {
         Ok(ty)
     }
 
+    pub(crate) fn require_count(&self, found: usize) -> Result<()> {
+        let (count, shape) = (self.len(), self.shape());
+        ensure!(count == found, "{count} elements for shape {shape:?}", "{found}");
+        Ok(())
+    }
+
     fn check_kind(&self) -> Result<()> {
         let (kind, shape) = (self.kind, self.shape());
         if kind.is_quantized() {

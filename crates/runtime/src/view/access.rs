@@ -144,16 +144,17 @@ impl TensorRef {
         self.fill_bits_with(&mut || Ok(bits.next().unwrap_or(0)))
     }
 
-    /// The bytes of the elements, if they are contiguous.
+    /// The bytes of the elements, if they are contiguous. After an odd number of 4-bit elements,
+    /// the last nibble is none of them.
     pub fn as_bytes(&self) -> Result<&[u8]> {
         let len = self.raw().whole_bytes()?;
         // SAFETY: these bytes are the borrowed elements.
         Ok(unsafe { slice::from_raw_parts(self.as_ptr(), len) })
     }
 
-    /// The bytes of the elements to write, if they are contiguous.
+    /// The bytes of the elements to write, if they are contiguous and fill those bytes.
     pub fn as_bytes_mut(&mut self) -> Result<&mut [u8]> {
-        let len = self.raw().whole_bytes()?;
+        let len = self.raw().own_bytes()?;
         // SAFETY: these bytes are the exclusively borrowed elements, for which any bits are valid.
         Ok(unsafe { slice::from_raw_parts_mut(self.as_mut_ptr(), len) })
     }

@@ -144,13 +144,12 @@ impl Raw {
 
     pub fn reinterpret(&self, ty: TensorType, byte_offset: usize) -> Result<Self> {
         ty.kind().require_plain_data()?;
-        let len = self.whole_bytes()?;
+        let len = self.own_bytes()?;
         enough_bytes(byte_offset.saturating_add(ty.span_in_bytes()), len)?;
-        let lowest = Self::at(ty, self.address(0).wrapping_add(byte_offset), true)?;
-        Ok(lowest.moved(lowest.ty.origin() as isize, lowest.ty.clone()))
+        Self::from_lowest(ty, self.address(0).wrapping_add(byte_offset), true)
     }
 
-    /// The number of bytes from element zero on that hold the elements in order, and nothing else.
+    /// The number of bytes from element zero on that hold the elements in order.
     pub fn whole_bytes(&self) -> Result<usize> {
         let ty = &self.ty;
         ty.kind().require_plain_data()?;
@@ -162,6 +161,17 @@ impl Raw {
             ty.strides()
         );
         Ok(ty.dense_size_in_bytes())
+    }
+
+    /// The same, unless the last byte also holds a 4-bit element that is not one of these.
+    pub fn own_bytes(&self) -> Result<usize> {
+        let (kind, len) = (self.ty.kind(), self.ty.len());
+        ensure!(
+            !kind.is_sub_byte() || len % 2 == 0,
+            "elements that fill whole bytes",
+            "{len} of {kind}"
+        );
+        self.whole_bytes()
     }
 
     fn with_layout(&self, shape: &[usize], strides: &[isize]) -> Result<Self> {

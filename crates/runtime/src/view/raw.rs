@@ -41,7 +41,12 @@ impl Raw {
     /// Elements that lie in `len` bytes, the lowest of them at `start`.
     pub fn within(ty: TensorType, start: NonNull<u8>, len: usize, writable: bool) -> Result<Self> {
         enough_bytes(ty.span_in_bytes(), len)?;
-        let lowest = Self::at(ty, start.as_ptr(), writable)?;
+        Self::from_lowest(ty, start.as_ptr(), writable)
+    }
+
+    /// Elements of which the lowest is at `start`.
+    pub fn from_lowest(ty: TensorType, start: *mut u8, writable: bool) -> Result<Self> {
+        let lowest = Self::at(ty, start, writable)?;
         Ok(lowest.moved(lowest.ty.origin() as isize, lowest.ty.clone()))
     }
 

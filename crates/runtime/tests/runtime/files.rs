@@ -112,6 +112,7 @@ fn a_failed_write_changes_no_file() {
     for (last, message) in [
         (&*folder.path().join("no/such"), "no/such: No such file"),
         (folder.path(), "names a folder"),
+        (&folder.path().join("absent/."), "names a folder"),
         (&folder.path().join("./kept"), "this one twice"),
         (&folder.path().join("x".repeat(300)), "too long"),
         (Path::new("/dev/full"), "/dev/full: No space left"),

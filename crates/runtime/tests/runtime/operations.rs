@@ -215,3 +215,10 @@ fn comparison_reports_the_worst_errors() {
     let words = padded("2x1xu16=1,513", "uint16<2:4 x 1>");
     assert_eq!(words.differing_bytes(&tensor("2x1xu16=0,256")).unwrap(), 3);
 }
+
+#[test]
+fn a_range_that_holds_one_value_gives_that() {
+    let mut halves = tensor("2xf16=0");
+    halves.randomize(65_480.0, 1e6, &mut kerf_runtime::Generator::new(1)).unwrap();
+    assert_eq!(halves.to_vec::<kerf_runtime::f16>().unwrap(), [kerf_runtime::f16::MAX; 2]);
+}

@@ -234,3 +234,11 @@ fn bytes_can_be_read_as_another_type() {
     fails(floats.view().reinterpret(ty("2xf32"), 8), "expected 16 bytes, found 12");
     fails(floats.view().bitcast(&ty("u8")), "32 bits");
 }
+
+#[test]
+fn a_view_of_nibbles_cannot_write_its_neighbour() {
+    let mut owner = tensor("4xi4=1,2,3,4");
+    fails(owner.view_mut().narrow(0, 0, 3).unwrap().as_bytes_mut(), "fill whole bytes");
+    owner.view_mut().narrow(0, 0, 2).unwrap().as_bytes_mut().unwrap().fill(0);
+    assert_eq!(owner.as_bytes().unwrap(), [0, 0x43]);
+}
