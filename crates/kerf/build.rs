@@ -28,8 +28,14 @@ fn main() {
 
 /// The system's libstdc++.a, if it has one and MLIR is the system's too: any other may need a newer.
 fn static_cxx_library() -> Option<String> {
-    let prefix = PathBuf::from(env::var_os("MLIR_SYS_220_PREFIX")?).canonicalize().ok()?;
-    let answer = Command::new("cc").arg("-print-file-name=libstdc++.a").output().ok()?;
-    let archive = String::from_utf8(answer.stdout).ok()?.trim_end().to_owned();
+    // Outside a checkout, MLIR is that of the `llvm-config` on the path.
+    let prefix = env::var("MLIR_SYS_220_PREFIX").ok().or_else(|| answer("llvm-config", "--prefix"));
+    let prefix = PathBuf::from(prefix?).canonicalize().ok()?;
+    let archive = answer("cc", "-print-file-name=libstdc++.a")?;
     (prefix.starts_with("/usr/lib") && archive.starts_with("/usr/lib")).then_some(archive)
+}
+
+fn answer(tool: &str, question: &str) -> Option<String> {
+    let output = Command::new(tool).arg(question).output().ok()?;
+    Some(String::from_utf8(output.stdout).ok()?.trim_end().to_owned())
 }
