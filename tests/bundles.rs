@@ -133,6 +133,19 @@ fn the_target_decides_the_instructions() {
 
 #[test]
 #[cfg(target_arch = "x86_64")]
+fn bytes_are_interleaved_without_the_shuffles_that_llvm_hangs_on() {
+    let scratch = Scratch::with("pairs.mlir", include_str!("bundles/interleave.mlir"));
+    let emit = |form| {
+        let line = format!("kerf compile pairs.mlir --target-cpu x86-64-v4 --emit {form}");
+        shell(&scratch, &line).succeeds()
+    };
+    // First, so that the test fails before it would hang.
+    assert!(emit("llvm").contains(r#""min-legal-vector-width"="256""#));
+    assert!(!emit("asm").contains("%zmm"));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
 fn a_bundle_refuses_a_processor_that_lacks_its_features() {
     // No processor has both AVX-512 and AMD's discontinued TBM.
     let (cpu, feature) = if is_x86_feature_detected!("avx512f") {

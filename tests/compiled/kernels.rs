@@ -50,6 +50,7 @@ fn transpositions() {
 #[test]
 fn interleaved_channels() {
     check(I8, (&[100, 3], "j, i"), (&[3, 100], "i, j"));
+    check(I8, (&[2, 20], "j, i"), (&[20, 2], "i, j"));
     check(F32, (&[2, 75], "j, i"), (&[75, 2], "i, j"));
 }
 

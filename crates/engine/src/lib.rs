@@ -4,12 +4,13 @@
 //! |---|---|
 //! | pick the entry function, and set its weights aside | `recipe`, `weights` |
 //! | run the pipeline for the arguments' layouts | `lower` |
-//! | make an object file for a processor | `llvm`, `target` |
+//! | make an object file for a processor | `llvm`, `target`, `byte_vectors` |
 //! | link it into this process | `jit` |
 //! | or into a library with a C interface | `bundle` |
 //! | check arguments, call, and take the results | `signature`, `invoke`, `function` |
 
 mod bundle;
+mod byte_vectors;
 mod function;
 mod invoke;
 mod jit;

@@ -5,10 +5,11 @@ use std::ffi::{CStr, CString, c_char};
 use kerf_ir::{Diagnostic, Module, Result};
 use llvm_sys::core as ir;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
-use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
 use llvm_sys::target_machine::{self as machine, LLVMCodeGenFileType};
 use llvm_sys::transforms::pass_builder as passes;
 
+use crate::byte_vectors;
 use crate::target::Machine;
 
 /// Kernels come vectorized, with their loads placed, so there is little left to do.
@@ -47,6 +48,11 @@ impl LlvmModule {
         self.module
     }
 
+    pub fn functions(&self) -> impl Iterator<Item = LLVMValueRef> {
+        // SAFETY: the module lives while it is borrowed, and only `optimize` removes functions.
+        unsafe { list(ir::LLVMGetFirstFunction(self.module), ir::LLVMGetNextFunction) }
+    }
+
     pub fn optimize(&mut self, machine: &Machine) -> Result<()> {
         // SAFETY: the module is ours alone, and everything made here is freed here.
         unsafe {
@@ -61,6 +67,7 @@ impl LlvmModule {
             let outcome =
                 passes::LLVMRunPasses(self.raw(), PASSES.as_ptr(), machine.raw(), options);
             passes::LLVMDisposePassBuilderOptions(options);
+            self.functions().for_each(|function| byte_vectors::split_if_wide(function));
             check(outcome)
         }
     }
@@ -96,6 +103,20 @@ impl Drop for LlvmModule {
         // SAFETY: the context is ours, and frees its modules.
         unsafe { ir::LLVMContextDispose(self.context) }
     }
+}
+
+/// One of LLVM's linked lists, which end in null.
+///
+/// # Safety
+///
+/// `next` must suit `first`, and the items must live as long as the iterator.
+pub(crate) unsafe fn list<T>(
+    first: *mut T,
+    next: unsafe extern "C" fn(*mut T) -> *mut T,
+) -> impl Iterator<Item = *mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
+    // SAFETY: the caller's promise.
+    std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
 }
 
 pub(crate) fn c_string(text: &str) -> Result<CString> {

@@ -155,15 +155,13 @@ fn export_only(code: &mut LlvmModule, symbol: &str, name: &str) -> Result<()> {
     // SAFETY: the module is ours alone, and each function is one that it lists.
     unsafe {
         let entry = ir::LLVMGetNamedFunction(code.raw(), symbol.as_ptr());
-        let mut function = ir::LLVMGetFirstFunction(code.raw());
-        while !function.is_null() {
+        for function in code.functions() {
             if function == entry {
                 ir::LLVMSetValueName2(function, name.as_ptr().cast(), name.len());
                 ir::LLVMSetVisibility(function, LLVMVisibility::LLVMHiddenVisibility);
             } else if ir::LLVMIsDeclaration(function) == 0 {
                 ir::LLVMSetLinkage(function, LLVMLinkage::LLVMInternalLinkage);
             }
-            function = ir::LLVMGetNextFunction(function);
         }
     }
     Ok(())
