@@ -7,7 +7,7 @@ use kerf_interp::CheckOptions;
 use kerf_ir::{Context, Diagnostic, Module, process};
 use kerf_rewrite::{Pipeline, Step};
 
-use crate::fuzz::{Campaign, Examiner, Finding, IN_PROGRESS, Passing, Score};
+use crate::fuzz::{Campaign, Examiner, Finding, Passing, Score, progress};
 use crate::tool::{self, CRASHED, Failure, Status};
 
 const TRIALS: u32 = 5;
@@ -90,11 +90,7 @@ fn examine_seeds(arguments: &Arguments, examiner: &Examiner) -> Result<Score, Fa
     // A pass's panic is reported as a fault, and would recur on each step of shrinking.
     std::panic::set_hook(Box::new(|_| {}));
     process::on_crash(move |cause| {
-        for seed in IN_PROGRESS.try_lock().iter().flat_map(|seeds| seeds.iter()) {
-            tool::report(format_args!(
-                "in progress: kerf fuzz --max-elements {max_elements} --print {seed}"
-            ));
-        }
+        progress::report_all(max_elements);
         tool::report(format_args!("error: the process {CRASHED} ({cause})"));
     });
     let mut replay = vec!["kerf".to_owned(), "fuzz".to_owned()];

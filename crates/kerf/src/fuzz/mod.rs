@@ -3,6 +3,7 @@
 
 mod compiled;
 mod examine;
+pub(crate) mod progress;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -46,15 +47,13 @@ pub(crate) struct Score {
     evidence: Evidence,
 }
 
-/// The seeds being examined, for the last words of a crash.
-pub(crate) static IN_PROGRESS: Mutex<Vec<u64>> = Mutex::new(Vec::new());
-
 impl Campaign<'_> {
     pub fn run(&self, seeds: Range<u64>, jobs: usize) -> Result<Score, Failure> {
         let evidence = self.folder.clone().map(Evidence::in_folder).unwrap_or_default();
         let score = Mutex::new(Score { seeds, evidence, ..Score::default() });
         std::thread::scope(|scope| {
             let thread = || std::thread::Builder::new().stack_size(STACK_BYTES);
+            let _watching = progress::warn_of_hangs(self.max_elements).map_err(Failure::error)?;
             let workers = (0..jobs).map(|_| thread().spawn_scoped(scope, || self.work(&score)));
             let workers = workers.collect::<Result<Vec<_>, _>>().map_err(Failure::error)?;
             let ended = |_| Err(Failure::error("a worker has panicked"));
@@ -65,10 +64,9 @@ impl Campaign<'_> {
 
     fn work(&self, score: &Mutex<Score>) -> Result<(), Failure> {
         let score = || score.lock().unwrap_or_else(PoisonError::into_inner);
-        let in_progress = || IN_PROGRESS.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             let Some(seed) = score().seeds.next() else { return Ok(()) };
-            in_progress().push(seed);
+            let _in_progress = progress::begin(seed);
             let (name, text) =
                 (format!("seed{seed}.mlir"), kerf_interp::generate(seed, self.max_elements));
             let module = Module::parse(&Context::new(), &name, text)?;
@@ -79,7 +77,6 @@ impl Campaign<'_> {
                 let path = score().evidence.save(&name, &text)?;
                 tool::report(self.explain(path, text, fault)?);
             }
-            in_progress().retain(|&other| other != seed);
         }
     }
 
