@@ -1,0 +1,1 @@
+//! Calls, branches and affine maps keep their meaning on the way in.

@@ -1,0 +1,1 @@
+//! What `tosa` means in the interpreter.
