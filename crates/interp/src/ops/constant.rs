@@ -73,6 +73,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
             Literal::blank(shape.map_or(ty, |shape| ty.with_shape(&shape)), Scalar::POISON)?
         }
         "index.sizeof" => Literal::blank(ty, Scalar::new(64))?,
+        "tosa.const" => Literal::new(ty, op.attribute("values").ok_or_else(|| unknown(op))?)?,
         _ => Literal::new(ty, op.attribute("value").ok_or_else(|| unknown(op))?)?,
     };
     let made = OnceCell::<Data>::new();

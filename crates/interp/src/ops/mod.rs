@@ -13,6 +13,7 @@ mod pack;
 mod quant;
 mod reshape;
 mod tensor;
+mod tosa;
 mod vector;
 mod window;
 
@@ -40,7 +41,7 @@ pub(crate) enum Action {
 }
 
 pub(crate) fn decode<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
-    for ty in op.result_types() {
+    for ty in op.result_types().into_iter().filter(|&ty| tosa::shape_length(ty).is_none()) {
         Element::of(ty)?;
         if ty.is_vector() && ty.to_string().contains('[') {
             return Err(Fault::unsupported("scalable vectors"));
@@ -48,11 +49,12 @@ pub(crate) fn decode<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
     }
     match op.name() {
         "func.return" | "scf.yield" | "scf.condition" | "scf.reduce" | "scf.reduce.return"
-        | "linalg.yield" | "tensor.yield" => Ok(Action::Leave),
+        | "linalg.yield" | "tensor.yield" | "tosa.yield" => Ok(Action::Leave),
         "arith.constant"
         | "index.constant"
         | "index.bool.constant"
         | "index.sizeof"
+        | "tosa.const"
         | "ub.poison" => constant::decode(op),
         "memref.get_global" => constant::global(op, program),
         "func.call" => control::call(op, program),
@@ -82,6 +84,7 @@ pub(crate) fn decode<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
             "memref" | "bufferization" => memref::decode(op),
             "quant" => quant::decode(op),
             "tensor" => tensor::decode(op),
+            "tosa" => tosa::decode(op),
             "vector" => vector::decode(op),
             _ => Err(unknown(op)),
         },

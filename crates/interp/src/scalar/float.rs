@@ -67,6 +67,7 @@ pub(super) fn transcendental(name: &str, number: usize) -> Option<Formula> {
         "asinh" => |a, _, _| libm::asinh(a),
         "acosh" => |a, _, _| libm::acosh(a),
         "atanh" => |a, _, _| libm::atanh(a),
+        "sigmoid" => |a, _, _| (1.0 + (-a).exp()).recip(),
         "erf" => |a, _, _| libm::erf(a),
         "erfc" => |a, _, _| libm::erfc(a),
         _ => return None,

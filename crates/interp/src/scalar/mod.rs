@@ -4,11 +4,13 @@ mod convert;
 mod float;
 mod integer;
 mod slack;
+mod sum;
 
 use kerf_ir::{List, Op};
 
 use self::slack::Freedom;
-pub(crate) use self::slack::{Slack, is_blurred, within_slack};
+pub(crate) use self::slack::{EITHER_ZERO, Slack, is_blurred, within_slack};
+pub(crate) use self::sum::{FloatSum, Real};
 use crate::data::{Element, Scalar, State};
 use crate::fault::{Fault, Result};
 

@@ -21,7 +21,7 @@ const TRANSCENDENTAL: f64 = 8.0;
 /// The error of an op that may be regrouped or fused, in multiples of epsilon times its terms.
 const REGROUPED: f64 = 2.0;
 /// Enough slack to let a zero change its sign.
-const EITHER_ZERO: f32 = f32::from_bits(1);
+pub(crate) const EITHER_ZERO: f32 = f32::from_bits(1);
 
 /// Whether a run works out slack.
 #[derive(Clone, Copy)]
@@ -192,13 +192,7 @@ impl ScalarOp {
         {
             slack = slack.max(EITHER_ZERO.into());
         }
-        let may_overflow = result.is_finite() && result.abs() + slack > format.greatest();
-        let slack = match slack {
-            0.0 => 0.0,
-            _ if may_overflow => f32::INFINITY,
-            _ => (slack as f32).next_up(),
-        };
-        Scalar { slack, ..Scalar::new(bits) }
+        with_bound(format, bits, slack)
     }
 
     /// What the op itself adds.
@@ -281,8 +275,19 @@ impl ScalarOp {
     }
 }
 
+/// A float with this slack, or with any value if the slack reaches past the finite ones.
+pub(super) fn with_bound(format: Format, bits: u64, slack: f64) -> Scalar {
+    let value = format.decode(bits);
+    let slack = match slack {
+        0.0 => 0.0,
+        _ if value.is_finite() && value.abs() + slack > format.greatest() => f32::INFINITY,
+        _ => (slack as f32).next_up(),
+    };
+    Scalar { slack, ..Scalar::new(bits) }
+}
+
 /// Whether a value is a whole number that has all its digits, and no slack but a zero's sign.
-fn is_count(format: Format, value: f64, slack: f32) -> bool {
+pub(super) fn is_count(format: Format, value: f64, slack: f32) -> bool {
     let is_settled = slack == 0.0 || value == 0.0 && slack < f32::MIN_POSITIVE;
     is_settled && value.fract() == 0.0 && value.abs() < 2.0 / format.epsilon()
 }

@@ -90,8 +90,7 @@ fn compiled(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
 }
 
 fn interpreted(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
-    let mut module = arguments.program.read()?;
-    kerf_passes::LEGALIZE.run(&mut module, &[("only-tosa", "true")])?;
+    let module = arguments.program.read()?;
     let function = entry_function(&module, arguments.program.entry.as_deref())?;
     let (parameters, results) = function.signature().unwrap_or_default();
     arguments.check_result_count(results.len())?;

@@ -1,0 +1,85 @@
+//! Reductions along one axis, and `argmax`.
+
+use kerf_ir::Op;
+
+use super::number::{Integer, Kind, Whole};
+use super::order::Extreme;
+use super::sum::{Sum, Term};
+use super::{axis_of, name, pay, tensor};
+use crate::data::{Array, Element, Extents, Format, Scalar};
+use crate::fault::Result;
+use crate::ops::{Action, int, unknown};
+use crate::scalar::{ScalarOp, Signature, Slack};
+
+type Reducer = Box<dyn Fn(&[Scalar], Slack) -> Result<Scalar>>;
+
+pub(super) fn decode(op: Op<'_>) -> Result<Action> {
+    let (axis, reduce, drops_axis) = (int(op, "axis")?, reducer(op)?, op.is("tosa.argmax"));
+    Ok(tensor(move |machine, operands| {
+        let (input, axis) = (operands[0], axis_of(operands[0], axis)?);
+        let mut shape = input.shape.clone();
+        let length = std::mem::replace(&mut shape[axis], 1);
+        pay(machine, &shape, &[length])?;
+        let mut result = Array::from_fn(&shape, machine.budget, |index| {
+            let mut index = Extents::from(index);
+            let row = (0..length).map(|step| {
+                index[axis] = step;
+                input.get(&index)
+            });
+            reduce(&row.collect::<Result<Vec<_>>>()?, machine.slack().over(length as f64))
+        })?;
+        if drops_axis {
+            result.shape.remove(axis);
+        }
+        Ok(result)
+    }))
+}
+
+fn reducer(op: Op<'_>) -> Result<Reducer> {
+    let kind = Kind::of(op.operand(0).ty())?;
+    let extreme = |extreme: Extreme| -> Reducer { Box::new(move |row, _| Ok(extreme.among(row))) };
+    Ok(match (name(op), kind) {
+        ("reduce_max", _) | ("reduce_any", Kind::Int(Integer::BOOL)) => {
+            extreme(Extreme::greatest(op)?)
+        }
+        ("reduce_min", _) | ("reduce_all", Kind::Int(Integer::BOOL)) => {
+            extreme(Extreme::least(op)?)
+        }
+        ("argmax", _) => {
+            let (greatest, ty) = (Extreme::greatest(op)?, Integer::of(op.result(0).ty())?);
+            Box::new(move |row, _| Ok(ty.write(position(greatest, row).fit(ty))))
+        }
+        ("reduce_sum", _) => {
+            let is_bf16 = Format::named("bf16").map(Kind::Float) == Some(kind);
+            let empty = Sum::new(if is_bf16 { Kind::Float(Format::F32) } else { kind });
+            Box::new(move |row, _| {
+                let mut sum = empty;
+                row.iter().try_for_each(|&each| sum.add(Term::of(kind, each)))?;
+                sum.finish(kind)
+            })
+        }
+        ("reduce_product", Kind::Int(ty)) => Box::new(move |row, _| {
+            Ok(ty.write(row.iter().fold(1.into(), |product, &each| product * ty.read(each))))
+        }),
+        ("reduce_product", Kind::Float(format)) => {
+            let signature = Signature::plain("mulf", 2, Element::Float(format));
+            let multiply = ScalarOp::new(&signature)?.reducing();
+            let one = format.encode(1.0).map_or(Scalar::POISON, Scalar::new);
+            Box::new(move |row, slack| {
+                row.iter()
+                    .try_fold(one, |product, &each| multiply.apply_to_pair(product, each, slack))
+            })
+        }
+        _ => return Err(unknown(op)),
+    })
+}
+
+/// Of the first winner.
+fn position(extreme: Extreme, row: &[Scalar]) -> Whole {
+    let better =
+        |best: usize, next: usize| if extreme.beats(row[next], row[best]) { next } else { best };
+    let best = (1..row.len()).fold(0, better);
+    let has_rival =
+        (0..row.len()).any(|other| other != best && extreme.is_close(row[other], row[best]));
+    Whole::derived(best as i128, row).require(!has_rival)
+}
