@@ -52,12 +52,16 @@ impl Compare {
     }
 }
 
-/// Some predicates of `arith.cmpf`, in its numbering. Only `Unordered` holds for a NaN.
+/// Some predicates of `arith.cmpf`, in its numbering. Only the unordered ones hold for a NaN.
 #[derive(Clone, Copy)]
 pub(crate) enum FloatCompare {
     Equal = 1,
     Greater = 2,
+    AtLeast = 3,
     Less = 4,
+    UnorderedOrGreater = 9,
+    UnorderedOrLess = 11,
+    UnorderedOrUnequal = 13,
     Unordered = 14,
 }
 
@@ -76,6 +80,16 @@ pub(crate) fn lanes(ty: Type<'_>) -> Option<usize> {
 /// `element`, in a vector of `ty`'s length if that is one.
 pub(crate) fn vector_like<'m>(ty: Type<'m>, element: Type<'m>) -> Type<'m> {
     lanes(ty).map_or(element, |lanes| Type::vector(lanes, element))
+}
+
+/// The same bits under a type of another signedness or quantization.
+pub(crate) fn relabel<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+    const CAST: &str = "builtin.unrealized_conversion_cast";
+    match value.defined_by(CAST).map(Op::operands).as_deref() {
+        _ if value.ty() == ty => value,
+        Some(&[original]) if original.ty() == ty => original,
+        _ => builder.value(CAST, &[value], ty),
+    }
 }
 
 /// Ops on numbers, or lane by lane on vectors.
@@ -160,6 +174,24 @@ pub(crate) trait Scalars<'m>: Copy {
             AffineOp::CeilDiv => divided("arith.ceildivsi"),
             AffineOp::Mod => a.minus(builder, divided("arith.floordivsi").times(builder, b)),
         }
+    }
+
+    /// An `scf.if` whose branches give one value each, of the same type.
+    fn if_else(
+        self,
+        condition: Value<'m>,
+        yes: impl FnOnce(Builder<'m>) -> Value<'m>,
+        no: impl FnOnce(Builder<'m>) -> Value<'m>,
+    ) -> Value<'m> {
+        // The result's type is only known once a branch is built.
+        let op = self.builder().op("scf.if").operands(&[condition]).results(&[condition.ty()]);
+        let op = op.regions(2).build();
+        let branches = [0, 1].map(|at| Builder::at_end(op.region(at).add_block(&[])));
+        for (branch, value) in branches.into_iter().zip([yes(branches[0]), no(branches[1])]) {
+            branch.op("scf.yield").operands(&[value]).build();
+            op.result(0).set_type(value.ty());
+        }
+        op.result(0)
     }
 
     /// An `scf.for` over `start..end`. Gives the values that `body` carried out of the last trip.

@@ -57,16 +57,6 @@ fn tosa_widens_unsigned_integers_with_zeros() {
 }
 
 #[test]
-fn tosa_refuses_to_order_unsigned_integers() {
-    let source = "func.func @main(%x: tensor<2xui8>) -> tensor<2xui8> {
-        %r = tosa.maximum %x, %x : (tensor<2xui8>, tensor<2xui8>) -> tensor<2xui8>
-        return %r : tensor<2xui8>
-    }";
-    let error = Function::compile(parse(source), &Options::default()).err().unwrap();
-    assert!(error.message().starts_with("`tosa.maximum` can't be compiled with unsigned"));
-}
-
-#[test]
 fn the_extreme_of_infinities_is_infinite_in_tosa() {
     for (op, infinity) in [("reduce_max", "-inf"), ("reduce_min", "inf")] {
         let body =

@@ -10,7 +10,7 @@ use kerf_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::scalar::{Compare, FloatCompare, Scalars};
+use crate::scalar::{Compare, FloatCompare, Scalars, relabel};
 use crate::structured::Generic;
 
 pub(super) fn run(module: &Module) -> Result<()> {
@@ -22,14 +22,31 @@ pub(super) fn run(module: &Module) -> Result<()> {
             casts.push((op, sides.iter().find_map(|side| side.ty().element().quantized())));
         }
     });
+    let mut relabels = Vec::new();
     for op in module.op().descendants() {
         stripper.retype(op);
+        // Lowering `tosa` leaves casts between quantized types and their codes.
+        if op.is("builtin.unrealized_conversion_cast") {
+            relabels.push(op);
+        }
+    }
+    for op in relabels {
+        if op.operands().iter().map(|operand| operand.ty()).eq(op.result_types()) {
+            op.replace_with(&op.operands());
+        }
     }
     for (op, quantized) in casts {
         let quantized = quantized.ok_or_else(|| crate::unsupported(op))?;
         op.replace_with(&[lower(op, &quantized)?]);
     }
     Ok(())
+}
+
+/// The type of the codes of a quantized element type. Any other is its own storage.
+pub(super) fn storage_type<'c>(context: &'c Context, element: Type<'c>) -> Type<'c> {
+    let Some(Quantized { bits, is_signed, .. }) = element.quantized() else { return element };
+    let codes = format!("{}i{bits}", if is_signed { "" } else { "u" });
+    Type::parse(context, &codes).unwrap_or(element)
 }
 
 struct Stripper<'c> {
@@ -64,9 +81,9 @@ impl<'c> Stripper<'c> {
             let [inputs, results]: [Vec<_>; 2] =
                 [inputs, results].map(|all| all.into_iter().map(|each| self.strip(each)).collect());
             Type::function(self.context, &inputs, &results)
-        } else if let Some(Quantized { bits, is_signed, .. }) = ty.element().quantized() {
+        } else if ty.element().quantized().is_some() {
             // By text, which keeps whatever else the type has: rank, layout, encoding.
-            let codes = format!("{}i{bits}", if is_signed { "" } else { "u" });
+            let codes = storage_type(self.context, ty.element()).to_string();
             let text = ty.to_string().replacen(&ty.element().to_string(), &codes, 1);
             Type::parse(self.context, &text).unwrap_or(ty)
         } else {
@@ -134,15 +151,6 @@ fn table<'m>(builder: Builder<'m>, quantized: &Quantized<'m>, numbers: &[f64]) -
         numbers.iter().map(|&each| Attribute::float(quantized.expressed, each)).collect();
     let ty = Type::tensor(&shape, quantized.expressed, None);
     builder.constant(Attribute::dense_of(ty, &numbers).expect("there is a number for each block"))
-}
-
-/// The same bits with another signedness.
-fn relabel<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
-    if value.ty() == ty {
-        value
-    } else {
-        builder.value("builtin.unrealized_conversion_cast", &[value], ty)
-    }
 }
 
 /// `clamp(roundeven(real / scale + zero))`

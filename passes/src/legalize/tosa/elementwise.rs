@@ -1,0 +1,157 @@
+//! The operators that work on one element of each operand.
+
+use kerf_ir::{Attribute, Result, Type, Value};
+
+use super::broadcast::{common_sizes, stretch};
+use super::loops::tabulate;
+use super::number::{Number, accumulator, bits, int_range, is_unsigned};
+use super::operator::{Operator, refined};
+use crate::scalar::FloatCompare;
+
+pub(super) fn lower<'m>(name: &str, op: Operator<'m>) -> Result<Value<'m>> {
+    if op.operand_count() == 0 || op.result_count() != 1 {
+        return Err(op.unsupported());
+    }
+    let ty = op.input_element(0);
+    let unary = |each: &dyn Fn(Number<'m>) -> Number<'m>| broadcast(op, |[x]| each(x));
+    let binary =
+        |each: fn(Number<'m>, Number<'m>) -> Number<'m>| broadcast(op, |[a, b]| each(a, b));
+    let (floats, integers) = (ty.is_float(), !ty.is_float());
+    match name {
+        "add" => binary(|a, b| a + b),
+        "sub" => binary(|a, b| a - b),
+        "mul" => multiply(op),
+        "intdiv" => binary(|a, b| a / b),
+        "maximum" => broadcast(op, |[a, b]| maximum(a, b, op.ignores_nan(ty))),
+        "minimum" => broadcast(op, |[a, b]| minimum(a, b, op.ignores_nan(ty))),
+        "equal" => binary(Number::equals),
+        "greater" => binary(Number::is_greater),
+        "greater_equal" => binary(Number::is_at_least),
+        "select" => broadcast(op, |[condition, yes, no]| condition.select(yes, no)),
+        "cast" => unary(&|x| x),
+        "clamp" => clamp(op),
+        "negate" => negate(op),
+
+        "abs" if floats => unary(&|x| x.apply("math.absf")),
+        "abs" => unary(&|x| if is_unsigned(ty) { x } else { x.max(x.like(0) - x) }),
+        "bitwise_and" | "logical_and" if integers => binary(|a, b| a & b),
+        "bitwise_or" | "logical_or" if integers => binary(|a, b| a | b),
+        "bitwise_xor" | "logical_xor" if integers => binary(|a, b| a ^ b),
+        "bitwise_not" | "logical_not" if integers => unary(&|x| x ^ -1),
+        "clz" if integers => unary(&|x| x.apply("math.ctlz")),
+        "logical_left_shift" if integers => binary(|a, b| a << b.as_shift_of(a)),
+        "logical_right_shift" if integers => {
+            binary(|a, b| a.combine("arith.shrui", b.as_shift_of(a)))
+        }
+        "arithmetic_right_shift" if integers && op.flag("round") => binary(shift_rounding),
+        "arithmetic_right_shift" if integers => binary(|a, b| a >> b.as_shift_of(a)),
+
+        "ceil" | "cos" | "erf" | "exp" | "floor" | "log" | "rsqrt" | "sin" | "tanh" if floats => {
+            unary(&|x| x.apply(&format!("math.{name}")))
+        }
+        "pow" if floats => binary(|a, b| a.combine("math.powf", b)),
+        "reciprocal" if floats => unary(&|x| x.like(1) / x),
+        // In a narrow type, the power would overflow while the result is still above zero.
+        "sigmoid" if floats => unary(&|x| {
+            let x = x.to(accumulator(op.builder, &[ty]));
+            x.like(1) / (x.apply("arith.negf").apply("math.exp") + 1)
+        }),
+
+        _ if name == "custom" || name.starts_with("variable") => Err(op.unsupported()),
+        _ => Err(op.unsupported_type(ty)),
+    }
+}
+
+/// Applies `element` to the first `N` operands, stretched to one shape.
+pub(super) fn broadcast<'m, const N: usize>(
+    op: Operator<'m>,
+    element: impl FnOnce([Number<'m>; N]) -> Number<'m>,
+) -> Result<Value<'m>> {
+    let rank = (0..N).find_map(|operand| refined(op.operand(operand)).ty().rank());
+    let rank = rank.map_or_else(|| op.rank(0), Ok)?;
+    let tensors = (0..N).map(|operand| op.input(operand, rank)).collect::<Result<Vec<_>>>()?;
+    let sizes = common_sizes(op, &tensors);
+    let inputs = tensors.iter().map(|&tensor| stretch(op, tensor, &sizes));
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    Ok(tabulate(op.builder, &inputs, &sizes, op.element(), |each| {
+        element(std::array::from_fn(|operand| each.inputs[operand]))
+    }))
+}
+
+/// The specification's `apply_max`, which gives the first of two zeros.
+pub(super) fn maximum<'m>(a: Number<'m>, b: Number<'m>, ignores_nan: bool) -> Number<'m> {
+    if a.is_float() { pick(a.is_at_least(b), a, b, ignores_nan) } else { a.max(b) }
+}
+
+/// The specification's `apply_min`, which gives the second of two zeros.
+fn minimum<'m>(a: Number<'m>, b: Number<'m>, ignores_nan: bool) -> Number<'m> {
+    if a.is_float() { pick(a.is_less(b), a, b, ignores_nan) } else { a.min(b) }
+}
+
+/// `a` if it wins the comparison, or if a NaN decides for it.
+fn pick<'m>(wins: Number<'m>, a: Number<'m>, b: Number<'m>, ignores_nan: bool) -> Number<'m> {
+    (wins | if ignores_nan { b.is_nan() } else { a.is_nan() }).select(a, b)
+}
+
+/// `value / 2^amount`, with halves rounded up. Adding the half first could overflow.
+fn shift_rounding<'m>(value: Number<'m>, amount: Number<'m>) -> Number<'m> {
+    if bits(value.ty) == 1 {
+        return value;
+    }
+    let amount = amount.as_shift_of(value);
+    (value >> amount) + (((value << 1) >> amount) & 1)
+}
+
+fn multiply(op: Operator<'_>) -> Result<Value<'_>> {
+    let ty = op.element();
+    match op.scalar_unless_zero(2)?.filter(|_| !ty.is_float()) {
+        None => broadcast(op, |[a, b]| a.to(ty) * b),
+        Some(shift) => broadcast(op, |[a, b]| {
+            let wide = Type::int(op.context(), 64);
+            let product = a.to(wide) * b;
+            let product = product.read_as(if is_unsigned(a.ty) { op.unsigned(wide) } else { wide });
+            shift_rounding(product, product.like(shift))
+        }),
+    }
+}
+
+fn negate(op: Operator<'_>) -> Result<Value<'_>> {
+    let ty = op.element();
+    let zero_points = [op.zero_point(1, op.input_element(0))?, op.zero_point(2, ty)?];
+    broadcast(op, |[x]| match () {
+        () if x.is_float() => x.apply("arith.negf"),
+        () if bits(ty) >= 32 && is_unsigned(ty) => x.like(0),
+        () if bits(ty) >= 32 => x.like(0) - x,
+        () => {
+            let x = x.to(Type::int(op.context(), 32));
+            zero_points
+                .into_iter()
+                .flatten()
+                .fold(x.like(0) - x, |sum, zero| sum + zero)
+                .saturate(ty)
+        }
+    })
+}
+
+fn clamp(op: Operator<'_>) -> Result<Value<'_>> {
+    let ty = op.input_element(0);
+    let bounds = ["min_val", "max_val"].map(|name| op.attribute(name));
+    if let [Some(low), Some(high)] = bounds.map(|bound| bound.and_then(Attribute::as_float)) {
+        // No bound is NaN, so each comparison can say what becomes of one.
+        let below =
+            if op.ignores_nan(ty) { FloatCompare::UnorderedOrLess } else { FloatCompare::Less };
+        return broadcast(op, |[x]| {
+            let x = x.compare_floats(below, low).select(x.like(low), x);
+            x.is_at_least(high).select(x.like(high), x)
+        });
+    }
+    let [Some(low), Some(high)] = bounds.map(|bound| bound.and_then(Attribute::as_int)) else {
+        return Err(op.unsupported_type(ty));
+    };
+    // The attributes of a quantized type are signless, whatever its codes are.
+    let above_least = |bound: i64| (i128::from(bound) - int_range(ty).0).rem_euclid(1 << bits(ty));
+    if above_least(low) > above_least(high) {
+        return Err(op.error("`min_val` is greater than `max_val`"));
+    }
+    broadcast(op, |[x]| x.max(low).min(high))
+}
