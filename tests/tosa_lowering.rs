@@ -312,9 +312,9 @@ fn quantized_tensors_are_their_codes() {
         !w = tensor<1x2x1x!quant.uniform<i8:f32, 0.25>>
         func.func @main(%x: !x) -> (tensor<1x1x1xi32>, !x) {
           %w = "tosa.const"() {values = dense<[[[1], [-2]]]> : tensor<1x2x1xi8>} : () -> !w
-          %middle = "tosa.const"() {values = dense<-128> : tensor<1xi8>} : () -> tensor<1xi8>
+          %middle = "tosa.const"() {values = dense<128> : tensor<1xui8>} : () -> tensor<1xui8>
           %zero = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
-          %sum = tosa.matmul %x, %w, %middle, %zero : (!x, !w, tensor<1xi8>, tensor<1xi8>) -> tensor<1x1x1xi32>
+          %sum = tosa.matmul %x, %w, %middle, %zero : (!x, !w, tensor<1xui8>, tensor<1xi8>) -> tensor<1x1x1xi32>
           %clamped = tosa.clamp %x {min_val = 128 : ui8, max_val = 200 : ui8} : (!x) -> !x
           return %sum, %clamped : tensor<1x1x1xi32>, !x
         }"#;
