@@ -5,6 +5,7 @@ use std::path::Path;
 
 use mlir_sys::{MlirModule, MlirOperation};
 
+use crate::affine::respell;
 use crate::ffi::string_ref;
 use crate::nesting::{Brackets, MAX_DEPTH};
 use crate::{Context, Diagnostic, Location, Module, Position, Result, Source, limits};
@@ -38,16 +39,7 @@ impl Module {
     pub fn load(context: &Context, source: &Source, options: &ParseOptions) -> Result<Self> {
         context.assert_exclusive();
         context.sources().insert(source.name().to_owned(), source.clone());
-        let module = match (&options.part, source.terminated()) {
-            (None, Some(text)) => parse_text(context, source, text, 0, options.single_op),
-            (None, None) if !options.single_op => parse_in_place(context, source),
-            (part, _) => {
-                let part = part.clone().unwrap_or(0..source.size());
-                let mut text = source.read(part.clone())?.into_owned();
-                text.push(0);
-                parse_text(context, source, &text, part.start, options.single_op)
-            }
-        };
+        let module = parse(context, source, options);
         let module = module.and_then(|module| limits::check(&module).map(|()| module));
         let module = module.map_err(|error| context.with_source_lines(explained(error, source)));
         if source.terminated().is_some() && source.size() > MAX_KEPT_BYTES {
@@ -57,14 +49,47 @@ impl Module {
     }
 }
 
+fn parse(context: &Context, source: &Source, options: &ParseOptions) -> Result<Module> {
+    let part = options.part.clone().unwrap_or(0..source.size());
+    let respelled = screen(context, source, part.clone())?;
+    let mut text = match (respelled, &options.part, source.terminated()) {
+        (Some(text), ..) => text,
+        (None, None, Some(text)) => return parse_text(context, source, text, 0, options.single_op),
+        (None, None, None) if !options.single_op => return parse_in_place(context, source),
+        _ => source.read(part.clone())?.into_owned(),
+    };
+    text.push(0);
+    parse_text(context, source, &text, part.start, options.single_op)
+}
+
+/// Looks for what MLIR's parser would crash on or get wrong. Gives another text to parse, if
+/// there is one that it gets right.
+fn screen(context: &Context, source: &Source, part: Range<usize>) -> Result<Option<Vec<u8>>> {
+    let (mut brackets, mut divides) = (Brackets::default(), false);
+    source.scan(part.clone(), |offset, block| {
+        divides = divides || respell::may_divide(block, source.is_bytecode());
+        match source.is_bytecode() {
+            true => Ok(()),
+            false => brackets.scan(block).map_err(|at| too_deep(source.position(offset + at))),
+        }
+    })?;
+    if !divides {
+        return Ok(None);
+    }
+    let bytes = source.read(part.clone())?;
+    match source.is_bytecode() {
+        true => respell::check_bytecode(context, &bytes)
+            .map(|()| None)
+            .map_err(|refusal| Diagnostic::error(refusal.message)),
+        false => respell::respell(context, &bytes).map_err(|refusal| {
+            Diagnostic::error(refusal.message)
+                .at(Some(source.position(part.start + refusal.offset)))
+        }),
+    }
+}
+
 /// Lets MLIR map the file, which also gives locations the right name at no cost.
 fn parse_in_place(context: &Context, source: &Source) -> Result<Module> {
-    if !source.is_bytecode() {
-        let mut brackets = Brackets::default();
-        source.scan(|offset, block| {
-            brackets.scan(block).map_err(|at| too_deep(source.position(offset + at)))
-        })?;
-    }
     let module = mlir!(mlirModuleCreateParseFromFile(context.raw(), string_ref(source.name())));
     adopt(context, operation(module))
 }
@@ -78,9 +103,6 @@ fn parse_text(
     single_op: bool,
 ) -> Result<Module> {
     let text = &terminated[..terminated.len() - 1];
-    if !source.is_bytecode() {
-        Brackets::default().scan(text).map_err(|at| too_deep(source.position(offset + at)))?;
-    }
     let root = match single_op {
         true => {
             mlir!(mlirOperationCreateParse(context.raw(), string_ref(text), string_ref(UNNAMED)))

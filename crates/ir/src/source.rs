@@ -147,24 +147,32 @@ impl Source {
         }
     }
 
-    /// Shows `visit` all the bytes a block at a time, each with its offset, until it fails.
-    pub(crate) fn scan(&self, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
-        if let Some(bytes) = self.terminated() {
-            return visit(0, &bytes[..self.size()]);
+    /// Shows `visit` some of the bytes a block at a time, each with its offset, until it fails.
+    /// No block ends inside a keyword.
+    pub(crate) fn scan(
+        &self,
+        range: Range<usize>,
+        mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut offset, end) = (range.start, range.end.min(self.size()));
+        if self.terminated().is_some() {
+            return visit(offset, &self.read(range)?);
         }
         let failed = |error| unreadable(self.name(), &error);
         let file = File::open(self.name()).map_err(failed)?;
-        let mut block = vec![0; self.size().min(1 << 17)];
-        let mut offset = 0;
-        loop {
-            match file.read_at(&mut block, offset as u64).map_err(failed)? {
-                0 => return Ok(()),
-                count => {
-                    visit(offset, &block[..count])?;
-                    offset += count;
-                }
+        let mut buffer = vec![0; range.len().min(1 << 17)];
+        while offset < end {
+            let length = buffer.len().min(end - offset);
+            let mut block = &mut buffer[..length];
+            file.read_exact_at(block, offset as u64).map_err(failed)?;
+            let gap = || block.iter().rposition(|byte| !byte.is_ascii_lowercase());
+            if let Some(last) = (offset + length < end).then(gap).flatten() {
+                block = &mut block[..=last];
             }
+            visit(offset, block)?;
+            offset += block.len();
         }
+        Ok(())
     }
 
     /// Where a line of text lies, without its line feed. Lines count from 1.
@@ -178,7 +186,7 @@ impl Source {
         self.0.line_starts.get_or_init(|| {
             let mut starts = vec![0];
             // A file that has gone has no more lines to find.
-            let _ = self.scan(|offset, block| {
+            let _ = self.scan(0..self.size(), |offset, block| {
                 starts.extend(memchr::memchr_iter(b'\n', block).map(|at| offset + at + 1));
                 Ok(())
             });
