@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod bufferize;
+mod call_graph;
 pub mod canonicalize;
 mod contraction;
 mod decompose;
@@ -24,6 +25,8 @@ pub mod to_llvm;
 
 use kerf_rewrite::Pass;
 
+#[doc(hidden)]
+pub use self::call_graph::CallGraph;
 pub use self::stages::*;
 use self::support::{inline, only_block, shapes_agree, unsupported};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kerf_ir::{Attribute, Builder, Diagnostic, Module, Op, Position, Result, Type};
+use kerf_ir::{Attribute, Diagnostic, Module, Op, Position, Result, Type};
 use kerf_passes::{marks, to_llvm};
 use kerf_rewrite::Statistics;
 use kerf_runtime::Buffer;
@@ -60,13 +60,17 @@ pub(crate) fn lower(
     arguments: &[Passing],
     settings: &Settings,
 ) -> Result<Lowered> {
-    specialize(entry_function(&module, Some(&recipe.entry))?, arguments);
+    let entry = entry_function(&module, Some(&recipe.entry))?;
+    // The recipe is legalized already, but calls that stayed may have waited for these ranks.
+    let gains_ranks =
+        entry.body().arguments().iter().any(|argument| argument.ty().is_unranked_tensor());
+    specialize(entry, arguments);
     let (vector_bytes, profile) = (settings.vector_bytes.to_string(), settings.profile.to_string());
     let (mut statistics, mut result_ranks) = (Statistics::new(), Vec::new());
     for stage in kerf_passes::PIPELINE
         .stages()
         .into_iter()
-        .filter(|stage| stage.name() != kerf_passes::LEGALIZE.name())
+        .filter(|stage| gains_ranks || stage.name() != kerf_passes::LEGALIZE.name())
     {
         settings.progress.inspect(|report| report(stage.name()));
         if stage.name() == kerf_passes::TO_LLVM.name() {
@@ -108,7 +112,7 @@ fn located_text(pair: Attribute<'_>) -> (Option<Position>, String) {
 fn specialize(function: Op<'_>, arguments: &[Passing]) {
     let (context, body) = (function.context(), function.body());
     let known = function.attribute("arg_attrs").and_then(Attribute::as_array).unwrap_or_default();
-    let mut marked = Vec::new();
+    let (mut marked, mut inputs) = (Vec::new(), Vec::new());
     for (argument, passing) in body.arguments().into_iter().zip(arguments) {
         let mut entries = known
             .get(argument.index())
@@ -124,15 +128,9 @@ fn specialize(function: Op<'_>, arguments: &[Passing]) {
         marked.push(Attribute::dictionary(context, &entries));
 
         let ty = argument.ty();
-        if ty.is_tensor() && ty.rank().is_none() {
-            let uses = argument.uses();
-            argument.set_type(Type::tensor(&vec![None; passing.rank], ty.element(), None));
-            let unranked = Builder::at_start(body).value("tensor.cast", &[argument], ty);
-            uses.into_iter().for_each(|each| each.op.set_operand(each.index, unranked));
-        }
+        let ranked = || Type::tensor(&vec![None; passing.rank], ty.element(), None);
+        inputs.push(if ty.is_unranked_tensor() { ranked() } else { ty });
     }
     function.set_attribute("arg_attrs", Attribute::array(context, &marked));
-    let inputs: Vec<Type> = body.arguments().iter().map(|argument| argument.ty()).collect();
-    let (_, results) = function.signature().unwrap_or_default();
-    function.set_signature(&inputs, &results);
+    function.narrow_arguments(&inputs);
 }

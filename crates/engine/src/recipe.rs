@@ -1,9 +1,7 @@
 //! A program reduced to what its entry function needs, in a form that can be compiled again.
 
 use kerf_ir::{Attribute, Context, Diagnostic, Module, Op, Result, Sources};
-use petgraph::graph::DiGraph;
-use petgraph::visit::{Dfs, Walker};
-use rustc_hash::{FxHashMap, FxHashSet};
+use kerf_passes::CallGraph;
 
 use crate::signature::Signature;
 use crate::weights::Weights;
@@ -90,27 +88,15 @@ fn refuse_memrefs(module: &Module) -> Result<()> {
     })
 }
 
-/// Leaves the top-level module with nothing but `entry`, made public, and what that can call.
+/// Leaves the top-level module with nothing but `entry`, made public, and what that can call,
+/// made private.
 fn keep_only_callees(entry: Op<'_>) {
-    let (module, siblings) =
-        (entry.module(), entry.block().into_iter().flat_map(|block| block.ops()));
-    let functions = siblings.filter(|op| op.is("func.func"));
-    let mut calls = DiGraph::<Op, ()>::new();
-    let nodes: FxHashMap<&str, _> =
-        functions.filter_map(|op| Some((op.symbol_name()?, calls.add_node(op)))).collect();
-    for caller in calls.node_indices() {
-        let callees = calls[caller]
-            .descendants()
-            .into_iter()
-            .filter_map(|op| nodes.get(op.attribute("callee")?.as_str()?));
-        for &callee in callees {
-            calls.update_edge(caller, callee, ());
-        }
+    let module = entry.module();
+    let needed = CallGraph::of(module).reachable_from([entry]);
+    for &function in &needed {
+        let visibility = if function == entry { "public" } else { "private" };
+        function.set_attribute("sym_visibility", Attribute::string(entry.context(), visibility));
     }
-    let start = nodes.get(entry.symbol_name().unwrap_or_default());
-    let reached = start.into_iter().flat_map(|&start| Dfs::new(&calls, start).iter(&calls));
-    let needed: FxHashSet<Op> = reached.map(|node| calls[node]).chain([entry]).collect();
-    entry.set_attribute("sym_visibility", Attribute::string(entry.context(), "public"));
 
     let Some(top) = module.body().filter(|_| entry != module.op()) else { return };
     if entry.block() != Some(top) {

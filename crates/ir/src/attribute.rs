@@ -142,6 +142,27 @@ impl<'c> Attribute<'c> {
         std::str::from_utf8(unsafe { bytes_of(text) }).ok()
     }
 
+    /// Every name in the symbol references that it is, or holds in arrays and dictionaries.
+    pub fn symbols(self) -> List<&'c str> {
+        let raw = self.raw;
+        if !mlir!(mlirAttributeIsASymbolRef(raw)) {
+            let entries = self.as_dictionary().into_iter().flatten().map(|(_, entry)| entry);
+            return self
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain(entries)
+                .flat_map(Self::symbols)
+                .collect();
+        }
+        // SAFETY: the context interns the name and never frees it.
+        let root = unsafe { bytes_of(mlir!(mlirSymbolRefAttrGetRootReference(raw))) };
+        let nested = (0..mlir!(mlirSymbolRefAttrGetNumNestedReferences(raw))).filter_map(|at| {
+            Self::wrap(mlir!(mlirSymbolRefAttrGetNestedReference(raw, at))).as_str()
+        });
+        std::str::from_utf8(root).into_iter().chain(nested).collect()
+    }
+
     /// The type that a type attribute holds.
     pub fn as_type(self) -> Option<Type<'c>> {
         mlir!(mlirAttributeIsAType(self.raw))

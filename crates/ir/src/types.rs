@@ -190,6 +190,11 @@ impl<'c> Type<'c> {
         mlir!(mlirTypeIsATensor(self.raw))
     }
 
+    /// Whether it is a tensor of unknown rank.
+    pub fn is_unranked_tensor(self) -> bool {
+        self.is_tensor() && self.rank().is_none()
+    }
+
     /// Whether it is a memref, ranked or not.
     pub fn is_memref(self) -> bool {
         mlir!(mlirTypeIsAMemRef(self.raw)) || mlir!(mlirTypeIsAUnrankedMemRef(self.raw))

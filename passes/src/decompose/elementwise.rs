@@ -73,7 +73,7 @@ pub(super) fn map(op: Op<'_>) -> Result<()> {
 }
 
 /// `arith.bitcast` takes only signless integers.
-fn reinterpret<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+pub(crate) fn reinterpret<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
     let signless = Type::int(builder.context(), ty.bits().unwrap_or(64));
     let convert = |value: Value<'m>, to: Type<'m>| match () {
         () if value.ty() == to => value,

@@ -13,7 +13,7 @@ mod packing;
 use kerf_dialect::{Cast, Range, Size, Window};
 use kerf_ir::{Block, Builder, Op, Result, Value};
 
-pub(crate) use self::elementwise::constant;
+pub(crate) use self::elementwise::{constant, reinterpret};
 use crate::inline;
 
 pub(crate) fn run(function: Op<'_>) -> Result<()> {

@@ -3,7 +3,7 @@
 //! Every function is `i32 (context, arguments, results, i64 depth)`. Arguments and results lie in
 //! 8-byte words: one for a number; pointer, offset, sizes and strides for a memref.
 
-use kerf_ir::{Attribute, Builder, Op, Result};
+use kerf_ir::{Attribute, Builder, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, words_in};
@@ -46,14 +46,11 @@ pub(super) fn lower<'m>(program: &mut Program<'m>, function: Op<'m>) -> Result<(
 impl<'m> Lowering<'m, '_> {
     pub(super) fn call(&mut self, op: Op<'m>) -> Result<()> {
         let name = op.attribute("callee").and_then(Attribute::as_str).unwrap_or_default();
-        let callee = self.program.functions.get(name).filter(|f| f.region(0).entry().is_some());
-        let Some(&callee) = callee else {
+        let callee = self.program.calls.callee(op).filter(|f| f.region(0).entry().is_some());
+        let Some(callee) = callee else {
             return Err(op.error(format!("`@{}` has no body to compile", kerf_ir::one_line(name))));
         };
-        let limit = depth_limit(callee);
-        let depth = self.code.add(self.depth, self.code.index(1));
-        let too_deep = self.code.compare(depth, Compare::Sgt, self.code.index(limit as i64));
-        self.fail_if(too_deep, &format!("recursion exceeds the depth limit of {limit} calls"), &[]);
+        let depth = self.depth_in(op, callee);
 
         let code = &self.code;
         let types = self.flat_types(&op.results());
@@ -64,6 +61,21 @@ impl<'m> Lowering<'m, '_> {
         let words = code.read_words(results, &types);
         self.unflatten(&op.results(), &words);
         Ok(())
+    }
+
+    /// Only recursion counts towards the limit: other calls need no more stack than if they were
+    /// inlined.
+    fn depth_in(&mut self, call: Op<'m>, callee: Op<'m>) -> Value<'m> {
+        let (code, one) = (&self.code, self.code.index(1));
+        let caller = call.ancestors().find(|outer| outer.is("func.func"));
+        if !caller.is_some_and(|caller| self.program.calls.is_recursive_call(caller, callee)) {
+            return code.select(code.compare(self.depth, Compare::Slt, one), one, self.depth);
+        }
+        let limit = *self.program.depth_limits.entry(callee).or_insert_with(|| depth_limit(callee));
+        let depth = code.add(self.depth, one);
+        let too_deep = code.compare(depth, Compare::Sgt, code.index(limit as i64));
+        self.fail_if(too_deep, &format!("recursion exceeds the depth limit of {limit} calls"), &[]);
+        depth
     }
 }
 

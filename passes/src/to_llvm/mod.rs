@@ -29,6 +29,7 @@ use self::code::Code;
 pub use self::profile::Counter;
 pub use self::types::storage_bytes;
 use self::view::View;
+use crate::CallGraph;
 
 /// The module attribute that lists the weights, in the order of the context's table.
 pub const CONSTANTS: &str = "kerf.constants";
@@ -51,12 +52,15 @@ pub(crate) fn run(module: &Module, profile: bool) -> Result<()> {
     let context = module.context();
     context.load_dialect("llvm");
     let functions = module.functions();
-    let mut program = Program { profiled: profile.then(Vec::new), ..Program::default() };
+    let mut program = Program {
+        calls: CallGraph::of(module),
+        profiled: profile.then(Vec::new),
+        ..Program::default()
+    };
     for &function in &functions {
         if function.parent() != Some(module.op()) {
             return Err(function.error("only functions of the top-level module can be compiled"));
         }
-        program.functions.extend(function.symbol_name().map(|name| (name, function)));
     }
     let top_level: Vec<Op> = module.op().blocks().flat_map(|block| block.ops()).collect();
     for global in top_level.iter().filter(|op| op.is("memref.global")) {
@@ -82,7 +86,9 @@ pub(crate) fn run(module: &Module, profile: bool) -> Result<()> {
 /// What the functions of a module share.
 #[derive(Default)]
 struct Program<'m> {
-    functions: FxHashMap<&'m str, Op<'m>>,
+    calls: CallGraph<'m>,
+    /// How deep the recursion of a function may go.
+    depth_limits: FxHashMap<Op<'m>, usize>,
     constants: Vec<Attribute<'m>>,
     constant_numbers: FxHashMap<&'m str, usize>,
     failures: Vec<(Location<'m>, String)>,
@@ -119,7 +125,7 @@ struct Lowering<'m, 'p> {
     program: &'p mut Program<'m>,
     code: Code<'m>,
     values: FxHashMap<Value<'m>, Lowered<'m>>,
-    /// The number of calls below the entry function.
+    /// The depth of recursion, and zero only in the entry function.
     depth: Value<'m>,
     /// If this function is the body of a parallel loop, the number of its first check.
     first_site: Option<i64>,

@@ -1,0 +1,111 @@
+//! Lifts branches to `scf`. Upstream does the lifting, of graphs that are first rid of what it
+//! can't lift or gets wrong.
+
+use kerf_ir::{Attribute, Block, Builder, Module, Op, Region, Result, Type, Value};
+use petgraph::algo::condensation;
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashMap;
+
+use crate::decompose::reinterpret;
+use crate::scalar::{Compare, Scalars};
+
+pub(super) fn run(module: &mut Module) -> Result<()> {
+    let has_blocks = |op: &Op<'_>| matches!(op.name(), "func.func" | "scf.execute_region");
+    let is_unstructured = |region: &Region<'_>| {
+        let mut ends = region.blocks().filter_map(Block::terminator);
+        region.blocks().nth(1).is_some() || ends.any(|end| end.is("ub.unreachable"))
+    };
+    let owners = module.op().descendants().into_iter().filter(has_blocks);
+    let regions: Vec<Region> = owners.flat_map(Op::regions).filter(is_unstructured).collect();
+    if regions.is_empty() {
+        return Ok(());
+    }
+    for region in regions.into_iter().filter(|region| !region.parent().is_erased()) {
+        region.erase_unreachable_blocks();
+        for end in region.blocks().filter_map(|block| block.terminator()) {
+            match end.name() {
+                "cf.switch" => number_cases(end),
+                "ub.unreachable" => fail_and_leave(end),
+                _ => {}
+            }
+        }
+        endless_loops(region).into_iter().for_each(add_idle_exit);
+    }
+    module.run_upstream("lift-cf-to-scf")
+}
+
+/// Makes a switch go by the number of the first case that matches. Upstream would cut the values
+/// to 64 bits, and takes neither equal ones nor signed or unsigned types.
+fn number_cases(switch: Op<'_>) {
+    let Some(values) = switch.attribute("case_values") else {
+        let number = Builder::before(switch).int(Type::int(switch.context(), 32), 0);
+        return switch.set_operand(0, number);
+    };
+    let (builder, flag) = (Builder::before(switch), switch.operand(0));
+    let signless = Type::int(switch.context(), flag.ty().bits().unwrap_or(64));
+    let (flag, i32) = (reinterpret(builder, flag, signless), Type::int(switch.context(), 32));
+    let count = switch.successors().len() - 1;
+    let number = (0..count as i64).rev().fold(builder.int(i32, -1), |otherwise, case| {
+        let value = values.element(&[case]).expect("the verifier wants a value for each case");
+        let value = value.to_bits().map_or(value, |bits| Attribute::from_bits(signless, bits));
+        let matches = builder.compare(flag, Compare::Eq, builder.constant(value));
+        builder.select(matches, builder.int(i32, case), otherwise)
+    });
+    let numbers: Vec<u64> = (0..count as u64).collect();
+    switch.set_attribute("case_values", Attribute::dense(Type::vector(count, i32), &numbers));
+    switch.set_operand(0, number);
+}
+
+/// Upstream joins only exits of one kind, so this one becomes an error and an ordinary exit.
+fn fail_and_leave(unreachable: Op<'_>) {
+    let (builder, context) = (Builder::before(unreachable), unreachable.context());
+    let message = Attribute::string(context, "`ub.unreachable` was reached");
+    let never = builder.int(Type::int(context, 1), 0);
+    builder.op("cf.assert").operands(&[never]).attribute("msg", message).build();
+    leave(builder);
+    unreachable.erase();
+}
+
+/// A block of each loop that has no way out.
+fn endless_loops<'m>(region: Region<'m>) -> Vec<Block<'m>> {
+    let successors = |block: Block<'m>| block.terminator().map(Op::successors).unwrap_or_default();
+    let mut graph = DiGraph::<Block, ()>::new();
+    let nodes: FxHashMap<_, _> =
+        region.blocks().map(|block| (block, graph.add_node(block))).collect();
+    for block in region.blocks() {
+        for next in successors(block) {
+            graph.add_edge(nodes[&block], nodes[&next], ());
+        }
+    }
+    let components = condensation(graph, true);
+    let last = components.externals(petgraph::Outgoing).map(|node| components[node][0]);
+    last.filter(|&block| !successors(block).is_empty()).collect()
+}
+
+/// Gives a block a way out that is never taken. Upstream can make one up only in a function.
+fn add_idle_exit(block: Block<'_>) {
+    let Some(branch) = block.terminator() else { return };
+    let [rest, exit] = [(); 2].map(|()| block.region().add_block(&[]));
+    branch.move_to_end(rest);
+    leave(Builder::at_end(exit));
+    let builder = Builder::at_end(block).located(branch.location());
+    let always = builder.int(Type::int(builder.context(), 1), 1);
+    builder
+        .op("cf.cond_br")
+        .group(&[always])
+        .group(&[])
+        .group(&[])
+        .successors(&[rest, exit])
+        .build();
+}
+
+/// Leaves a function or an `scf.execute_region` with values that are never read.
+fn leave(builder: Builder<'_>) {
+    let owner = builder.block().parent();
+    let (exit, types) = match owner.signature() {
+        Some((_, results)) => ("func.return", results),
+        None => ("scf.yield", owner.result_types().to_vec()),
+    };
+    let poison = |ty| builder.value("ub.poison", &[], ty);
+    builder.op(exit).operands(&types.into_iter().map(poison).collect::<Vec<Value>>()).build();
+}

@@ -1,1 +1,0 @@
-//! Calls, branches and affine maps keep their meaning on the way in.
