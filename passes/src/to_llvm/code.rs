@@ -2,14 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 
-use kerf_ir::{Attribute, Block, Builder, Context, Location, Op, OpBuilder, Type, Value};
+use kerf_ir::{Attribute, Builder, Context, Location, Op, OpBuilder, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::blocks::Blocks;
 use super::types::{element_bytes, lanes};
 use crate::scalar::{Compare, FloatCompare};
-
-/// LLVM's instruction selection is superlinear in the length of a block.
-const OPS_PER_BLOCK: usize = 400;
 
 /// In `rawConstantIndices`: the index is an operand.
 const DYNAMIC_INDEX: i32 = i32::MIN;
@@ -35,8 +33,7 @@ pub(super) struct Code<'m> {
     pub has_loop: Cell<bool>,
     /// Constants and stack slots go before this, the entry block's branch.
     prologue_end: Op<'m>,
-    block: Cell<Block<'m>>,
-    ops_in_block: Cell<usize>,
+    pub blocks: Blocks<'m>,
     location: Cell<Location<'m>>,
     constants: RefCell<FxHashMap<Attribute<'m>, Value<'m>>>,
     known: RefCell<FxHashMap<Value<'m>, i64>>,
@@ -75,8 +72,7 @@ impl<'m> Code<'m> {
             pointer,
             has_loop: Cell::new(false),
             prologue_end: Builder::at_end(entry).op("llvm.br").successors(&[first]).build(),
-            block: Cell::new(first),
-            ops_in_block: Cell::new(0),
+            blocks: Blocks::starting_with(first),
             location: Cell::new(builder.location()),
             constants: RefCell::default(),
             known: RefCell::default(),
@@ -98,16 +94,11 @@ impl<'m> Code<'m> {
     /// Begins the code for `source`.
     pub fn start_op(&self, source: Op<'m>) {
         self.location.set(source.location());
-        if self.ops_in_block.get() > OPS_PER_BLOCK && !self.has_loop.get() {
-            let next = self.new_block(&[]);
-            self.jump(next, &[]);
-            self.enter(next);
-        }
+        self.end_long_block();
     }
 
     pub fn op<'n>(&self, name: &'n str) -> OpBuilder<'m, 'n> {
-        self.ops_in_block.set(self.ops_in_block.get() + 1);
-        Builder::at_end(self.block.get()).located(self.location()).op(name)
+        Builder::at_end(self.blocks.next_op()).located(self.location()).op(name)
     }
 
     /// An op whose result has the type of its first operand.
@@ -132,36 +123,6 @@ impl<'m> Code<'m> {
             false => "llvm.zext",
         };
         self.convert(name, value, ty)
-    }
-
-    // Blocks.
-
-    pub fn new_block(&self, arguments: &[Type<'m>]) -> Block<'m> {
-        self.function.region(0).add_block(arguments)
-    }
-
-    pub fn enter(&self, block: Block<'m>) {
-        self.block.set(block);
-        self.ops_in_block.set(0);
-    }
-
-    pub fn jump(&self, target: Block<'m>, arguments: &[Value<'m>]) {
-        self.op("llvm.br").operands(arguments).successors(&[target]).build();
-    }
-
-    /// Goes to `yes` or `no`, each with its arguments.
-    pub fn fork(
-        &self,
-        condition: Value<'m>,
-        yes: (Block<'m>, &[Value<'m>]),
-        no: (Block<'m>, &[Value<'m>]),
-    ) -> Op<'m> {
-        let branch = self.op("llvm.cond_br").group(&[condition]).group(yes.1).group(no.1);
-        branch.successors(&[yes.0, no.0]).build()
-    }
-
-    pub fn finish(&self, status: i64) {
-        self.op("llvm.return").operands(&[self.int(self.i32, status)]).build();
     }
 
     // Constants.

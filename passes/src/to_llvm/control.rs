@@ -66,10 +66,10 @@ impl<'m> Lowering<'m, '_> {
             (header, &with(start, initial)),
             (exit, initial),
         );
-        code.enter(header);
+        let arguments = code.enter(header);
 
-        let counter = header.argument(0);
-        let carried = body(self, counter, &header.arguments()[1..])?;
+        let counter = arguments[0];
+        let carried = body(self, counter, &arguments[1..])?;
         let code = &self.code;
         let next = code.add(counter, step);
         let half_range = 1 << (end.ty().bits().unwrap_or(64).max(2) - 2);
@@ -81,8 +81,7 @@ impl<'m> Lowering<'m, '_> {
             false => code.compare(code.sub(end, counter), Compare::Ugt, step),
         };
         code.fork(goes_on, (header, &with(next, &carried)), (exit, &carried));
-        code.enter(exit);
-        Ok(exit.arguments().to_vec())
+        Ok(code.enter(exit))
     }
 
     pub(super) fn while_loop(&mut self, op: Op<'m>) -> Result<()> {
@@ -118,7 +117,7 @@ impl<'m> Lowering<'m, '_> {
     }
 
     fn enter_with(&mut self, block: Block<'m>, values: &[Value<'m>]) {
-        self.code.enter(block);
-        self.unflatten(values, &block.arguments());
+        let parts = self.code.enter(block);
+        self.unflatten(values, &parts);
     }
 }

@@ -36,6 +36,7 @@ pub(super) fn lower<'m>(program: &mut Program<'m>, function: Op<'m>) -> Result<(
 
     let lowered = lowering.code.function;
     if !lowering.code.has_loop.get() || lowered.descendants().len() > MAX_OPTIMIZED_OPS {
+        lowering.code.shorten_live_ranges();
         for name in ["optimize_none", "no_inline"] {
             lowered.set_attribute(name, Attribute::unit(function.context()));
         }

@@ -6,12 +6,14 @@
 
 mod access;
 mod arith;
+mod blocks;
 mod checks;
 mod code;
 mod contraction;
 mod control;
 mod cost;
 mod function;
+mod live_ranges;
 mod math;
 mod memory;
 mod narrow_float;
