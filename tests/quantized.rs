@@ -84,6 +84,26 @@ fn quantized_values_flow_like_any_other() {
 }
 
 #[test]
+fn unsigned_zero_points_of_blocks_are_zero_extended() {
+    for (storage, zero_point) in [("u2", 2), ("u4", 8), ("u8", 200), ("u16", 40000)] {
+        let written = parse(&format!(
+            "!q = tensor<1x2x!quant.uniform<{storage}:f32:{{1:2}}, {{{{0.5:{zero_point}}}}}>>
+            func.func @f(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {{
+              %q = quant.qcast %x : tensor<1x2xf32> to !q
+              %y = quant.dcast %q : !q to tensor<1x2xf32>
+              return %y : tensor<1x2xf32>
+            }}"
+        ));
+        // MLIR prints them as negative numbers.
+        let printed = parse(&written.to_string());
+        let reals = tensors(&["1x2xf32=-1,0.5"]);
+        for module in [written, printed] {
+            computes(&module, "f", &reals, &reals);
+        }
+    }
+}
+
+#[test]
 fn the_number_of_channels_is_checked() {
     let module = round_trip("?x", "i8:f32:0, {0.5, 2.0}");
     for outcome in outcomes(&module, "f", &tensors(&["3xf32=1"])) {

@@ -88,10 +88,11 @@ impl<'c> Type<'c> {
         let mut axes: Vec<_> = axes.collect::<Option<_>>()?;
         axes.sort_by_key(|each| each.axis);
 
-        let spare = if mlir!(mlirQuantizedTypeIsSigned(raw)) {
-            64 - zeros.ty()?.element().bits()?
-        } else {
-            0
+        // MLIR prints these zero points as signed, and keeps stray high bits when it reads them.
+        let spare = 64 - zeros.ty()?.element().bits()?;
+        let extended = |bits: u64| match mlir!(mlirQuantizedTypeIsSigned(raw)) {
+            true => (bits << spare) as i64 >> spare,
+            false => (bits << spare >> spare) as i64,
         };
         let (scales, zeros) = (scales.elements()?, zeros.elements()?);
         let count = axes.iter().try_fold(1i64, |count, each| count.checked_mul(each.blocks))?;
@@ -100,7 +101,7 @@ impl<'c> Type<'c> {
         }
         let parameters = (0..scales.len()).map(|at| {
             let scale = Attribute::from_bits(float, scales.bits(at)).as_float()?;
-            Some((scale, (zeros.bits(at) << spare) as i64 >> spare))
+            Some((scale, extended(zeros.bits(at))))
         });
         Some((axes, parameters.collect::<Option<_>>()?))
     }

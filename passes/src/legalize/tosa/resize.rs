@@ -59,7 +59,8 @@ impl<'m> Axis<'m> {
         let unit = counter.like(self.numerator);
         let position = counter * self.denominator + self.offset + unit;
         let after = position.combine("arith.divui", unit);
-        let neighbours = [(after - 1).max(0), after.min(counter.like(self.input) - 1)];
+        let last = counter.like(self.input) - 1;
+        let neighbours = [(after - 1).max(0).min(last), after.min(last)];
         Sample { neighbours, distance: position - after * unit, unit }
     }
 }
@@ -91,7 +92,11 @@ pub(super) fn resize<'m>(
         Axis::new(op, sizes[at + 1], [scale[2 * at], scale[2 * at + 1], offset[at], border[at]])
     };
     let (rows, columns) = (axis(0)?, axis(1)?);
-    (sizes[1], sizes[2]) = (rows.output, columns.output);
+    for (dim, axis) in [(1, &rows), (2, &columns)] {
+        // MLIR lets an extent of 1 broadcast to whatever the result's type says.
+        let declared = op.result(0).ty().extent(dim).filter(|_| axis.input == 1.into());
+        sizes[dim] = declared.map_or(axis.output, Size::from);
+    }
     let total = accumulator(op.builder, &[input.ty(), op.element()]);
     Ok(tabulate(op.builder, &[], &sizes, op.element(), |each| {
         let (y, x) = (rows.sample(each, 1), columns.sample(each, 2));
