@@ -349,6 +349,29 @@ fn ranks_are_inferred_through_loops_and_branches() {
 }
 
 #[test]
+fn ranks_come_from_callers() {
+    let source = "!any = tensor<*xi8>
+        func.func private @square(%x: !any) -> !any {
+          %shift = \"tosa.const\"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
+          %r = tosa.mul %x, %x, %shift : (!any, !any, tensor<1xi8>) -> !any
+          return %r : !any
+        }
+        func.func @main(%x: !any) -> !any {
+          %square = call @square(%x) : (!any) -> !any
+          %r = tosa.sub %square, %x : (!any, !any) -> !any
+          return %r : !any
+        }";
+    runs(source, &["2x1xi8=3,4"], &["2x1xi8=6,12"]);
+}
+
+#[test]
+fn one_pixel_is_resized_to_the_declared_shape() {
+    let case = "resize {mode = BILINEAR}: 1x1x1x1xi8=5 [2,1,3,1] [0,0] [0,0] -> 1x1x7x1xi32=30";
+    let (source, inputs, results) = program(case, false);
+    runs(&source, &inputs, &results);
+}
+
+#[test]
 fn shapes_are_computed_at_run_time() {
     let source = "!one = !tosa.shape<1>
         func.func @main(%x: tensor<?xi8>) -> tensor<?x?xi8> {

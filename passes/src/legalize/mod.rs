@@ -17,7 +17,7 @@ pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
         has_calls |= op.is("func.call");
     });
     if has_tosa {
-        tosa::run(module)?;
+        tosa::run(module, !only_tosa)?;
     }
     if only_tosa {
         return Ok(());
@@ -29,6 +29,11 @@ pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
         inline::run(module);
     }
     ranks::run(module);
+    if has_tosa {
+        // What waited for ranks may have them now, and then gives others theirs.
+        tosa::run(module, true)?;
+        ranks::run(module);
+    }
     if has_calls {
         symbols::remove_unused_functions(module);
     }

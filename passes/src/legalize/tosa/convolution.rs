@@ -1,6 +1,6 @@
 //! Convolutions and matrix products, in the form that [`crate::contraction`] recognizes.
 
-use kerf_dialect::{CollapseShape, ExtractSlice, Range, Size, Sizes, Window};
+use kerf_dialect::{CollapseShape, Extract, ExtractSlice, Range, Size, Sizes, Window};
 use kerf_ir::{AffineExpr, AffineMap, Attribute, Builder, Result, Type, Value};
 
 use super::broadcast::stretch;
@@ -124,7 +124,7 @@ fn is_finite<'m>(builder: Builder<'m>, tensor: Value<'m>, total: Type<'m>) -> Va
     let sum = accumulate(builder, &[in_order(tensor)], sum, |sum, each| {
         sum + each.inputs[0].to(total) * 0.0
     });
-    Number::of(builder, kerf_dialect::Extract::build(builder, sum, &[])).equals(0).value
+    Number::of(builder, Extract::build(builder, sum, &[])).equals(0).value
 }
 
 /// Multiplies each pixel by the whole kernel, and then adds up the patches where they overlap.

@@ -4,7 +4,7 @@ use kerf_ir::{Attribute, Result, Type, Value};
 
 use super::broadcast::{common_sizes, stretch};
 use super::loops::tabulate;
-use super::number::{Number, accumulator, bits, int_range, is_unsigned};
+use super::number::{Number, bits, int_range, is_unsigned};
 use super::operator::{Operator, refined};
 use crate::scalar::FloatCompare;
 
@@ -53,7 +53,7 @@ pub(super) fn lower<'m>(name: &str, op: Operator<'m>) -> Result<Value<'m>> {
         "reciprocal" if floats => unary(&|x| x.like(1) / x),
         // In a narrow type, the power would overflow while the result is still above zero.
         "sigmoid" if floats => unary(&|x| {
-            let x = x.to(accumulator(op.builder, &[ty]));
+            let x = x.widened();
             x.like(1) / (x.apply("arith.negf").apply("math.exp") + 1)
         }),
 

@@ -4,6 +4,7 @@ use kerf_dialect::{CollapseShape, Concat, ExtractSlice, Pad, Range, Size, Sizes,
 use kerf_ir::{AffineMap, Result, Value};
 
 use super::loops::tabulate;
+use super::number::Number;
 use super::operator::{Operator, refined};
 use crate::scalar::Compare;
 
@@ -37,7 +38,7 @@ pub(super) fn pad<'m>(op: Operator<'m>, padding: &[Size<'m>]) -> Result<Value<'m
     }
     let side = |side: usize| padding.chunks_exact(2).map(|pair| pair[side]).collect::<Sizes>();
     let input = op.input(0, padding.len() / 2)?;
-    let border = super::number::Number::of(op.builder, op.scalar(2)?).to(input.ty()).stored();
+    let border = Number::of(op.builder, op.scalar(2)?).to(input.ty()).stored();
     padded(op, input, [&side(0), &side(1)], border)
 }
 

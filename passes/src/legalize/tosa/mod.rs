@@ -26,31 +26,48 @@ mod resize;
 mod shapes;
 mod window;
 
-use kerf_ir::{Attribute, Block, Module, Op, Result};
+use kerf_ir::{Block, Module, Op, Result, Value};
 
 use self::operator::Operator;
 use self::shapes::Shapes;
 
-pub(super) fn run(module: &Module) -> Result<()> {
+/// If it `may_wait`, it leaves the functions whose ranks a caller or a callee has yet to give.
+pub(super) fn run(module: &Module, may_wait: bool) -> Result<()> {
     let mut shapes = Shapes::default();
-    lower_regions(module.op(), &mut shapes)?;
+    for op in module.op().blocks().flat_map(Block::ops) {
+        if !(may_wait && op.is("func.func") && op.descendants().into_iter().any(lacks_rank)) {
+            lower_any(op, &mut shapes)?;
+        }
+    }
     shapes.erase_unused();
     Ok(())
 }
 
-fn lower_regions<'m>(parent: Op<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
-    parent.blocks().try_for_each(|block| lower_block(block, shapes))
+fn lacks_rank(op: Op<'_>) -> bool {
+    let crosses_call = |tensor: Value<'_>| {
+        tensor.defined_by("func.call").is_some()
+            || tensor.argument_of().is_some_and(|block| block.parent().is("func.func"))
+    };
+    let mut operands = op.operands().into_iter().map(operator::refined);
+    op.dialect() == "tosa"
+        && operands.any(|tensor| tensor.ty().is_unranked_tensor() && crosses_call(tensor))
 }
 
 fn lower_block<'m>(block: Block<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
-    block.ops().try_for_each(|op| match op.name().strip_prefix("tosa.") {
+    block.ops().try_for_each(|op| lower_any(op, shapes))
+}
+
+fn lower_any<'m>(op: Op<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
+    match op.name().strip_prefix("tosa.") {
         // A yield goes with the op around it, and a variable matters only where it is used.
-        None | Some("yield" | "variable") => lower_regions(op, shapes),
+        None | Some("yield" | "variable") => {
+            op.blocks().try_for_each(|block| lower_block(block, shapes))
+        }
         Some(name) if name == "dim" || name.ends_with("_shape") => {
             shapes.of(op.result(0)).map(drop)
         }
         Some(name) => lower(name, Operator::new(op)?, shapes),
-    })
+    }
 }
 
 fn lower<'m>(name: &str, op: Operator<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
@@ -59,10 +76,7 @@ fn lower<'m>(name: &str, op: Operator<'m>, shapes: &mut Shapes<'m>) -> Result<()
         "cond_if" => return op.finish(&control::cond_if(op, shapes)?),
         "while_loop" => return op.finish(&control::while_loop(op, shapes)?),
         "fft2d" | "rfft2d" => return op.finish(&fourier::transform(op)?),
-        "const" => {
-            let values = op.attribute("values").filter(|&values| Attribute::ty(values).is_some());
-            op.builder.constant(values.ok_or_else(|| op.unsupported())?)
-        }
+        "const" => op.builder.constant(op.attribute("values").expect("the op is valid")),
         "identity" => operator::refined(op.operand(0)),
 
         "conv2d" | "conv3d" | "depthwise_conv2d" => convolution::convolve(op)?,

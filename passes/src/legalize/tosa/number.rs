@@ -220,11 +220,11 @@ impl<'m> Number<'m> {
         };
         let name = match (from.is_float(), to.is_float()) {
             _ if from == to => return self,
+            // Not every narrow float has a zero.
+            (true, _) if bits(to) == 1 => return self.widened().differs(0),
             _ if bits(to) == 1 => return self.differs(0).read_as(ty),
             (true, false) => return self.rounded(ty),
-            (true, true) if bits(from).max(bits(to)) < 32 => {
-                return self.to(Type::f32(self.builder.context())).to(to);
-            }
+            (true, true) if bits(from).max(bits(to)) < 32 => return self.widened().to(to),
             (true, true) if bits(from) < bits(to) => "arith.extf",
             (true, true) => "arith.truncf",
             (false, true) if from.is_index() => {
@@ -239,6 +239,11 @@ impl<'m> Number<'m> {
         self.converted(name, ty)
     }
 
+    /// The number in a type of at least 32 bits.
+    pub fn widened(self) -> Self {
+        self.to(accumulator(self.builder, &[self.ty]))
+    }
+
     fn converted(self, name: &str, ty: Type<'m>) -> Self {
         let value = self.builder.value(name, &[self.value], signless(self.builder, ty));
         Self { value, ty, ..self }
@@ -246,7 +251,7 @@ impl<'m> Number<'m> {
 
     /// The nearest integer of type `ty`, and 0 for NaN.
     fn rounded(self, ty: Type<'m>) -> Self {
-        let whole = self.to(accumulator(self.builder, &[self.ty])).apply("math.roundeven");
+        let whole = self.widened().apply("math.roundeven");
         // The greatest integer may have no exact float, but the power of two after it has.
         let (least, greatest) = int_range(ty);
         let is_above = whole.is_at_least((greatest + 1) as f64);

@@ -5,7 +5,7 @@ use kerf_ir::{AffineMap, Result, Type, Value};
 
 use super::loops::{accumulate, convert, fill, in_order, zeros};
 use super::number::{Number, accumulator, int_range, is_unsigned};
-use super::operator::Operator;
+use super::operator::{Operator, refined};
 use crate::scalar::{FloatCompare, float_range};
 use crate::structured::{Generic, counter};
 
@@ -80,7 +80,7 @@ pub(super) fn reduce(op: Operator<'_>) -> Result<Value<'_>> {
 }
 
 pub(super) fn argmax(op: Operator<'_>) -> Result<Value<'_>> {
-    let is_ranked = super::operator::refined(op.operand(0)).ty().rank().is_some();
+    let is_ranked = refined(op.operand(0)).ty().rank().is_some();
     let (builder, rank) = (op.builder, op.rank(0)? + usize::from(!is_ranked));
     let (input, axis, ty) = (op.input(0, rank)?, op.axis(rank)?, op.input_element(0));
     let (sizes, others) = without_axis(op, input, axis);

@@ -54,7 +54,7 @@ impl<'m> Sliding<'m> {
             let room = input.plus(builder, padding[0] + padding[1]);
             op.require(
                 span,
-                Compare::Sle,
+                Compare::Ule,
                 room,
                 "a window of {0} doesn't fit in an extent of {1}",
             )?;
