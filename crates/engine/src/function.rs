@@ -148,8 +148,7 @@ impl Function {
         arguments: &[&TensorRef],
         results: &mut [&mut TensorRef],
     ) -> Result<()> {
-        let signature = self.signature();
-        signature.check("result", signature.results(), results.iter().map(|result| &**result))?;
+        self.signature().check_buffers(results)?;
         self.run(
             arguments.iter().map(|tensor| Argument::View(tensor)).collect(),
             Destination::Given(results),
@@ -191,15 +190,10 @@ impl Function {
 
     fn run(
         &self,
-        arguments: SmallVec<[Argument<'_>; 8]>,
+        mut arguments: SmallVec<[Argument<'_>; 8]>,
         destination: Destination<'_, '_>,
     ) -> Result<()> {
-        let signature = self.signature();
-        signature.check(
-            "argument",
-            signature.arguments(),
-            arguments.iter().map(Argument::tensor),
-        )?;
+        self.signature().admit(&mut arguments)?;
         let layouts: Layouts = arguments.iter().map(Passing::of).collect();
         let known =
             self.variants.read().unwrap_or_else(PoisonError::into_inner).get(&layouts).cloned();

@@ -110,7 +110,8 @@ impl Variant {
 
 fn encode(words: &mut Words, tensor: &TensorRef, port: &Port) -> Result<()> {
     if port.is_scalar {
-        words.push(tensor.get_bits(&[]).map_err(Diagnostic::error)?);
+        let bits = tensor.get_bits(&[]).map_err(Diagnostic::error)?;
+        words.push(port.element.extend(bits).cast_unsigned());
         return Ok(());
     }
     words.extend([tensor.as_ptr().expose_provenance() as u64, 0]);
@@ -144,11 +145,9 @@ fn deliver(
             outputs[number].shape()
         ));
     }
-    let spare_bits = if port.kind.is_signed() { 64 - port.bits } else { 0 };
-    let scalar = ((words[0] << spare_bits) as i64 >> spare_bits) as u64
-        & (u64::MAX >> (64 - port.kind.bits()));
+    let scalar = port.element.extend(words[0]).cast_unsigned();
     let mut take = || {
-        let ty = port.tensor_type(&shape)?;
+        let ty = port.element.tensor_type(&shape)?;
         if port.is_scalar {
             let mut tensor = Tensor::new(ty)?;
             return tensor.set_bits(&[], scalar).map(|()| Some(tensor));

@@ -18,6 +18,6 @@ mod run;
 mod scalar;
 
 pub use check::{Baseline, CheckOptions, Difference, Memory, Report};
-pub use exchange::element_kind;
+pub use exchange::element_type;
 pub use generate::generate;
 pub use run::{Limits, Outputs, run};

@@ -84,7 +84,12 @@ impl<'m> Lowering<'m, '_> {
         let address = self.checked_address(memref, indices, ty.element_count().unwrap_or(1));
         let code = &self.code;
         let stored = code.load(address, vector_like(ty, self.view(memref).element));
-        self.define(op.result(0), code.resize(stored, code.lower_type(ty), false));
+        // Any byte but zero is a true `i1`.
+        let value = match ty.element().bits() {
+            Some(1) => code.compare(stored, Compare::Ne, code.int(stored.ty(), 0)),
+            _ => code.resize(stored, code.lower_type(ty), false),
+        };
+        self.define(op.result(0), value);
     }
 
     pub(super) fn store(

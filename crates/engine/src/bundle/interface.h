@@ -12,7 +12,8 @@ typedef enum {
     KERF_FAILED = 4           /* A check in the program failed, or memory ran out. */
 } kerf_status;
 
-/* The codes are those of ONNX. An index is KERF_I64, and an i1 is a byte that is 0 or 1. */
+/* The codes are those of ONNX. An index is KERF_I64. An i1 is a byte: any but 0 is true in an
+ * argument, and a result has 0 or 1. */
 typedef enum {
     KERF_F32 = 1, KERF_F64 = 11, KERF_F16 = 10, KERF_BF16 = 16, KERF_BOOL = 9,
     KERF_I8 = 3, KERF_I16 = 5, KERF_I32 = 6, KERF_I64 = 7,

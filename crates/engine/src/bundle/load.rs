@@ -11,7 +11,7 @@ use kerf_runtime::{Buffer, Tensor, TensorRef};
 use libloading::Library;
 
 use super::source::element_code;
-use crate::{Port, Signature};
+use crate::{Argument, Port, Signature};
 
 type Open = unsafe extern "C" fn(u32, c_int, *mut *mut c_void, *mut ErrorText) -> c_int;
 type Call = unsafe extern "C" fn(
@@ -137,8 +137,9 @@ impl LoadedBundle {
     /// Calls it, and gives its results as new dense tensors.
     pub fn call(&self, arguments: &[&TensorRef]) -> Result<Vec<Tensor>> {
         let signature = &self.signature;
-        signature.check("argument", signature.arguments(), arguments.iter().copied())?;
-        let describe = |tensor: &&TensorRef| Descriptor {
+        let mut admitted: Vec<_> = arguments.iter().map(|tensor| Argument::View(tensor)).collect();
+        signature.admit(&mut admitted)?;
+        let describe = |tensor: &TensorRef| Descriptor {
             data: tensor.as_ptr().cast_mut(),
             element: element_code(tensor.kind()),
             rank: tensor.rank() as i32,
@@ -146,7 +147,7 @@ impl LoadedBundle {
             strides: tensor.strides().as_ptr().cast(),
             owner: std::ptr::null_mut(),
         };
-        let arguments: Vec<_> = arguments.iter().map(describe).collect();
+        let arguments: Vec<_> = admitted.iter().map(Argument::tensor).map(describe).collect();
         let mut results = vec![Descriptor::default(); signature.results().len()];
         // SAFETY: the descriptors are of tensors that outlive the call, which only reads them.
         checked(|error| unsafe {
@@ -175,7 +176,9 @@ impl Held {
         let Descriptor { data, rank, shape, .. } = self.0;
         // SAFETY: the bundle describes a dense result, which lives until it is released.
         unsafe {
-            let ty = port.tensor_type(std::slice::from_raw_parts(shape.cast(), rank as usize))?;
+            let ty = port
+                .element
+                .tensor_type(std::slice::from_raw_parts(shape.cast(), rank as usize))?;
             let start = NonNull::new(data).expect("a result has an address");
             let buffer =
                 Buffer::adopt_with_deleter(start, ty.dense_size_in_bytes(), move || drop(self));

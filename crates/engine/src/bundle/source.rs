@@ -95,6 +95,7 @@ impl<'a> Source<'a> {
             types(recipe.signature.arguments(), ranks),
             types(recipe.signature.results(), &self.variants[0].tables.result_ranks),
         ];
+        let ranges = array("range", recipe.signature.arguments().iter().map(range_of));
         let features = array("char *const", processor.features().into_iter().map(string));
         let variants = array("variant", self.variants.iter().map(|variant| self.variant(variant)));
         let entries: String = self
@@ -112,7 +113,7 @@ impl<'a> Source<'a> {
             format!("__asm__({});", string(&weights)),
             "extern const char kerf_weights[] __attribute__((visibility(\"hidden\")));".to_owned(),
             format!(
-                "static const image the_image = {{{{{}}}, {{{features}}}, {{{variants}}}}};\n",
+                "static const image the_image = {{{{{}}}, {{{ranges}}}, {{{features}}}, {{{variants}}}}};\n",
                 signature.join(", ")
             ),
         ]
@@ -138,20 +139,34 @@ impl<'a> Source<'a> {
     }
 }
 
-/// ONNX's code for elements of this kind.
+/// The `kerf_element` for this kind. A float that the header has no name for passes as its bits.
 pub(super) fn element_code(kind: ElementKind) -> i32 {
-    kind.storage().onnx_code().map_or(0, u32::cast_signed)
+    use ElementKind::*;
+    let named = match kind.storage() {
+        kind @ (F16 | BF16 | F32 | F64 | F8E4M3 | F8E5M2 | F8E8M0) => kind,
+        TF32 => U32,
+        kind if kind.is_float() => U8,
+        kind => kind,
+    };
+    named.onnx_code().map_or(0, u32::cast_signed)
+}
+
+/// The initializer of a `range`, which is empty if any value of the kind will do.
+fn range_of(port: &Port) -> String {
+    let (least, greatest) = port.element.narrow_range().map_or((1, 0), |range| range.into_inner());
+    format!("{{{least}, {greatest}}}")
 }
 
 fn type_of(port: &Port, rank: usize) -> String {
     let extent = |axis: usize| port.shape().and_then(|shape| shape[axis]).unwrap_or(-1).to_string();
-    let (bytes, scalar_bits) = (port.kind().size(), if port.is_scalar { port.bits } else { 0 });
+    let (bytes, scalar_bits) =
+        (port.kind().size(), if port.is_scalar { port.element.bits() } else { 0 });
     let shape = array("int64_t", (0..rank).map(extent));
     format!(
         "{{{}, {}, {}, {bytes}, {scalar_bits}, {shape}}}",
         string(&port.to_string()),
         element_code(port.kind()),
-        element_code(port.other_kind())
+        element_code(port.element.other_kind())
     )
 }
 

@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 
 use clap::{ArgGroup, Args};
-use kerf_interp::{CheckOptions, Limits, element_kind};
+use kerf_interp::{CheckOptions, Limits, element_type};
 use kerf_ir::Module;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
-use kerf_runtime::{Tensor, load_input};
+use kerf_runtime::Tensor;
 
 use super::replay::{Evidence, Rules};
 use super::{CheckError, CheckSemantics};
@@ -93,13 +93,10 @@ impl SearchFlags {
         let missing =
             || Failure::error(format!("there is no function @{name}; choose one with --entry"));
         let arguments = function.ok_or_else(missing)?.body().arguments();
-        let load = |(number, input): (usize, &OsString)| {
-            load_input(
-                input,
-                arguments.get(number).and_then(|argument| element_kind(argument.ty())),
-            )
-        };
-        Ok(self.given.iter().enumerate().map(load).collect::<Result<_, _>>()?)
+        tool::load_tensors(
+            &self.given,
+            arguments.iter().map(|argument| element_type(argument.ty())),
+        )
     }
 }
 

@@ -6,7 +6,7 @@ use kerf_engine::{Function, KernelProfile, LoadedBundle};
 use kerf_runtime::{Tensor, TensorRef};
 use serde_json::{Value, json};
 
-use super::program::ProgramFlags;
+use super::program::{ProgramFlags, element_types};
 use super::run::views;
 use crate::tool::{self, Failure};
 
@@ -40,9 +40,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let copy = module.clone();
     let function = arguments.program.compile(module, false)?;
     let compile_time = start.elapsed();
-    let inputs = arguments
-        .program
-        .inputs(function.signature().arguments().iter().map(|port| Some(port.kind())))?;
+    let inputs = arguments.program.inputs(element_types(function.signature().arguments()))?;
     let times = time_calls(|inputs| function.call(inputs), &views(&inputs), arguments.runs)?;
     let (arena, kernel_count) = (
         function.statistic("arena bytes"),
@@ -79,8 +77,7 @@ fn time_bundle(arguments: &Arguments, bundle: &LoadedBundle) -> Result<(), Failu
     if arguments.profile {
         return Err(Failure::usage("a bundle can't be profiled"));
     }
-    let kinds = bundle.signature().arguments().iter().map(|port| Some(port.kind()));
-    let inputs = arguments.program.inputs(kinds)?;
+    let inputs = arguments.program.inputs(element_types(bundle.signature().arguments()))?;
     let times = time_calls(|inputs| bundle.call(inputs), &views(&inputs), arguments.runs)?;
     let (median, runs) = (milliseconds(times[times.len() / 2]), times.len());
     tool::print(match arguments.json {

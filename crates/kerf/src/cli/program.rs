@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, LoadedBundle, Options};
+use kerf_engine::{Function, LoadedBundle, Options, Port};
 use kerf_ir::{Context, Module};
-use kerf_runtime::{ElementKind, Tensor, load_input};
+use kerf_runtime::{ElementType, Tensor};
 
-use crate::tool::Failure;
+use crate::tool::{Failure, load_tensors};
 
 /// A compile that takes longer than this shows its progress on a terminal.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -24,10 +24,10 @@ pub(super) struct ProgramFlags {
     /// The function to run [default: main, or else the only public one]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4 or 7
+    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4, [[1,2],[3,4]] or 7
     #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
     inputs: Vec<OsString>,
-    /// The most threads to use [default: one per core]
+    /// The most threads to use [default: one per core that this process may use]
     #[arg(long, value_name = "N", value_parser = thread_count)]
     pub threads: Option<usize>,
 }
@@ -68,21 +68,17 @@ impl ProgramFlags {
         })
     }
 
-    /// The inputs. A literal without a type takes the kind of its argument.
+    /// The inputs, each read as the type of its argument.
     pub fn inputs(
         &self,
-        kinds: impl IntoIterator<Item = Option<ElementKind>>,
+        types: impl IntoIterator<Item = Option<ElementType>>,
     ) -> Result<Vec<Tensor>, Failure> {
-        load_all(&self.inputs, kinds)
+        load_tensors(&self.inputs, types)
     }
 }
 
-pub(super) fn load_all(
-    given: &[OsString],
-    kinds: impl IntoIterator<Item = Option<ElementKind>>,
-) -> Result<Vec<Tensor>, Failure> {
-    let kinds = kinds.into_iter().chain(std::iter::repeat(None));
-    given.iter().zip(kinds).map(|(input, kind)| Ok(load_input(input, kind)?)).collect()
+pub(super) fn element_types(ports: &[Port]) -> Vec<Option<ElementType>> {
+    ports.iter().map(|port| Some(port.element().clone())).collect()
 }
 
 /// Runs `work`, which names its steps to the function that it is given, if any.

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use kerf_engine::{Signature, entry_function};
-use kerf_interp::{Limits, element_kind};
+use kerf_interp::{Limits, element_type};
 use kerf_ir::{Diagnostic, Severity};
-use kerf_runtime::{Tensor, TensorRef, Tolerance, write_npy_files};
+use kerf_runtime::{ElementType, Tensor, TensorRef, Tolerance, write_npy_files};
 
-use super::program::{ProgramFlags, load_all};
+use super::program::{ProgramFlags, element_types};
 use crate::check::flags::LimitFlags;
-use crate::tool::{self, Failure, Status, counted};
+use crate::tool::{self, Failure, Status, counted, load_tensors};
 
 /// Run a function, and print, save or check its results
 #[derive(clap::Args)]
@@ -61,55 +61,72 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if matches!(arguments.engine, Engine::Jit) && arguments.limits.are_given() {
         return Err(Failure::usage("the limits are the interpreter's; add --engine interp"));
     }
-    let results = match (arguments.engine, arguments.program.bundle()?) {
-        (Engine::Jit, None) => compiled(arguments)?,
-        (Engine::Jit, Some(bundle)) => {
-            bundle.call(&views(&arguments.inputs(bundle.signature())?))?
+    match (arguments.engine, arguments.program.bundle()?) {
+        (Engine::Jit, None) => {
+            let function = arguments.program.compile(arguments.program.read()?, false)?;
+            compiled(arguments, function.signature(), |inputs| function.call(inputs))
         }
-        (Engine::Interp, None) => interpreted(arguments)?,
-        (Engine::Interp, Some(_)) => return Err(Failure::usage("a bundle can't be interpreted")),
-    };
-    let expected = load_all(&arguments.expected, results.iter().map(|result| Some(result.kind())))?;
-    if !arguments.outputs.is_empty() {
-        let files: Vec<_> =
-            arguments.outputs.iter().map(PathBuf::as_path).zip(views(&results)).collect();
-        write_npy_files(&files)?;
-    } else if expected.is_empty() {
-        results.iter().try_for_each(|result| tool::print(format_args!("{result}\n")))?;
+        (Engine::Jit, Some(bundle)) => {
+            compiled(arguments, bundle.signature(), |inputs| bundle.call(inputs))
+        }
+        (Engine::Interp, None) => interpreted(arguments),
+        (Engine::Interp, Some(_)) => Err(Failure::usage("a bundle can't be interpreted")),
     }
-    arguments.compare(&results, &expected)
 }
 
 pub(super) fn views(tensors: &[Tensor]) -> Vec<&TensorRef> {
     tensors.iter().map(|tensor| &**tensor).collect()
 }
 
-fn compiled(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
-    let function = arguments.program.compile(arguments.program.read()?, false)?;
-    Ok(function.call(&views(&arguments.inputs(function.signature())?))?)
+fn compiled(
+    arguments: &Arguments,
+    signature: &Signature,
+    function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
+) -> Result<(), Failure> {
+    arguments.call([signature.arguments(), signature.results()].map(element_types), function)
 }
 
-fn interpreted(arguments: &Arguments) -> Result<Vec<Tensor>, Failure> {
+fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
     let module = arguments.program.read()?;
     let function = entry_function(&module, arguments.program.entry.as_deref())?;
-    let (parameters, results) = function.signature().unwrap_or_default();
-    arguments.check_result_count(results.len())?;
-    let inputs = arguments.program.inputs(parameters.into_iter().map(element_kind))?;
-    let name = function.symbol_name().unwrap_or_default();
-    let outputs =
-        kerf_interp::run(&module, name, &views(&inputs), arguments.limits.or(Limits::default()))?;
-    for (number, &count) in outputs.undefined.iter().enumerate().filter(|(_, count)| **count > 0) {
-        let message =
-            format!("result {number} has {}, shown as zero", counted(count, "undefined element"));
-        tool::report(function.diagnostic(Severity::Warning, message));
-    }
-    Ok(outputs.tensors)
+    let (parameters, _) = function.signature().unwrap_or_default();
+    let types = [parameters, function.declared_results()];
+    arguments.call(types.map(|types| types.into_iter().map(element_type).collect()), |inputs| {
+        let name = function.symbol_name().unwrap_or_default();
+        let outputs =
+            kerf_interp::run(&module, name, inputs, arguments.limits.or(Limits::default()))?;
+        for (number, &count) in
+            outputs.undefined.iter().enumerate().filter(|(_, count)| **count > 0)
+        {
+            let message = format!(
+                "result {number} has {}, shown as zero",
+                counted(count, "undefined element")
+            );
+            tool::report(function.diagnostic(Severity::Warning, message));
+        }
+        Ok(outputs.tensors)
+    })
 }
 
 impl Arguments {
-    fn inputs(&self, signature: &Signature) -> Result<Vec<Tensor>, Failure> {
-        self.check_result_count(signature.results().len())?;
-        self.program.inputs(signature.arguments().iter().map(|port| Some(port.kind())))
+    /// Calls a function with these types of elements, and prints, saves or checks its results.
+    fn call(
+        &self,
+        [argument_types, result_types]: [Vec<Option<ElementType>>; 2],
+        function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
+    ) -> Result<(), Failure> {
+        self.check_result_count(result_types.len())?;
+        let inputs = self.program.inputs(argument_types)?;
+        let expected = load_tensors(&self.expected, result_types)?;
+        let results = function(&views(&inputs))?;
+        if !self.outputs.is_empty() {
+            let files: Vec<_> =
+                self.outputs.iter().map(PathBuf::as_path).zip(views(&results)).collect();
+            write_npy_files(&files)?;
+        } else if expected.is_empty() {
+            results.iter().try_for_each(|result| tool::print(format_args!("{result}\n")))?;
+        }
+        self.compare(&results, &expected)
     }
 
     fn check_result_count(&self, results: usize) -> Result<(), Failure> {
@@ -132,18 +149,9 @@ impl Arguments {
             } else {
                 Tolerance::EXACT
             };
-            // A file holds only the codes of a quantized tensor.
-            let found = if expected.kind().is_quantized() {
-                result.view()
-            } else {
-                result.view().codes()?
-            };
-            match found.compare(expected, tolerance) {
-                Ok(comparison) if comparison.is_match() => {}
-                Ok(comparison) => {
-                    differences.push(format!("result {number} differs: {comparison}"))
-                }
-                Err(error) => differences.push(format!("result {number} differs: {error}")),
+            let comparison = result.compare(expected, tolerance)?;
+            if !comparison.is_match() {
+                differences.push(format!("result {number} differs: {comparison}"));
             }
         }
         match (differences.is_empty(), expected.len()) {

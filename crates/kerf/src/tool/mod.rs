@@ -2,6 +2,7 @@
 
 pub(crate) mod child;
 mod failure;
+mod input;
 mod output;
 pub(crate) mod quote;
 
@@ -13,6 +14,7 @@ pub(crate) use kerf_ir::counted;
 use kerf_ir::process;
 
 pub(crate) use self::failure::{EXIT_STATUSES, Failure, Status};
+pub(crate) use self::input::load_tensors;
 pub(crate) use self::output::Output;
 
 /// MLIR recurses on the depth of its input. Only the pages that get used cost anything.

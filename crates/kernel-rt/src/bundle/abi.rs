@@ -57,6 +57,13 @@ pub struct Type {
     pub shape: *const i64,
 }
 
+impl Type {
+    /// Whether an element code is that of a signed integer.
+    pub(super) fn is_signed(element: i32) -> bool {
+        [3, 5, 6, 7].contains(&element)
+    }
+}
+
 /// `kerf_signature`.
 #[repr(C)]
 pub struct Signature {
@@ -98,6 +105,9 @@ pub(super) unsafe fn slice<'a, T>(items: *const T, count: usize) -> &'a [T] {
 #[repr(C)]
 pub(super) struct Image {
     pub signature: Signature,
+    /// For each argument, its least and greatest value if its type is narrower than its elements;
+    /// otherwise the least is the greater.
+    pub ranges: Array<[i64; 2]>,
     /// What the processor must have, by LLVM's names.
     pub features: Array<*const c_char>,
     /// From the one that assumes most about the arguments to the one that assumes least.

@@ -66,7 +66,16 @@ impl Instance {
         // SAFETY: the caller's promise.
         unsafe {
             for (index, (given, ty)) in arguments.iter().zip(&*signature.arguments).enumerate() {
-                inputs.push(Strided::checked(given, ty, "argument", index)?);
+                let input = Strided::checked(given, ty, "argument", index)?;
+                let [least, greatest] = self.image.ranges[index];
+                if let Some(value) =
+                    input.value_outside(least..=greatest, Type::is_signed(given.element))
+                {
+                    return Err(wrong_call(format!(
+                        "argument {index} must have values from {least} to {greatest}, but has {value}"
+                    )));
+                }
+                inputs.push(input);
             }
             for (index, (given, ty)) in results.iter().zip(&*signature.results).enumerate() {
                 let is_given = !given.data.is_null();
@@ -189,7 +198,8 @@ unsafe fn encode(input: &Strided, ty: &Type, words: &mut Vec<u64>) {
         let mut word = [0; 8];
         // SAFETY: the input has one element, of at most 8 bytes.
         unsafe { word.as_mut_ptr().copy_from_nonoverlapping(input.data, input.element_bytes) };
-        words.push(u64::from_ne_bytes(word));
+        let word = u64::from_ne_bytes(word);
+        words.push(if ty.scalar_bits == 1 { u64::from(word != 0) } else { word });
     } else {
         words.extend([input.data.expose_provenance() as u64, 0]);
         words.extend(input.shape.iter().chain(&input.strides).map(|&number| number as u64));
@@ -201,8 +211,7 @@ fn decode(ty: &Type, words: &mut &mut [u64]) -> (*mut u8, Strided) {
     let words = words.split_off_mut(..words_in(ty)).unwrap_or_default();
     let element_bytes = ty.element_bytes as usize;
     let [base, offset, numbers @ ..] = words else {
-        const SIGNED_ELEMENTS: [i32; 4] = [3, 5, 6, 7];
-        if SIGNED_ELEMENTS.contains(&ty.element) {
+        if Type::is_signed(ty.element) {
             let spare_bits = 64 - ty.scalar_bits;
             words[0] = ((words[0] << spare_bits) as i64 >> spare_bits) as u64;
         }

@@ -1,6 +1,6 @@
 //! Strided views of untyped elements.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::abi::{Descriptor, Layout, Type, slice};
 use super::{Error, text, wrong_call};
@@ -119,22 +119,47 @@ impl Strided {
         }
     }
 
+    /// A value of this view of real memory that is not in `range`, unless that is empty.
+    pub unsafe fn value_outside(&self, range: RangeInclusive<i64>, is_signed: bool) -> Option<i64> {
+        if range.is_empty() {
+            return None;
+        }
+        let extremes = match (self.element_bytes, is_signed) {
+            (1, true) => extremes::<i8>,
+            (2, true) => extremes::<i16>,
+            (4, true) => extremes::<i32>,
+            (1, false) => extremes::<u8>,
+            (2, false) => extremes::<u16>,
+            (4, false) => extremes::<u32>,
+            _ => extremes::<i64>,
+        };
+        let mut found = None;
+        self.each_run(self.dense_from(), |index, count| {
+            // SAFETY: the view has a run of aligned elements at this index.
+            let extremes = unsafe { extremes(self.address(index), count) };
+            found = found.or(extremes.into_iter().find(|value| !range.contains(value)));
+        });
+        found
+    }
+
     /// Copies `source`, which must have the same shape and not overlap, into this view.
     pub unsafe fn copy_from(&self, source: &Self) {
+        self.each_run(self.dense_from().max(source.dense_from()), |index, count| {
+            let bytes = count * self.element_bytes;
+            // SAFETY: both views have a contiguous run at this index.
+            unsafe { self.address(index).copy_from_nonoverlapping(source.address(index), bytes) };
+        });
+    }
+
+    /// Visits each index of the first `outer` dimensions, with the number of elements in the rest.
+    fn each_run(&self, outer: usize, mut visit: impl FnMut(&[i64], usize)) {
         if self.is_empty() {
             return;
         }
-        let outer = self.dense_from().max(source.dense_from());
-        let run = self.shape[outer..].iter().product::<i64>() as usize * self.element_bytes;
+        let count = self.shape[outer..].iter().product::<i64>() as usize;
         let mut index = vec![0; outer];
         loop {
-            let at = |view: &Self| {
-                let offset: i64 =
-                    index.iter().zip(&view.strides).map(|(index, stride)| index * stride).sum();
-                view.data.wrapping_offset(offset as isize * view.element_bytes as isize)
-            };
-            // SAFETY: both views have a contiguous run at this index.
-            unsafe { at(self).copy_from_nonoverlapping(at(source), run) };
+            visit(&index, count);
             let Some(axis) = (0..outer).rfind(|&axis| index[axis] + 1 < self.shape[axis]) else {
                 return;
             };
@@ -142,4 +167,17 @@ impl Strided {
             index[axis + 1..].fill(0);
         }
     }
+
+    fn address(&self, index: &[i64]) -> *mut u8 {
+        let offset: i64 = index.iter().zip(&self.strides).map(|(at, stride)| at * stride).sum();
+        self.data.wrapping_offset(offset as isize * self.element_bytes as isize)
+    }
+}
+
+/// The least and greatest of `count` integers at `start`, which must be one or more.
+unsafe fn extremes<T: Copy + Ord + Into<i64>>(start: *const u8, count: usize) -> [i64; 2] {
+    // SAFETY: the caller passes this many aligned integers.
+    let values = unsafe { slice(start.cast::<T>(), count) };
+    let widen = |[least, greatest]: [T; 2], &next: &T| [least.min(next), greatest.max(next)];
+    values.iter().fold([values[0]; 2], widen).map(T::into)
 }

@@ -1,13 +1,12 @@
-//! Reading a file of any format, which its first bytes tell, and command-line inputs.
+//! Reading a file of any format, which its first bytes tell.
 
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use super::data::Members;
 use super::{npy, npy_header, npz, safetensors};
-use crate::{ElementKind, Error, Result, Tensor};
+use crate::{ElementType, Error, Result, Tensor};
 
 /// Reads a .npy file, or an archive that holds just one tensor.
 pub fn read_npy(path: impl AsRef<Path>) -> Result<Tensor> {
@@ -24,37 +23,12 @@ pub fn read_tensors(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
     read(path.as_ref(), Members::All, None).map_err(|error| error.in_file(path.as_ref()))
 }
 
-/// Turns a command-line argument into a tensor: a [literal](Tensor::from_literal), a .npy, .npz or
-/// safetensors file, or `FILE:NAME` for one member of an archive.
-///
-/// `expected` is the kind of what doesn't state its own. Nothing is converted to it.
-pub fn load_input(argument: &OsStr, expected: Option<ElementKind>) -> Result<Tensor> {
-    let path = Path::new(argument);
-    let Some(text) = argument.to_str() else { return read_one(path, Members::Only, expected) };
-    let literal_error = match Tensor::from_literal(text, expected) {
-        Ok(tensor) => return Ok(tensor),
-        Err(error) => error,
-    };
-    if !path.exists() {
-        let mut splits = text.match_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
-        if let Some((file, name)) = splits.rfind(|(file, _)| Path::new(file).is_file()) {
-            return read_one(Path::new(file), Members::Named(name), expected);
-        }
-        if resembles_literal(text) {
-            return Err(literal_error.in_file(path));
-        }
-    }
-    read_one(path, Members::Only, expected)
-}
-
-fn resembles_literal(text: &str) -> bool {
-    let names_file = ["/", ".np", ".safetensors"].iter().any(|part| text.contains(part));
-    let starts_like_value = |first: char| first.is_ascii_digit() || "+-.[".contains(first);
-    let is_word = ["", "true", "false", "nan", "inf"].contains(&&*text.to_ascii_lowercase());
-    !names_file && (is_word || text.starts_with(starts_like_value) || text.contains(['=', ',']))
-}
-
-fn read_one(path: &Path, member: Members<'_>, expected: Option<ElementKind>) -> Result<Tensor> {
+/// `expected` is what untyped items stand for.
+pub(super) fn read_one(
+    path: &Path,
+    member: Members<'_>,
+    expected: Option<&ElementType>,
+) -> Result<Tensor> {
     let mut tensors = read(path, member, expected).map_err(|error| error.in_file(path))?;
     Ok(tensors.swap_remove(0).1)
 }
@@ -62,7 +36,7 @@ fn read_one(path: &Path, member: Members<'_>, expected: Option<ElementKind>) -> 
 fn read(
     path: &Path,
     members: Members<'_>,
-    expected: Option<ElementKind>,
+    expected: Option<&ElementType>,
 ) -> Result<Vec<(String, Tensor)>> {
     let (mut file, mut start) = (File::open(path)?, Vec::new());
     file.by_ref().take(9).read_to_end(&mut start)?;

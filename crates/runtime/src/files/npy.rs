@@ -7,7 +7,7 @@ use super::data::{read_elements, swap_unless_native, write_elements};
 use super::npy_header::Header;
 use super::output::write_whole;
 use crate::ElementKind::{self, *};
-use crate::{Error, Result, Shape, Tensor, TensorRef, TensorType};
+use crate::{ElementType, Error, Result, Shape, Tensor, TensorRef, TensorType};
 
 const TYPES: &[(&str, ElementKind)] = &[
     ("b1", Bool),
@@ -58,7 +58,7 @@ impl TensorRef {
                 let points = to_code_points(self)?;
                 (format!("U{}", points.shape()[self.rank()]), Some(points))
             }
-            None => ("V1".to_owned(), Some(copy_bits(self, U8)?)),
+            None => (untyped_code(kind), Some(copy_bits(self, item_kind(kind))?)),
         };
         let descr = format!("{}{code}", if kind.size() == 1 { '|' } else { '<' });
         let header = Header { descr, fortran_order: false, shape: self.shape().into() };
@@ -68,21 +68,28 @@ impl TensorRef {
 }
 
 /// Reads a whole .npy file of `len` bytes, where that is known. Untyped bytes are of the
-/// `expected` kind.
+/// `expected` type.
 pub(super) fn read(
     reader: &mut dyn Read,
     len: Option<u64>,
-    expected: Option<ElementKind>,
+    expected: Option<&ElementType>,
 ) -> Result<Tensor> {
     let (Header { descr, fortran_order, mut shape }, header_len) = Header::read(reader)?;
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(&descr);
     let characters = code.strip_prefix('U').and_then(|count| count.parse::<usize>().ok());
     let untyped =
-        expected.filter(|kind| code == "V1" && kind.size() == 1).map(|kind| kind.storage());
+        expected.filter(|element| is_untyped(element) && code == untyped_code(element.kind()));
     let kind = match TYPES.iter().find(|(known, _)| *known == code) {
         Some(&(_, kind)) => kind,
         None if characters.is_some_and(|count| count > 0) => U32,
-        None if untyped.is_some() => U8,
+        None if let Some(element) = untyped => item_kind(element.kind()),
+        None if let Some(element) = expected => {
+            let found = if code.starts_with('V') { "untyped items" } else { "NumPy's type" };
+            return Err(Error::invalid(
+                format_args!("{element} elements"),
+                format_args!("{found} {descr:?}"),
+            ));
+        }
         None => return Err(Error::unexpected_text("an array of bools, numbers or text", &descr)),
     };
     let rank = shape.len();
@@ -101,10 +108,28 @@ pub(super) fn read(
     if fortran_order {
         tensor = tensor.view().permute(&(0..rank).rev().collect::<Shape>())?.to_dense()?;
     }
-    match untyped {
-        Some(kind) => copy_bits(&tensor, kind),
-        None => Ok(tensor),
-    }
+    let Some(element) = untyped else { return Ok(tensor) };
+    // Wider codes are those of another type, which the header doesn't name.
+    element.greatest_within(&tensor, 0..=(1 << element.bits()) - 1)?;
+    element.stored(&tensor)
+}
+
+/// Whether NumPy lacks the type, so that `ml_dtypes` saves it as untyped items.
+fn is_untyped(element: &ElementType) -> bool {
+    let kind = element.kind().storage();
+    let is_small_integer = kind.is_integer() && element.bits() < 8;
+    is_small_integer
+        || kind == F8E5M2
+        || kind != String && !TYPES.iter().any(|&(_, known)| known == kind)
+}
+
+fn untyped_code(kind: ElementKind) -> std::string::String {
+    format!("V{}", kind.size())
+}
+
+/// The unsigned kind that is as wide as an untyped item.
+fn item_kind(kind: ElementKind) -> ElementKind {
+    if kind.size() == 1 { U8 } else { U32 }
 }
 
 fn copy_bits(source: &TensorRef, kind: ElementKind) -> Result<Tensor> {

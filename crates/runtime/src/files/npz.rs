@@ -10,7 +10,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::data::{Members, require_distinct};
 use super::npy;
 use super::output::write_whole;
-use crate::{ElementKind, Error, Result, Tensor, TensorRef};
+use crate::{ElementType, Error, Result, Tensor, TensorRef};
 
 /// Writes named tensors as an uncompressed .npz file, whole or not at all.
 pub fn write_npz(path: impl AsRef<Path>, tensors: &[(&str, &TensorRef)]) -> Result<()> {
@@ -36,7 +36,7 @@ fn write(path: &Path, tensors: &[(&str, &TensorRef)]) -> Result<()> {
 pub(super) fn read(
     file: File,
     members: Members<'_>,
-    expected: Option<ElementKind>,
+    expected: Option<&ElementType>,
 ) -> Result<Vec<(String, Tensor)>> {
     let malformed = |error| Error::invalid("a whole .npz archive", error);
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(malformed)?;

@@ -30,6 +30,8 @@ const TYPES: &[(Dtype, ElementKind)] = &[
     (Dtype::F8_E4M3, ElementKind::F8E4M3),
     (Dtype::F8_E5M2, ElementKind::F8E5M2),
     (Dtype::F8_E8M0, ElementKind::F8E8M0),
+    (Dtype::F8_E4M3FNUZ, ElementKind::F8E4M3FNUZ),
+    (Dtype::F8_E5M2FNUZ, ElementKind::F8E5M2FNUZ),
     (Dtype::F4, ElementKind::F4E2M1),
 ];
 

@@ -1,5 +1,6 @@
 //! The operations of [`TensorRef`](crate::TensorRef).
 
+mod admit;
 mod compare;
 mod convert;
 mod copy;

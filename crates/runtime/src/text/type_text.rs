@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::ensure;
-use crate::{ElementKind, Error, Quantization, Result, Shape, Strides, TensorType};
+use crate::{ElementKind, ElementType, Error, Quantization, Result, Shape, Strides, TensorType};
 
 impl TensorType {
     /// The shape and kind as literals spell them: `2x3xf32`, or `4xqi8(0.5,3)` with a scale and
@@ -63,7 +63,7 @@ impl FromStr for TensorType {
     fn from_str(text: &str) -> Result<Self> {
         match text.trim().split_once('<') {
             Some((element, axes)) => parse_long(element, axes),
-            None => parse_compact(text, None),
+            None => parse_compact(text, None).map(|(ty, _)| ty),
         }
     }
 }
@@ -109,8 +109,12 @@ fn parse_long(element: &str, axes: &str) -> Result<TensorType> {
     TensorType::from_parts(kind, quantization, &shape, Some(&strides))
 }
 
-/// Parses `2x3xf32`, or `2x3` where there is a `default` kind.
-pub(super) fn parse_compact(text: &str, default: Option<ElementKind>) -> Result<TensorType> {
+/// Parses `2x3xf32`, or `2x3` where there is a `default` kind. An integer type that is no kind,
+/// such as `ui4`, gets the kind that holds it, and is given too.
+pub(super) fn parse_compact(
+    text: &str,
+    default: Option<ElementKind>,
+) -> Result<(TensorType, Option<ElementType>)> {
     let (mut rest, mut shape) = (text.trim(), Shape::new());
     while rest.starts_with(|first: char| first.is_ascii_digit()) {
         let (extent, after) = rest.split_once('x').unwrap_or((rest, ""));
@@ -119,7 +123,11 @@ pub(super) fn parse_compact(text: &str, default: Option<ElementKind>) -> Result<
     }
     let (kind, quantization) = match (rest.split_once('('), default) {
         (None, Some(kind)) if rest.is_empty() => (kind, None),
-        (None, _) => (rest.parse()?, None),
+        (None, _) if let Ok(kind) = rest.parse() => (kind, None),
+        (None, _) => {
+            let narrow: ElementType = rest.parse()?;
+            return Ok((narrow.tensor_type(&shape)?, Some(narrow)));
+        }
         (Some((name, parameters)), _) => {
             let parts = parameters.strip_suffix(')').and_then(|inside| inside.split_once(','));
             ensure!(parts.is_some(), "(scale,offset)", "{:?}", format!("({parameters}"));
@@ -127,5 +135,5 @@ pub(super) fn parse_compact(text: &str, default: Option<ElementKind>) -> Result<
             (name.parse()?, Some(parse_quantization(scale, offset)?))
         }
     };
-    TensorType::from_parts(kind, quantization, &shape, None)
+    Ok((TensorType::from_parts(kind, quantization, &shape, None)?, None))
 }

@@ -82,6 +82,17 @@ kinds! {
         FusedU8F16 "ui8fusedfp16" "ui8fusedfp16" 8, Fused, None;
     "Rows of 4-bit codes, then an `f16` scale and offset. An element is a byte."
         FusedU4F16 "ui4fusedfp16" "ui4fusedfp16" 8, Fused, None;
+    "FP8 up to 240, with NaN and infinity: MLIR's `f8E4M3`."
+        F8E4M3IEEE "f8e4m3ieee" "float8e4m3ieee" 8, Float, None;
+    "FP8 up to 15.5, with NaN and infinity." F8E3M4 "f8e3m4" "float8e3m4" 8, Float, None;
+    "FP8 up to 240, with NaN for −0." F8E4M3FNUZ "f8e4m3fnuz" "float8e4m3fnuz" 8, Float, Some(18);
+    "FP8 up to 57344, with NaN for −0." F8E5M2FNUZ "f8e5m2fnuz" "float8e5m2fnuz" 8, Float, Some(20);
+    "FP8 up to 30, with NaN for −0."
+        F8E4M3B11FNUZ "f8e4m3b11fnuz" "float8e4m3b11fnuz" 8, Float, None;
+    "FP6 up to 7.5, one to a byte." F6E2M3FN "f6e2m3fn" "float6e2m3fn" 8, Float, None;
+    "FP6 up to 28, one to a byte." F6E3M2FN "f6e3m2fn" "float6e3m2fn" 8, Float, None;
+    "FP4 up to 6, one to a byte." F4E2M1FN "f4e2m1fn" "float4e2m1fn" 8, Float, None;
+    "TensorFloat-32, in the low 19 bits of four bytes." TF32 "tf32" "tfloat32" 32, Float, None;
     "A Rust `String`." String "string" "string" 8 * size_of::<std::string::String>(), String, Some(8);
 }
 
@@ -227,6 +238,9 @@ impl FromStr for ElementKind {
     fn from_str(name: &str) -> Result<Self> {
         let short = match name {
             "i1" => "bool",
+            "f8E4M3" => "f8e4m3ieee",
+            "f8E4M3FN" | "f8e4m3fn" => "f8e4m3",
+            "f8E8M0FNU" | "f8e8m0fnu" => "f8e8m0",
             "index" | "int64" => "i64",
             "int32" => "i32",
             "float32" => "f32",

@@ -1,59 +1,112 @@
-//! The 8-bit and 4-bit floating-point formats.
+//! The floating-point formats that Rust and `half` lack.
 
-/// A sign bit, an exponent and a mantissa, with subnormals.
-pub(super) struct Format {
-    sign: u8,
-    mantissa_bits: u32,
-    bias: i32,
-    /// The code of the largest finite value. Greater magnitudes are infinity or NaN.
-    largest: u8,
-    infinity: Option<u8>,
-    nan: u8,
+use crate::ElementKind;
+
+/// How a format spells what is no finite number.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Specials {
+    /// The largest exponent holds infinity and NaN.
+    Ieee,
+    /// The largest magnitude is NaN.
+    NanAtTop,
+    /// What would be the negative zero is NaN.
+    NanAtNegativeZero,
+    None,
 }
 
-pub(super) const E4M3: Format =
-    Format { sign: 0x80, mantissa_bits: 3, bias: 7, largest: 0x7e, infinity: None, nan: 0x7f };
-pub(super) const E5M2: Format = Format {
-    sign: 0x80,
-    mantissa_bits: 2,
-    bias: 15,
-    largest: 0x7b,
-    infinity: Some(0x7c),
-    nan: 0x7e,
-};
-pub(super) const E2M1: Format =
-    Format { sign: 8, mantissa_bits: 1, bias: 1, largest: 7, infinity: None, nan: 0 };
-pub(super) const E1M2: Format =
-    Format { sign: 8, mantissa_bits: 2, bias: 1, largest: 7, infinity: None, nan: 0 };
+/// A sign bit, an exponent and a mantissa, with subnormals.
+pub(crate) struct Format {
+    exponent_bits: u32,
+    mantissa_bits: u32,
+    bias: i32,
+    specials: Specials,
+}
 
 impl Format {
-    pub(super) fn decode(&self, code: u8) -> f64 {
-        let magnitude = code & (self.sign - 1);
-        let value = if magnitude <= self.largest {
-            let exponent = i32::from(magnitude >> self.mantissa_bits).max(1);
-            let steps = i32::from(magnitude) - ((exponent - 1) << self.mantissa_bits);
-            f64::from(steps) * self.step(exponent)
-        } else if self.infinity == Some(magnitude) {
-            f64::INFINITY
-        } else {
-            f64::NAN
+    pub fn of(kind: ElementKind) -> Option<Self> {
+        use ElementKind::*;
+        let (exponent_bits, mantissa_bits, bias, specials) = match kind {
+            TF32 => (8, 10, 127, Specials::Ieee),
+            F8E5M2 => (5, 2, 15, Specials::Ieee),
+            F8E4M3IEEE => (4, 3, 7, Specials::Ieee),
+            F8E3M4 => (3, 4, 3, Specials::Ieee),
+            F8E4M3 => (4, 3, 7, Specials::NanAtTop),
+            F8E5M2FNUZ => (5, 2, 16, Specials::NanAtNegativeZero),
+            F8E4M3FNUZ => (4, 3, 8, Specials::NanAtNegativeZero),
+            F8E4M3B11FNUZ => (4, 3, 11, Specials::NanAtNegativeZero),
+            F6E2M3FN => (2, 3, 1, Specials::None),
+            F6E3M2FN => (3, 2, 3, Specials::None),
+            F4E2M1 | F4E2M1FN => (2, 1, 1, Specials::None),
+            F4E1M2 => (1, 2, 1, Specials::None),
+            _ => return None,
         };
-        if code & self.sign == 0 { value } else { -value }
+        Some(Self { exponent_bits, mantissa_bits, bias, specials })
+    }
+
+    pub fn bits(&self) -> u32 {
+        1 + self.exponent_bits + self.mantissa_bits
+    }
+
+    fn sign(&self) -> u64 {
+        1 << (self.bits() - 1)
+    }
+
+    /// The code of the largest finite value. Greater magnitudes are infinity or NaN.
+    fn largest(&self) -> u64 {
+        match self.specials {
+            Specials::Ieee => self.sign() - 1 - (1 << self.mantissa_bits),
+            Specials::NanAtTop => self.sign() - 2,
+            Specials::NanAtNegativeZero | Specials::None => self.sign() - 1,
+        }
+    }
+
+    pub fn decode(&self, code: u64) -> f64 {
+        let (magnitude, is_negative) = (code & (self.sign() - 1), code & self.sign() != 0);
+        let value = match self.specials {
+            Specials::NanAtNegativeZero if is_negative && magnitude == 0 => f64::NAN,
+            Specials::Ieee if magnitude == self.largest() + 1 => f64::INFINITY,
+            _ if magnitude > self.largest() => f64::NAN,
+            _ => {
+                let exponent = (magnitude >> self.mantissa_bits).max(1);
+                let steps = magnitude - ((exponent - 1) << self.mantissa_bits);
+                steps as f64 * self.step(exponent as i32)
+            }
+        };
+        if is_negative { -value } else { value }
     }
 
     /// Rounds to the nearest code, ties to the even one, and saturates.
-    pub(super) fn encode(&self, value: f64) -> u8 {
-        if value.is_nan() {
-            return self.nan;
-        }
-        let sign = if value.is_sign_negative() { self.sign } else { 0 };
-        if let Some(infinity) = self.infinity.filter(|_| value.is_infinite()) {
-            return sign | infinity;
-        }
-        let magnitude = value.abs().min(self.decode(self.largest));
+    pub fn encode(&self, value: f64) -> u64 {
+        let magnitude = match self.specials {
+            _ if value.is_nan() => return self.nan(),
+            Specials::Ieee if value.is_infinite() => self.largest() + 1,
+            _ => self.round(value).min(self.largest()),
+        };
+        let has_sign = magnitude != 0 || self.specials != Specials::NanAtNegativeZero;
+        magnitude | if value.is_sign_negative() && has_sign { self.sign() } else { 0 }
+    }
+
+    /// Whether a finite `value` rounds to more than the largest one.
+    pub fn overflows(&self, value: f64) -> bool {
+        self.round(value) > self.largest()
+    }
+
+    /// The code of the nearest magnitude, as if the exponent had one more value.
+    fn round(&self, value: f64) -> u64 {
+        let magnitude = value.abs().min(2.0 * self.decode(self.largest()));
         let exponent = (binary_exponent(magnitude) + self.bias).max(1);
-        let steps = (magnitude / self.step(exponent)).round_ties_even() as i32;
-        sign | (((exponent - 1) << self.mantissa_bits) + steps) as u8
+        let steps = (magnitude / self.step(exponent)).round_ties_even() as u64;
+        ((exponent as u64 - 1) << self.mantissa_bits) + steps
+    }
+
+    /// Zero where the format has no NaN.
+    fn nan(&self) -> u64 {
+        match self.specials {
+            Specials::Ieee => self.largest() + 1 + (1 << (self.mantissa_bits - 1)),
+            Specials::NanAtTop => self.largest() + 1,
+            Specials::NanAtNegativeZero => self.sign(),
+            Specials::None => 0,
+        }
     }
 
     /// The distance between neighbouring values that have this biased exponent.

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
 
-use super::minifloat::{self, E1M2, E2M1, E4M3, E5M2};
+use super::minifloat::{self, Format};
 use crate::{Element, ElementKind, Error, Result};
 
 /// A stored value of any kind, widened without loss. Numbers compare by value.
@@ -94,11 +94,8 @@ impl ElementKind {
             Self::F32 => f32::from_raw(bits).into(),
             Self::F16 => f16::from_raw(bits).into(),
             Self::BF16 => bf16::from_raw(bits).into(),
-            Self::F8E4M3 => E4M3.decode(bits as u8),
-            Self::F8E5M2 => E5M2.decode(bits as u8),
             Self::F8E8M0 => minifloat::decode_e8m0(bits as u8),
-            Self::F4E2M1 => E2M1.decode(bits as u8),
-            Self::F4E1M2 => E1M2.decode(bits as u8),
+            _ if let Some(format) = Format::of(self) => format.decode(bits),
             Self::Bool => return Number::Int(bool::from_raw(bits).into()),
             _ if self.is_signed() => {
                 let unused = 64 - self.bits();
@@ -108,7 +105,7 @@ impl ElementKind {
         })
     }
 
-    /// The bits that store a value. Floats round to nearest even, and FP8 and FP4 saturate.
+    /// The bits that store a value. Floats round to nearest even, and those of 8 bits or fewer saturate.
     /// `f8e8m0` rounds ties up, and has no negative values.
     /// Integers and codes truncate, and fail out of range. Any value but zero is a true bool.
     pub fn encode(self, value: Number) -> Result<u64> {
@@ -118,11 +115,8 @@ impl ElementKind {
             Self::F32 => value.to_f32().to_raw(),
             Self::F16 => f16::from_f32(value.to_odd_f32()).to_raw(),
             Self::BF16 => bf16::from_f32(value.to_odd_f32()).to_raw(),
-            Self::F8E4M3 => E4M3.encode(value.to_f64()).into(),
-            Self::F8E5M2 => E5M2.encode(value.to_f64()).into(),
             Self::F8E8M0 => minifloat::encode_e8m0(value.to_f64()).ok_or_else(out_of_range)?.into(),
-            Self::F4E2M1 => E2M1.encode(value.to_f64()).into(),
-            Self::F4E1M2 => E1M2.encode(value.to_f64()).into(),
+            _ if let Some(format) = Format::of(self) => format.encode(value.to_f64()),
             Self::Bool => (value.to_f64() != 0.0).into(),
             Self::String => return Err(out_of_range()),
             _ => {
@@ -136,6 +130,20 @@ impl ElementKind {
                 integer as u64 & self.mask()
             }
         })
+    }
+
+    /// The bits of a float kind for `value`, unless that takes more than rounding.
+    pub(crate) fn encode_in_range(self, value: f64) -> Option<u64> {
+        let bits = self.encode(Number::Float(value)).ok()?;
+        let stored = self.decode(bits).to_f64();
+        let is_in_range = match Format::of(self) {
+            _ if value.is_nan() => stored.is_nan(),
+            _ if value.is_infinite() => stored == value,
+            Some(format) => !format.overflows(value),
+            None if self == Self::F8E8M0 => (0.75 * stored..1.5 * stored).contains(&value),
+            None => stored.is_finite(),
+        };
+        is_in_range.then_some(bits)
     }
 
     /// The integers that an element's bits can hold.
