@@ -219,3 +219,16 @@ fn opening_a_path_again_runs_what_is_there_now() {
         assert_eq!(bundle.call(&[&three]).unwrap()[0].to_vec::<i8>().unwrap(), [expected]);
     }
 }
+
+#[test]
+fn c_may_pass_any_byte_as_a_bool_but_no_integer_beyond_its_width() {
+    let source =
+        "func.func @main(%a: tensor<?xi1>, %b: i1, %c: tensor<?xi4>) -> (tensor<?xi1>, i1) {
+      return %a, %b : tensor<?xi1>, i1
+    }";
+    let scratch = Scratch::with("narrow.mlir", source);
+    scratch.write("narrow.c", include_str!("bundles/narrow.c"));
+    shell(&scratch, "kerf compile narrow.mlir -o narrow.so").succeeds();
+    shell(&scratch, &format!("{CC} narrow.c ./narrow.so -o narrow")).succeeds();
+    shell(&scratch, "./narrow").succeeds();
+}

@@ -1,6 +1,7 @@
 //! `kerf reduce`.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use crate::batch::{CRASHING, LOOP};
@@ -98,9 +99,9 @@ fn an_interrupted_run_keeps_its_best_file() {
     let mut child = scratch.command(KERF, &words).stderr(Stdio::piped()).spawn().unwrap();
     let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
     progress.find(|_| !scratch.read("small.mlir").contains("mulf")).unwrap().unwrap();
-    let kill = format!("kill -INT {}", child.id());
+    let kill = format!("kill -TERM {}", child.id());
     run(&mut scratch.command("sh", &["-c", &kill]), "").succeeds();
 
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
     assert!(scratch.kerf_opt(&["small.mlir"]).succeeds().contains("extract_slice"));
 }

@@ -1,16 +1,15 @@
 //! A compiled function.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, PoisonError, RwLock};
 
 use kerf_ir::{Diagnostic, Module, Result};
 use kerf_kernel_rt::{Program, ThreadPool};
 use kerf_passes::to_llvm::Counter;
 use kerf_runtime::{DeviceTensor, Tensor, TensorRef};
 use llvm_sys::target_machine::{LLVMCodeGenFileType, LLVMCodeGenOptLevel};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::fork::without_forks;
 use crate::invoke::{Destination, Variant};
 use crate::jit::Linked;
 use crate::llvm::LlvmModule;
@@ -19,6 +18,7 @@ use crate::profile::KernelProfile;
 use crate::recipe::Recipe;
 use crate::signature::Signature;
 use crate::target::Target;
+use crate::variants::{Layouts, Variants};
 
 /// How to compile. Start from `Options::default()`.
 #[derive(Clone, Debug, Default)]
@@ -69,9 +69,8 @@ pub struct Memory {
     pub system_allocations: u64,
 }
 
-type Layouts = SmallVec<[Passing; 8]>;
-
-/// A function as machine code. Any number of threads may call it at once.
+/// A function as machine code. Any number of threads may call it at once, and so may a child that
+/// is forked meanwhile.
 ///
 /// It is compiled for dense arguments at once. The first call that passes a strided view, donates
 /// a tensor or gives an unranked argument a new rank compiles another variant, and later ones like
@@ -96,12 +95,16 @@ pub struct Function {
     recipe: Recipe,
     settings: Settings,
     pool: ThreadPool,
-    variants: RwLock<FxHashMap<Layouts, Arc<Variant>>>,
+    variants: Variants,
 }
 
 impl Function {
     /// Compiles one function of `module`, with everything that it calls.
     pub fn compile(module: Module, options: &Options) -> Result<Self> {
+        without_forks(|| Self::new(module, options))
+    }
+
+    fn new(module: Module, options: &Options) -> Result<Self> {
         options.progress.inspect(|report| report(kerf_passes::LEGALIZE.name()));
         let (recipe, module) = Recipe::new(module, options.entry.as_deref())?;
         let settings = Settings {
@@ -110,13 +113,13 @@ impl Function {
             progress: options.progress,
         };
         let pool = options.threads.map_or_else(ThreadPool::default, ThreadPool::new);
-        let function = Self { recipe, settings, pool, variants: RwLock::default() };
+        let function = Self { recipe, settings, pool, variants: Variants::default() };
         let dense =
             |port: &crate::Port| Some(Passing { layout: Layout::Dense, rank: port.shape()?.len() });
         if let Some(layouts) =
             function.signature().arguments().iter().map(dense).collect::<Option<Layouts>>()
         {
-            function.add_variant(module, layouts)?;
+            function.add_variant(module, &layouts)?;
         }
         Ok(function)
     }
@@ -158,16 +161,14 @@ impl Function {
     /// A statistic of the passes, such as `arena bytes`, `copies`, `kernels` or `contractions`:
     /// the largest among the variants so far.
     pub fn statistic(&self, name: &str) -> u64 {
-        self.each_variant(|variant| variant.tables.statistics.get(name).copied())
-            .into_iter()
-            .flatten()
-            .max()
-            .unwrap_or(0)
+        let counts = self.variants.iter().filter_map(|variant| variant.tables.statistics.get(name));
+        counts.copied().max().unwrap_or(0)
     }
 
     /// The memory behind its results and temporaries.
     pub fn memory(&self) -> Memory {
-        let heaps = self.each_variant(|variant| variant.program.heap_stats());
+        let heaps: Vec<_> =
+            self.variants.iter().map(|variant| variant.program.heap_stats()).collect();
         Memory {
             bytes: heaps.iter().map(|heap| heap.live_bytes + heap.retained_bytes).sum(),
             system_allocations: heaps.iter().map(|heap| heap.system_allocations).sum(),
@@ -176,16 +177,7 @@ impl Function {
 
     /// What each kernel has done since this was last asked, if it was compiled with [`Options::profile`].
     pub fn take_profile(&self) -> Vec<KernelProfile> {
-        self.each_variant(|variant| variant.take_profile().collect::<Vec<_>>()).concat()
-    }
-
-    fn each_variant<T>(&self, read: impl Fn(&Variant) -> T) -> Vec<T> {
-        self.variants
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .values()
-            .map(|variant| read(variant))
-            .collect()
+        self.variants.iter().flat_map(Variant::take_profile).collect()
     }
 
     fn run(
@@ -195,14 +187,13 @@ impl Function {
     ) -> Result<()> {
         self.signature().admit(&mut arguments)?;
         let layouts: Layouts = arguments.iter().map(Passing::of).collect();
-        let known =
-            self.variants.read().unwrap_or_else(PoisonError::into_inner).get(&layouts).cloned();
-        let variant = known.map_or_else(|| self.add_variant(self.recipe.module()?, layouts), Ok)?;
+        let compile = || without_forks(|| self.add_variant(self.recipe.module()?, &layouts));
+        let variant = self.variants.get(&layouts).map_or_else(compile, Ok)?;
         variant.invoke(&self.recipe, &self.pool, arguments, destination)
     }
 
-    fn add_variant(&self, module: Module, layouts: Layouts) -> Result<Arc<Variant>> {
-        let lowered = lower(&self.recipe, module, &layouts, &self.settings)?;
+    fn add_variant(&self, module: Module, layouts: &[Passing]) -> Result<&Variant> {
+        let lowered = lower(&self.recipe, module, layouts, &self.settings)?;
         self.settings.progress.inspect(|report| report("llvm"));
         let machine = Target::host().machine(LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault)?;
         let mut code = LlvmModule::translate(&lowered.module)?;
@@ -219,13 +210,6 @@ impl Function {
         let program = Program::new(
             tables.constants.iter().map(|constant| constant.as_bytes()).chain([counters_entry]),
         );
-        let variant = Arc::new(Variant { entry, program, tables, counters, _code: code });
-        Ok(self
-            .variants
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(layouts)
-            .or_insert(variant)
-            .clone())
+        Ok(self.variants.insert(layouts, Variant { entry, program, tables, counters, _code: code }))
     }
 }

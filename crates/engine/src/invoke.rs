@@ -7,6 +7,7 @@ use kerf_kernel_rt::{Call, Context, Detached, Program, ThreadPool};
 use kerf_runtime::{Buffer, Tensor, TensorRef};
 use smallvec::SmallVec;
 
+use crate::fork::without_forks;
 use crate::function::Argument;
 use crate::lower::{Layout, Passing, Tables};
 use crate::recipe::Recipe;
@@ -95,7 +96,8 @@ impl Variant {
         });
         outcome.map_err(|failure| {
             let (position, template) = &self.tables.failures[failure.site as usize];
-            recipe.sources.quote(Diagnostic::error(failure.describe(template)).at(position.clone()))
+            let error = Diagnostic::error(failure.describe(template)).at(position.clone());
+            without_forks(|| recipe.sources.quote(error))
         })?;
 
         let mut rest = &results[..];

@@ -7,10 +7,11 @@
 //! | make an object file for a processor | `llvm`, `target`, `byte_vectors` |
 //! | link it into this process | `jit` |
 //! | or into a library with a C interface | `bundle` |
-//! | check arguments, call, and take the results | `signature`, `invoke`, `function` |
+//! | check arguments, call, and take the results | `signature`, `invoke`, `function`, `variants`, `fork` |
 
 mod bundle;
 mod byte_vectors;
+mod fork;
 mod function;
 mod invoke;
 mod jit;
@@ -20,6 +21,7 @@ mod profile;
 mod recipe;
 mod signature;
 mod target;
+mod variants;
 mod weights;
 
 pub use bundle::{Bundle, BundleOptions, Library, LibraryKind, LoadedBundle};

@@ -25,7 +25,14 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { steps: 2_000_000_000, depth: 10_000, memory: 4 << 30 }
+        Self { steps: 2_000_000_000, depth: 10_000, memory: Self::within_quota(4 << 30) }
+    }
+}
+
+impl Limits {
+    /// `bytes`, or half of what the machine or container has if that is less.
+    pub(crate) fn within_quota(bytes: u64) -> u64 {
+        bytes.min(kerf_runtime::memory_limit() / 2)
     }
 }
 

@@ -65,7 +65,7 @@ impl Context {
     /// Whether the verifier and passes may use several threads.
     pub fn enable_threads(&self, enable: bool) {
         self.assert_exclusive();
-        self.shared.mlir.enable_multi_threading(enable);
+        crate::cores::within_quota(|| self.shared.mlir.enable_multi_threading(enable));
         self.shared.is_threaded.store(enable, Ordering::Relaxed);
     }
 

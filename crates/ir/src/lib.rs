@@ -17,6 +17,7 @@ mod attribute;
 mod block;
 mod builder;
 mod context;
+mod cores;
 mod diagnostic;
 mod edit;
 mod elements;

@@ -1,8 +1,8 @@
 //! What a command-line tool built on MLIR needs from the operating system: last words when C++
 //! crashes, and a quick exit. Libraries have no use for this.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use libc::c_int;
 
@@ -10,6 +10,7 @@ use libc::c_int;
 type LastWords = Box<dyn Fn(&str) + Send>;
 
 static LAST_WORDS: Mutex<Option<LastWords>> = Mutex::new(None);
+static CLEAN_UP: OnceLock<fn()> = OnceLock::new();
 
 const FATAL_SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGSEGV, "SIGSEGV"),
@@ -24,8 +25,9 @@ const HANDLER_STACK_BYTES: usize = 1 << 18;
 const LAST_WORDS_SECONDS: u32 = 10;
 
 /// From now on a crash, or an overflow of this thread's stack, calls what [`on_crash`] was last
-/// given and exits with status 1.
-pub fn catch_crashes() {
+/// given, then `clean_up`, and exits with status 1.
+pub fn catch_crashes(clean_up: fn()) {
+    CLEAN_UP.get_or_init(|| clean_up);
     let stack = Vec::<u8>::with_capacity(HANDLER_STACK_BYTES).leak();
     let stack = libc::stack_t {
         ss_sp: stack.as_mut_ptr().cast(),
@@ -73,7 +75,29 @@ pub fn crash(cause: &str) -> ! {
     if let Some(last_words) = LAST_WORDS.try_lock().ok().and_then(|mut words| words.take()) {
         last_words(cause);
     }
+    CLEAN_UP.get().inspect(|clean_up| clean_up());
     exit_at_once(1)
+}
+
+/// Whether the process was started with `signal` ignored, as under `nohup`.
+pub fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: all zeros is a valid action, and a null one only asks for the current one.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut current);
+        current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Ends the process as `signal` would have without a handler.
+pub fn die_of(signal: c_int) -> ! {
+    // SAFETY: the default action may be set and raised at any time.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+    // The first process of a container survives that.
+    exit_at_once(128 + signal as u8)
 }
 
 extern "C" fn give_up(_signal: c_int) {

@@ -42,7 +42,7 @@ unsafe impl Send for Ledger {}
 impl<'a> Call<'a> {
     /// Opens a call that allocates from `program` and runs its parallel loops on `pool`.
     pub fn new(program: &'a Program, pool: &'a ThreadPool) -> Self {
-        let ledger = lock(&program.spare_ledgers).pop().unwrap_or_default();
+        let ledger = program.spare_ledgers.lock().pop().unwrap_or_default();
         Self { program, pool, ledger: Mutex::new(ledger) }
     }
 
@@ -119,7 +119,7 @@ impl Drop for Call<'_> {
         let Ledger { mut held, mut offers, .. } = std::mem::take(&mut *lock(&self.ledger));
         held.clear();
         offers.clear();
-        lock(&self.program.spare_ledgers).push(Ledger { held, offers });
+        self.program.spare_ledgers.lock().push(Ledger { held, offers });
         self.program.heap.finish_call();
     }
 }

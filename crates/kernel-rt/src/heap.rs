@@ -1,10 +1,11 @@
 //! A heap that keeps freed blocks, so that a warm call asks the system for nothing.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use crate::lock;
-use crate::system::{self, ALIGNMENT, Block};
+use crate::fork::CacheLock;
+use crate::quota;
+use crate::system::{ALIGNMENT, Block};
 
 /// A free block goes back to the system after this many calls that had no use for it.
 const IDLE_CALLS: u64 = 64;
@@ -28,7 +29,7 @@ pub struct HeapStats {
 }
 
 #[derive(Default)]
-pub(crate) struct Heap(Mutex<State>);
+pub(crate) struct Heap(CacheLock<State>);
 
 #[derive(Default)]
 struct State {
@@ -55,7 +56,7 @@ fn capacity_for(bytes: usize) -> Option<usize> {
 impl Heap {
     pub fn allocate(&self, bytes: usize) -> Option<Block> {
         let capacity = capacity_for(bytes)?;
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let block = state.reuse(capacity).or_else(|| state.grow(capacity))?;
         state.stats.live_bytes += capacity;
         state.stats.peak_bytes = state.stats.peak_bytes.max(state.stats.live_bytes);
@@ -63,8 +64,9 @@ impl Heap {
     }
 
     pub fn release(&self, block: Block) {
-        let mut state = lock(&self.0);
-        state.stats.live_bytes -= block.capacity();
+        let mut state = self.0.lock();
+        // In a forked child the block may be older than the counters.
+        state.stats.live_bytes = state.stats.live_bytes.saturating_sub(block.capacity());
         state.stats.retained_bytes += block.capacity();
         let freed_in_call = state.calls;
         state
@@ -76,7 +78,7 @@ impl Heap {
 
     /// Ages the free blocks by one call.
     pub fn finish_call(&self) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.calls += 1;
         if let Some(stale) = state.calls.checked_sub(IDLE_CALLS) {
             while state.evict_oldest(stale) {}
@@ -84,7 +86,7 @@ impl Heap {
     }
 
     pub fn stats(&self) -> HeapStats {
-        lock(&self.0).stats
+        self.0.lock().stats
     }
 }
 
@@ -98,10 +100,10 @@ impl State {
     }
 
     fn grow(&mut self, capacity: usize) -> Option<Block> {
-        let live = self.stats.live_bytes.checked_add(capacity).filter(|&n| system::can_hold(n))?;
+        let live = self.stats.live_bytes.checked_add(capacity).filter(|&n| quota::can_hold(n))?;
         let allowed = live.max(self.stats.peak_bytes).saturating_mul(HELD_PER_PEAK);
         let fits =
-            |held: usize| held.saturating_sub(HELD_FREELY) <= allowed && system::can_hold(held);
+            |held: usize| held.saturating_sub(HELD_FREELY) <= allowed && quota::can_hold(held);
         while !fits(live + self.stats.retained_bytes) && self.evict_oldest(u64::MAX) {}
         let block = Block::new(capacity).or_else(|| {
             while self.evict_oldest(u64::MAX) {}

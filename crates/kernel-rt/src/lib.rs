@@ -26,21 +26,24 @@ pub mod bundle;
 mod call;
 mod context;
 mod contract;
+mod fork;
 mod heap;
 mod pool;
 mod program;
+mod quota;
 mod system;
 
 pub use call::{Call, Detached};
 pub use context::{Context, Failure, Task};
 pub use contract::{Contraction, InstructionSet, Kind, Loop};
+pub use fork::{ForkHandler, at_fork};
 pub use heap::{Buffer, HeapStats};
 pub use pool::ThreadPool;
 pub use program::Program;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Locks `mutex`. No critical section in this crate leaves its data half changed.
+/// Locks a mutex that belongs to one call. No critical section in this crate leaves its data half changed.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,6 +13,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use crate::fork::generation;
+
 /// The least work, in cycles, that is worth handing to another thread.
 const CYCLES_PER_THREAD: u64 = 12_000;
 const CYCLES_PER_CHUNK: u64 = 8_000;
@@ -27,17 +29,18 @@ const STACK_BYTES: usize = 64 << 20;
 
 /// Threads for parallel loops, which programs and concurrent calls may share.
 ///
-/// They start with the first loop that needs them, and sleep when idle.
+/// They start with the first loop that needs them, and sleep when idle. A child that is forked
+/// after that has none of them, and runs its loops on the calling thread.
 pub struct ThreadPool {
     threads: usize,
     workers: OnceLock<Vec<Worker>>,
+    /// The generation of the process that started the workers, or zero.
+    started_in: AtomicU32,
 }
 
 struct Worker {
     mailbox: Arc<Mailbox>,
     thread: JoinHandle<()>,
-    /// The process that it runs in. A `fork` copies this record, but not the thread.
-    process: u32,
 }
 
 /// `IDLE`, `STOP`, or the address of a job, with `TAKEN` set once the worker has begun it.
@@ -58,7 +61,7 @@ impl ThreadPool {
             MAX_THREADS.. => MAX_THREADS,
             _ => threads,
         };
-        Self { threads, workers: OnceLock::new() }
+        Self { threads, workers: OnceLock::new(), started_in: AtomicU32::new(0) }
     }
 
     /// The most threads that one loop runs on.
@@ -80,7 +83,7 @@ impl ThreadPool {
     pub(crate) fn for_each(&self, count: usize, cost: u64, body: Body) {
         let cycles = cost.saturating_mul(count as u64);
         let threads = self.threads_for(cycles).min(count);
-        if threads <= 1 {
+        if threads <= 1 || !self.is_in_own_process() {
             return body(0..count);
         }
         let workers =
@@ -91,10 +94,19 @@ impl ThreadPool {
         job.work(0);
         drop(posting);
     }
+
+    /// Whether the workers are, or will be, threads of this process.
+    fn is_in_own_process(&self) -> bool {
+        let ours = generation();
+        if self.started_in.load(Relaxed) == 0 {
+            self.started_in.store(ours, Relaxed);
+        }
+        self.started_in.load(Relaxed) == ours
+    }
 }
 
 impl Default for ThreadPool {
-    /// One thread for each processor that this process may use.
+    /// One thread for each processor that this process may use, within its cgroup's quota.
     fn default() -> Self {
         Self::new(thread::available_parallelism().map_or(1, NonZero::get))
     }
@@ -102,11 +114,11 @@ impl Default for ThreadPool {
 
 impl Drop for ThreadPool {
     fn drop(&mut self) {
-        for worker in self.workers.take().into_iter().flatten() {
-            if worker.process != std::process::id() {
-                std::mem::forget(worker);
-                continue;
-            }
+        let Some(workers) = self.workers.take() else { return };
+        if !self.is_in_own_process() {
+            return std::mem::forget(workers);
+        }
+        for worker in workers {
             worker.mailbox.0.store(STOP, Release);
             worker.thread.thread().unpark();
 
@@ -122,7 +134,7 @@ impl Worker {
         let theirs = Arc::clone(&mailbox);
         let builder = thread::Builder::new().name(format!("kerf-{index}")).stack_size(STACK_BYTES);
         let thread = builder.spawn(move || serve(&theirs.0, index)).ok()?;
-        Some(Self { mailbox, thread, process: std::process::id() })
+        Some(Self { mailbox, thread })
     }
 }
 
@@ -166,6 +178,15 @@ fn spin_until(ready: impl Fn() -> bool) -> bool {
     }
 }
 
+/// Polls `ready` for as long as it takes, with naps once `SPIN` has passed.
+pub(crate) fn wait_until(ready: impl Fn() -> bool) {
+    if !spin_until(&ready) {
+        while !ready() {
+            thread::sleep(Duration::from_micros(20));
+        }
+    }
+}
+
 /// A job in the mailboxes of those workers that were idle. Dropping it takes the job back.
 struct Posting<'a> {
     job: usize,
@@ -188,12 +209,7 @@ impl Drop for Posting<'_> {
     fn drop(&mut self) {
         for Worker { mailbox, .. } in self.workers {
             let _ = mailbox.0.compare_exchange(self.job, IDLE, AcqRel, Acquire);
-            let finished = || mailbox.0.load(Acquire) != self.job | TAKEN;
-            if !spin_until(finished) {
-                while !finished() {
-                    thread::sleep(Duration::from_micros(20));
-                }
-            }
+            wait_until(|| mailbox.0.load(Acquire) != self.job | TAKEN);
         }
     }
 }

@@ -1,9 +1,10 @@
 //! What lasts from one call of a compiled program to the next.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crate::call::Ledger;
 use crate::contract::{InstructionSet, WeightCache};
+use crate::fork::CacheLock;
 use crate::heap::{Heap, HeapStats};
 
 /// The state of one compiled program: its weights, their packed forms and its heap.
@@ -16,7 +17,7 @@ pub struct Program {
     pub(crate) heap: Arc<Heap>,
     pub(crate) instruction_set: InstructionSet,
     /// The emptied ledgers of finished calls, kept for their capacity.
-    pub(crate) spare_ledgers: Mutex<Vec<Ledger>>,
+    pub(crate) spare_ledgers: CacheLock<Vec<Ledger>>,
 }
 
 // SAFETY: the constants are only ever read, and all else is behind locks.

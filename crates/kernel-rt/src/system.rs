@@ -2,8 +2,9 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::quota;
 
 /// The alignment of every block: a cache line, and the widest vector.
 pub const ALIGNMENT: usize = 64;
@@ -33,6 +34,9 @@ impl Block {
         };
         let layout =
             Layout::from_size_align(capacity.checked_add(slack)?.max(1), alignment).ok()?;
+        if !quota::has_room_for(capacity) {
+            return None;
+        }
         // SAFETY: the size is not zero.
         let base = NonNull::new(unsafe { alloc::alloc(layout) })?;
         if alignment == HUGE_PAGE {
@@ -78,24 +82,3 @@ fn advise_huge_pages(start: NonNull<u8>, bytes: usize) {
 
 #[cfg(not(target_os = "linux"))]
 fn advise_huge_pages(_start: NonNull<u8>, _bytes: usize) {}
-
-/// Whether the machine could back `bytes` of memory. Under overcommit the system grants any
-/// request and kills the process once it touches the pages, so asking it is no test.
-pub fn can_hold(bytes: usize) -> bool {
-    const SURELY: usize = 64 << 20;
-    const WHEN_UNKNOWN: u64 = 1 << 40;
-    static LIMIT: OnceLock<u64> = OnceLock::new();
-    bytes <= SURELY || bytes as u64 <= *LIMIT.get_or_init(|| memory_limit().unwrap_or(WHEN_UNKNOWN))
-}
-
-/// Memory, or the container's share of it, plus swap.
-fn memory_limit() -> Option<u64> {
-    let read = |path| std::fs::read_to_string(path).ok();
-    let meminfo = read("/proc/meminfo")?;
-    let field = |name| {
-        let rest = meminfo.lines().find_map(|line| line.strip_prefix(name))?;
-        Some(rest.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
-    };
-    let container = read("/sys/fs/cgroup/memory.max").and_then(|text| text.trim().parse().ok());
-    Some(field("MemTotal:")?.min(container.unwrap_or(u64::MAX)) + field("SwapTotal:").unwrap_or(0))
-}

@@ -12,11 +12,15 @@
 //! # Ok::<(), kerf_runtime::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod cleanup;
 mod device;
 mod error;
 mod exchange;
 mod files;
 mod ops;
+#[path = "../../kernel-rt/src/quota.rs"]
+mod quota;
 mod storage;
 mod text;
 mod types;
@@ -28,6 +32,7 @@ pub use exchange::dlpack;
 pub use files::*;
 pub use half::{bf16, f16};
 pub use ops::*;
+pub use quota::memory_limit;
 pub use storage::*;
 pub use types::*;
 pub use view::*;

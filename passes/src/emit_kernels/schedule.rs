@@ -243,7 +243,12 @@ impl<'m> Planner<'m> {
 
     fn vectorized(&self, nest: &Nest<'m>, level: usize, is_unrolled: bool) -> Vectorized<'m> {
         let along = &nest.loops[level];
+        // Loading an `i1` turns every true byte into 1, which a copy of bytes would not.
+        let has_bools = |stream: &Stream<'m>| {
+            stream.memory.is_some_and(|it| it.ty().element().bits() == Some(1))
+        };
         let is_block_copy = nest.is_copy
+            && !nest.streams.iter().any(has_bools)
             && level + 1 == nest.loops.len()
             && !along.is_sequential
             && !is_unrolled

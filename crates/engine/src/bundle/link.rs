@@ -6,13 +6,17 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use kerf_ir::{Diagnostic, Result};
 use kerf_kernel_rt::bundle::RUNTIME_OBJECT;
+use kerf_runtime::cleanup::{ProcessGroup, Temporary};
 
 use super::Variant;
 use super::source::{Source, WEIGHTS_FILE};
+
+/// Code reaches its own data with offsets of 32 bits, and the weights lie in between.
+const MAX_WEIGHT_BYTES: usize = 2_000_000_000;
 
 /// The form of a bundle's library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +28,13 @@ pub enum LibraryKind {
 }
 
 pub(super) fn link(source: &Source, variants: &[Variant], kind: LibraryKind) -> Result<Vec<u8>> {
+    let bytes: usize = source.weights.values().map(|weight| weight.len()).sum();
+    if bytes >= MAX_WEIGHT_BYTES {
+        let message = format!("the weights take {bytes} bytes, and a bundle holds less than 2 GB");
+        return Err(Diagnostic::error(message));
+    }
     let attempt = || {
-        let folder = tempfile::tempdir()?;
+        let folder = Temporary::folder()?;
         let inputs = write_inputs(folder.path(), source, variants)?;
         let inputs: Vec<&str> = inputs.iter().map(String::as_str).collect();
         match kind {
@@ -96,15 +105,19 @@ fn run(folder: &Path, tool: &str, arguments: &[&str]) -> io::Result<()> {
         true => Command::new(std::path::absolute(program)?),
         false => Command::new(program),
     };
-    let output =
-        command.args(words).args(arguments).current_dir(folder).output().map_err(|error| {
-            io::Error::other(format!(
-                "cannot run `{tool}`: {error}. It takes a C compiler and binutils"
-            ))
-        })?;
-    if output.status.success() {
+    let log = folder.join("log");
+    // Whatever the tool leaves in the temporary folder goes away with ours.
+    command.args(words).args(arguments).current_dir(folder).env("TMPDIR", folder);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
+    let mut group = ProcessGroup::spawn(&mut command).map_err(|error| {
+        io::Error::other(format!(
+            "cannot run `{tool}`: {error}. It takes a C compiler and binutils"
+        ))
+    })?;
+    let status = group.leader.wait()?;
+    if status.success() {
         return Ok(());
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    Err(io::Error::other(format!("`{tool}` failed ({})\n{}", output.status, complaint.trim_end())))
+    let complaint = String::from_utf8_lossy(&fs::read(log)?).into_owned();
+    Err(io::Error::other(format!("`{tool}` failed ({status})\n{}", complaint.trim_end())))
 }

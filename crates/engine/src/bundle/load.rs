@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 
 use kerf_ir::{Context, Diagnostic, Module, Result};
 use kerf_kernel_rt::bundle::{self as abi, ABI_VERSION, Descriptor, ErrorText};
+use kerf_runtime::cleanup::Temporary;
 use kerf_runtime::{Buffer, Tensor, TensorRef};
 use libloading::Library;
 
@@ -83,7 +84,7 @@ impl LoadedBundle {
             return Err(failed(&"it is an archive; compile to a .so"));
         }
         // The system knows a loaded library by its path, and would give an earlier file's code.
-        let folder = tempfile::tempdir().map_err(|error| failed(&error))?;
+        let folder = Temporary::folder().map_err(|error| failed(&error))?;
         let alias = folder.path().join("bundle.so");
         path.canonicalize()
             .and_then(|real| symlink(real, &alias))

@@ -44,7 +44,8 @@ pub struct CheckOptions {
 
 impl Default for CheckOptions {
     fn default() -> Self {
-        let limits = Limits { steps: 20_000_000, depth: 1000, memory: 1 << 30 };
+        let limits =
+            Limits { steps: 20_000_000, depth: 1000, memory: Limits::within_quota(1 << 30) };
         Self { seed: 0, inputs: 32, limits, entry: None }
     }
 }

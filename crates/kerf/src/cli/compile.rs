@@ -7,7 +7,7 @@ use kerf_engine::{Bundle, BundleOptions, LibraryKind};
 use kerf_ir::{Context, Module};
 
 use super::program::with_progress;
-use crate::tool::{Failure, Output};
+use crate::tool::{self, Failure, Output};
 
 /// Compile a function into a library that needs neither Kerf nor LLVM
 #[derive(clap::Args)]
@@ -42,6 +42,9 @@ enum Form {
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let path = arguments.output.as_deref().unwrap_or(Path::new("-"));
+    let header = arguments.emit.is_none().then(|| path.with_extension("h"));
+    let outputs: Vec<&Path> = [path].into_iter().chain(header.as_deref()).collect();
+    tool::refuse_overwriting(&[&arguments.file], &outputs)?;
     match arguments.emit {
         Some(Form::Llvm) => Output::save(path, arguments.compile(Bundle::llvm_ir)?),
         Some(Form::Asm) => Output::save(path, arguments.compile(Bundle::assembly)?),

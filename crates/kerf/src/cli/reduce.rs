@@ -4,10 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use kerf_interp::{Baseline, CheckOptions, Memory};
 use kerf_ir::{Context, Diagnostic, Module, Severity};
+use kerf_runtime::cleanup::Temporary;
 
 use crate::reduce;
 use crate::tool::child::{self, Ending, Finished};
@@ -41,10 +43,11 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+    tool::refuse_overwriting(&[&arguments.file], &[&arguments.output])?;
     let context = Context::new();
     context.allow_unregistered_dialects(true);
     let module = Module::read(&context, &arguments.file)?;
-    let folder = tempfile::tempdir().map_err(Failure::error)?;
+    let folder = Temporary::folder().map_err(Failure::error)?;
     let judge = Judge { arguments, path: &folder.path().join("candidate.mlir") };
 
     let text = reduce::text_of(&module);
@@ -126,19 +129,25 @@ fn results_differ(before: &Module, printed: &[u8]) -> Result<bool, Failure> {
 }
 
 /// Keeps the best file on disk, and the user informed.
-struct Progress<'a> {
-    output: &'a Path,
+#[derive(Clone)]
+struct Progress {
+    output: PathBuf,
     tries: usize,
     first_ops: usize,
     ops: usize,
-    best: String,
+    best: Arc<str>,
 }
 
-impl<'a> Progress<'a> {
-    fn start(output: &'a Path, text: &str, module: &Module) -> Result<Self, Failure> {
+impl Progress {
+    fn start(output: &Path, text: &str, module: &Module) -> Result<Self, Failure> {
         let first_ops = op_count(module);
-        let mut progress =
-            Self { output, tries: 0, first_ops, ops: first_ops, best: String::new() };
+        let mut progress = Self {
+            output: output.to_owned(),
+            tries: 0,
+            first_ops,
+            ops: first_ops,
+            best: text.into(),
+        };
         progress.record(Some((text, module)))?;
         Ok(progress)
     }
@@ -146,12 +155,13 @@ impl<'a> Progress<'a> {
     fn record(&mut self, better: Option<(&str, &Module)>) -> Result<(), Failure> {
         self.tries += 1;
         if let Some((text, module)) = better {
-            (self.ops, self.best) = (op_count(module), text.to_owned());
-            // A pipe or a device gets only the last version.
-            if Output::is_replaceable(self.output) {
-                Output::save(self.output, text)?;
+            (self.ops, self.best) = (op_count(module), text.into());
+            if Output::is_replaceable(&self.output) {
+                Output::save(&self.output, text)?;
             }
         }
+        let so_far = self.clone();
+        tool::on_interrupt(move || _ = so_far.finish(false).map_err(Failure::report));
         let ops = tool::counted(self.ops, "op");
         let line = format!("try {}: {ops}, {} bytes", self.tries, self.best.len());
         if std::io::stderr().is_terminal() {
@@ -164,8 +174,11 @@ impl<'a> Progress<'a> {
     }
 
     fn finish(&self, is_complete: bool) -> Result<(), Failure> {
-        Output::save(self.output, &self.best)?;
-        let (verb, name) = (if is_complete { "reduced" } else { "stopped: reduced" }, self.output);
+        // A pipe or a device gets only the last version.
+        if !Output::is_replaceable(&self.output) {
+            Output::save(&self.output, &*self.best)?;
+        }
+        let (verb, name) = (if is_complete { "reduced" } else { "stopped: reduced" }, &self.output);
         let (from, name) =
             (tool::counted(self.first_ops, "op"), quote::one_line(&name.to_string_lossy()));
         tool::report(format_args!("{verb} {from} to {} in {} tries: {name}", self.ops, self.tries));

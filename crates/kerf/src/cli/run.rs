@@ -61,6 +61,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if matches!(arguments.engine, Engine::Jit) && arguments.limits.are_given() {
         return Err(Failure::usage("the limits are the interpreter's; add --engine interp"));
     }
+    tool::refuse_overwriting(&[&arguments.program.file], &arguments.outputs)?;
     match (arguments.engine, arguments.program.bundle()?) {
         (Engine::Jit, None) => {
             let function = arguments.program.compile(arguments.program.read()?, false)?;

@@ -136,6 +136,13 @@ pub(super) struct PrintFlags {
 }
 
 impl PrintFlags {
+    /// Whether the program can't be read back from what is printed.
+    pub fn leaves_out(&self) -> bool {
+        let elides =
+            self.mlir_elide_elementsattrs_if_larger.or(self.mlir_elide_resource_strings_if_larger);
+        elides.is_some() || self.mlir_print_skip_regions || self.mlir_pretty_debuginfo
+    }
+
     pub fn options(&self) -> PrintOptions {
         let mut options = PrintOptions::default();
         options.stable_names = self.stable_names;

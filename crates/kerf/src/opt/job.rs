@@ -28,7 +28,12 @@ pub(super) fn run(call: &Call) -> Result<(), Failure> {
         tool::report("(reading standard input; ctrl-d ends it, and --help shows the flags)");
     }
     let source = Source::open(input)?;
-    let output = Output::open(call.flags.output.as_deref().unwrap_or(standard))?;
+    let destination = call.flags.output.as_deref().unwrap_or(standard);
+    // A file may be rewritten in place, but only with all of its program.
+    if call.flags.print.leaves_out() || call.flags.input.verify_diagnostics.is_some() {
+        tool::refuse_overwriting(&[input], &[destination])?;
+    }
+    let output = Output::open(destination)?;
     let mut job = Job { call, witness: Witness::new(call, &source), source, output };
     job.run_parts().inspect_err(|_| job.witness.failed())?;
     job.output.finish()

@@ -3,29 +3,17 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use kerf_runtime::cleanup::ProcessGroup;
 
-use super::{CRASHED, Failure, Status};
+use super::{CRASHED, Failure};
 
 /// A command that prints more than this is taken to be running away.
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
 const RUST_PANIC: i32 = 101;
-
-/// Commands run in their own process group, which the terminal's ctrl-c doesn't reach.
-static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
-    let flag = Arc::default();
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
-    }
-    flag
-});
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,19 +47,16 @@ impl Finished {
     }
 }
 
-/// Runs `command` on `input`. It fails if the command can't start or this process is interrupted.
+/// Runs `command` on `input`. It fails if the command can't start. Nothing that it starts
+/// outlasts it.
 pub(crate) fn run(
     command: &mut Command,
     input: &[u8],
     limit: Duration,
 ) -> Result<Finished, Failure> {
-    let finished = (!INTERRUPTED.load(Ordering::Relaxed)).then(|| capture(command, input, limit));
-    match finished.filter(|_| !INTERRUPTED.load(Ordering::Relaxed)) {
-        None => Err(Failure::reported(Status::Interrupted)),
-        Some(finished) => finished.map_err(|error| {
-            Failure::error(format!("cannot run `{}`: {error}", command.get_program().display()))
-        }),
-    }
+    capture(command, input, limit).map_err(|error| {
+        Failure::error(format!("cannot run `{}`: {error}", command.get_program().display()))
+    })
 }
 
 /// Reads a time limit in seconds from the command line.
@@ -80,36 +65,34 @@ pub(crate) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.filter(|time| !time.is_zero()).ok_or("expected a positive number of seconds")
 }
 
-/// Uses files, not pipes, so that nothing that the command leaves running can block us.
+/// Uses files, not pipes, so that the command never waits for us to read.
 fn capture(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Finished> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
 
     let start = Instant::now();
     let is_over = || {
         let is_full = |file: &File| file.metadata().is_ok_and(|it| it.len() > MAX_OUTPUT_BYTES);
         start.elapsed() > limit || is_full(&stdout) || is_full(&stderr)
     };
-    let ending = wait(command.spawn()?, is_over)?;
+    let ending = wait(ProcessGroup::spawn(command)?, is_over)?;
     let time = start.elapsed();
     let stdout = if ending == Ending::Stopped { Vec::new() } else { contents(stdout)? };
     let stderr = String::from_utf8_lossy(&contents(stderr)?).into_owned();
     Ok(Finished { ending, stdout, stderr, time })
 }
 
-fn wait(mut child: Child, is_over: impl Fn() -> bool) -> io::Result<Ending> {
+fn wait(mut group: ProcessGroup, is_over: impl Fn() -> bool) -> io::Result<Ending> {
     let start = Instant::now();
     loop {
-        if let Some(status) = child.try_wait()? {
+        if let Some(status) = group.leader.try_wait()? {
             let signal = || Ending::Signal(status.signal().unwrap_or_default());
             return Ok(status.code().map_or_else(signal, Ending::Exit));
         }
-        if is_over() || INTERRUPTED.load(Ordering::Relaxed) {
-            kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-            child.wait()?;
+        if is_over() {
             return Ok(Ending::Stopped);
         }
         let pause = start.elapsed() / 16;

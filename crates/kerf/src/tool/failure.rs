@@ -19,14 +19,12 @@ pub(crate) enum Status {
     Differs = 3,
     /// A check could not decide.
     Undecided = 4,
-    /// The user asked it to stop; shells use this number for ctrl-c.
-    Interrupted = 130,
 }
 
 impl Status {
     /// What to report of two: an error hides a difference, and that hides doubt.
     pub(crate) fn worse(self, other: Self) -> Self {
-        std::cmp::min_by_key(self, other, |&status| (status != Self::Interrupted, status as u8))
+        std::cmp::min_by_key(self, other, |&status| status as u8)
     }
 }
 

@@ -3,19 +3,25 @@
 pub(crate) mod child;
 mod failure;
 mod input;
+mod interrupt;
 mod output;
+mod overwrite;
 pub(crate) mod quote;
 
 use std::fmt;
 use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 pub(crate) use kerf_ir::counted;
 use kerf_ir::process;
+use kerf_runtime::cleanup;
 
 pub(crate) use self::failure::{EXIT_STATUSES, Failure, Status};
 pub(crate) use self::input::load_tensors;
+pub(crate) use self::interrupt::on_interrupt;
 pub(crate) use self::output::Output;
+pub(crate) use self::overwrite::refuse_overwriting;
 
 /// MLIR recurses on the depth of its input. Only the pages that get used cost anything.
 const STACK_BYTES: usize = 256 << 20;
@@ -29,19 +35,20 @@ pub(crate) fn launch(work: impl FnOnce() -> Result<(), Failure> + Send + 'static
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match panic.payload_as_str() {
         Some(text) if text.starts_with("failed printing to") && text.contains("Broken pipe") => {
+            cleanup::before_dying();
             process::exit(CLOSED_PIPE_STATUS)
         }
         _ => default_hook(panic),
     }));
     let thread = std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES);
-    let started = thread.spawn(|| {
-        process::catch_crashes();
+    let work = || {
+        process::catch_crashes(cleanup::before_dying);
         process::on_crash(|cause| report(format_args!("error: the process {CRASHED} ({cause})")));
-        exit(work())
-    });
-    match started.map(|thread| thread.join()) {
-        Err(error) => exit(Err(Failure::error(format!("cannot start a thread: {error}")))),
-        Ok(_panicked) => process::crash("a panic"),
+        exit(catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| process::crash("a panic")))
+    };
+    match interrupt::catch().and_then(|signals| thread.spawn::<_, ()>(work).map(|_| signals)) {
+        Ok(signals) => interrupt::wait(signals),
+        Err(error) => exit(Err(Failure::error(format!("cannot start: {error}")))),
     }
 }
 

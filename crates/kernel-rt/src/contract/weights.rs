@@ -1,12 +1,12 @@
 //! Packed copies of operands that never change.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::Kind;
 use super::axes::Axes;
-use crate::lock;
-use crate::system::{self, Block};
+use crate::fork::CacheLock;
+use crate::system::Block;
 
 /// Everything but the address that decides what a packed copy holds.
 #[derive(PartialEq)]
@@ -21,7 +21,7 @@ pub struct Layout {
 pub struct WeightCache {
     /// Windows that slide over a weight would otherwise fill memory with copies.
     budget: usize,
-    state: Mutex<State>,
+    state: CacheLock<State>,
 }
 
 #[derive(Default)]
@@ -39,11 +39,14 @@ impl Default for WeightCache {
 impl WeightCache {
     /// A cache with room for `bytes` of weights, even if each byte is widened to four.
     pub fn for_weights(bytes: usize) -> Self {
-        Self { budget: bytes.saturating_mul(4).saturating_add(32 << 20), state: Mutex::default() }
+        Self {
+            budget: bytes.saturating_mul(4).saturating_add(32 << 20),
+            state: CacheLock::default(),
+        }
     }
 
     pub fn bytes(&self) -> usize {
-        lock(&self.state).bytes
+        self.state.lock().bytes
     }
 
     /// The copy of the operand at `address`, which `pack` writes the first time. Gives `None` if
@@ -57,13 +60,13 @@ impl WeightCache {
     ) -> Option<Arc<Block>> {
         // Held while packing, so that concurrent first calls make one copy. No task waits for
         // another thread's progress, so this can't deadlock.
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let copies = state.by_address.get(&address).map_or(&[][..], Vec::as_slice);
         if let Some((_, block)) = copies.iter().find(|(known, _)| *known == layout) {
             return Some(Arc::clone(block));
         }
         let total = state.bytes.saturating_add(bytes).saturating_add(size_of::<Layout>());
-        if total > self.budget || !system::can_hold(total) {
+        if total > self.budget {
             return None;
         }
         let block = Arc::new(Block::new(bytes)?);

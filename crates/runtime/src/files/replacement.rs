@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use crate::cleanup::Temporary;
 
 const MAX_LINKS: usize = 40;
 
@@ -12,7 +12,7 @@ const MAX_LINKS: usize = 40;
 #[doc(hidden)]
 pub struct Replacement {
     target: PathBuf,
-    temporary: Option<NamedTempFile>,
+    temporary: Option<(File, Temporary)>,
 }
 
 impl Replacement {
@@ -40,17 +40,14 @@ impl Replacement {
 
     /// The temporary file. It is made on first use, so that a crash before then leaves none.
     pub fn file(&mut self) -> io::Result<&mut File> {
-        let temporary = match self.temporary.take() {
-            Some(temporary) => temporary,
-            None => beside(&self.target)?,
-        };
-        Ok(self.temporary.insert(temporary).as_file_mut())
+        let temporary = self.temporary.take().map_or_else(|| beside(&self.target), Ok)?;
+        Ok(&mut self.temporary.insert(temporary).0)
     }
 
     /// Puts what was written in place.
     pub fn finish(self) -> io::Result<()> {
-        let temporary = self.temporary.map_or_else(|| beside(&self.target), Ok)?;
-        Ok(temporary.persist(self.target).map(drop)?)
+        let (_, temporary) = self.temporary.map_or_else(|| beside(&self.target), Ok)?;
+        temporary.keep_as(&self.target)
     }
 }
 
@@ -59,15 +56,13 @@ fn names_a_folder() -> io::Error {
 }
 
 /// A temporary file in the folder of `target`, with its permissions.
-fn beside(target: &Path) -> io::Result<NamedTempFile> {
-    let folder = target.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    // `File::create_new` applies the umask, where `tempfile` would make the file private.
-    let temporary =
-        tempfile::Builder::new().prefix(".kerf-").make_in(folder, |path| File::create_new(path))?;
+fn beside(target: &Path) -> io::Result<(File, Temporary)> {
+    let (file, temporary) =
+        Temporary::file_in(target.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
     if let Ok(earlier) = fs::metadata(target) {
-        temporary.as_file().set_permissions(earlier.permissions())?;
+        file.set_permissions(earlier.permissions())?;
     }
-    Ok(temporary)
+    Ok((file, temporary))
 }
 
 /// The real path of a file that may not exist yet; `None` for an open descriptor, such as

@@ -60,7 +60,7 @@ fn archives_have_named_members() {
 fn an_input_is_a_literal_or_a_file() {
     let load = |text: &str| load_input(text.as_ref(), Some(ElementKind::I32));
     assert_eq!(load("7").unwrap(), tensor("i32=7"));
-    fails(load("7.5"), "7.5: expected a value of kind i32");
+    fails(load("7.5"), "7.5: expected an integer of kind i32");
     fails(load("2xf32=1,2,3"), "2xf32=1,2,3: expected 2 elements");
     fails(load("2xf32"), "TYPE=VALUES");
     fails(load("1-missing.npy"), "1-missing.npy: No such file");

@@ -1,7 +1,7 @@
 //! Rounding, conversion and quantization.
 
 use kerf_runtime::ElementKind::{self, *};
-use kerf_runtime::{Number, NzLayout, Tensor, Tolerance, Trailer, f16};
+use kerf_runtime::{ElementType, Number, NzLayout, Tensor, Tolerance, Trailer, f16};
 
 use crate::support::{bits, counting, fails, padded, tensor, ty};
 
@@ -15,8 +15,12 @@ fn hex(tensor: &Tensor) -> std::string::String {
 
 #[test]
 fn small_floats_round_once_to_nearest_even() {
-    for kind in [F16, BF16, F8E4M3, F8E5M2, F4E2M1, F4E1M2] {
-        let sign = 1 << (kind.bits() - 1);
+    for kind in ElementKind::ALL
+        .iter()
+        .copied()
+        .filter(|it| it.is_float() && it.bits() <= 16 && *it != F8E8M0)
+    {
+        let sign = 1 << (ElementType::from(kind).bits() - 1);
         for code in 0..sign - 1 {
             let [low, high] = [code, code + 1].map(|code| kind.decode(code).to_f64());
             if !high.is_finite() {

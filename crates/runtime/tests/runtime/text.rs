@@ -1,5 +1,5 @@
 use kerf_runtime::ElementKind::{self, *};
-use kerf_runtime::{Quantization, Tensor, TensorType};
+use kerf_runtime::{Quantization, Tensor, TensorType, Tolerance};
 use proptest::prelude::*;
 
 use crate::support::{counting, fails, padded, seeded, tensor, ty};
@@ -56,15 +56,65 @@ fn literals() {
     assert_eq!(parse("2x0xui8=", None), "2x0xu8 []");
     for (text, message) in [
         ("2x3xf32=1,2", "expected 6 elements for shape [2, 3], found 2"),
-        ("3xf32=1,,2", "a value of kind f32, found nothing"),
-        ("2x2xf32=[[1,2],[3,4]]", "found \"[1\""),
-        ("i32=1.5", "a value of kind i32"),
+        ("3xf32=1,,2", "a value before the comma"),
+        ("[[1,2],[3]]", "lists of one length, found lengths 2 and 1"),
+        ("[[1,2],3]", "a value beside a list"),
+        ("[1,[]]", "a value beside a list"),
+        ("[[1,2]", "a `[` too many"),
+        ("1,2]", "a `]` too many"),
+        ("2x3xf32=[1 2][3 4][5 6]", "brackets for shape [2, 3], found those of shape [3, 2]"),
+        ("2x2xf32=[[1]]", "brackets for shape [2, 2]"),
+        ("1001xi8 [0, ..., 0]", "every value"),
+        ("1,5 2,5", "commas or else spaces"),
+        ("ui4=16", "fits in ui4, 0 to 15"),
+        ("f8e4m3=inf", "fits in f8e4m3"),
+        ("f8e5m2=61440", "fits in f8e5m2"),
+        ("f6E2M3FN=nan", "fits in f6e2m3fn"),
+        ("f4E2M1FN=7", "fits in f4e2m1fn"),
+        ("f8e8m0=0", "fits in f8e8m0"),
+        ("f64=1e999", "fits in f64"),
+        ("i32=1.5", "an integer of kind i32"),
         ("i8=128", "fits in i8, found 128"),
         ("f16=70000", "fits in f16"),
         ("bool=2", "true, false"),
         ("2xf33=1", "found \"f33\""),
     ] {
         fails(text.parse::<Tensor>(), message);
+    }
+}
+
+#[test]
+fn brackets_and_commas_are_optional() {
+    for text in [
+        "2x1x2xi64=[[[1, 2]], [[3, 4]]]",
+        "2x1x2xi64=[[1 2]][[3 4]]",
+        "2x1x2xi64=[1,2,3,4]",
+        "2x1x2=1,2 3,0x4,",
+        "[[[1,2,],],\r\n [[3,4]]]",
+    ] {
+        assert_eq!(tensor(text), tensor("2x1x2xi64=1,2,3,4"), "{text}");
+    }
+    assert_eq!(tensor("1x1x2xf32=[[1 2]]"), tensor("1x1x2xf32=1,2"));
+    assert_eq!(tensor("2x3xf32"), tensor("2x3xf32=0"));
+    assert_eq!(tensor("[[],[]]").shape(), [2, 0]);
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn every_tensor_reads_back_as_it_prints(
+        kind in prop::sample::select(ElementKind::ALL),
+        shape in prop::collection::vec(0..5usize, 0..4),
+        bits in prop::collection::vec(any::<u64>(), 64),
+    ) {
+        let quantization = kind.is_quantized().then(|| Quantization::new(0.1, -3).unwrap());
+        if let Ok(ty) = TensorType::from_parts(kind, quantization, &shape, None) && kind != String {
+            let (mut given, mut bits) = (Tensor::new(ty).unwrap(), bits.into_iter());
+            given.fill_bits_with(&mut || Ok(bits.next().unwrap())).unwrap();
+            let read = tensor(&given.to_string());
+            prop_assert!(read.compare(&given, Tolerance::EXACT).unwrap().is_match(), "{}", given);
+        }
     }
 }
 

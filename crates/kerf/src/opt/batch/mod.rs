@@ -46,6 +46,12 @@ pub(super) fn run(call: &Call) -> Result<(), Failure> {
     if flags.output_dir.is_some() {
         refuse_shared_outputs(&inputs)?;
     }
+    let results = flags
+        .output_dir
+        .iter()
+        .flat_map(|folder| inputs.iter().map(|input| folder.join(input.relative_path())));
+    let programs: Vec<_> = inputs.iter().map(|input| &input.path).collect();
+    tool::refuse_overwriting(&programs, &results.chain(flags.report.clone()).collect::<Vec<_>>())?;
     let mut reports = Vec::new();
     for path in &flags.report {
         reports.push((Format::of(path)?, Output::open(path)?));

@@ -35,7 +35,6 @@ pub(super) fn run(call: &Call) -> Result<(), Failure> {
         |input| revise(call, input),
         |input, revision| {
             match revision {
-                Err(failure) if failure.status == Status::Interrupted => return Err(failure),
                 Err(failure) => {
                     failure.report();
                     failed += 1;

@@ -1,0 +1,42 @@
+//! Ends the process on SIGINT, SIGTERM or SIGHUP, and leaves nothing behind.
+
+use std::io;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use kerf_ir::process;
+use kerf_runtime::cleanup;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+/// Last words may be stuck on a pipe that nobody reads.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+static LAST_WORDS: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+
+/// Catches the signals from now on, except those that the caller has chosen to ignore.
+pub(super) fn catch() -> io::Result<Signals> {
+    Signals::new(
+        [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !process::is_ignored(signal)),
+    )
+}
+
+/// Says what to print after an interrupt. It can no longer replace a file.
+pub(crate) fn on_interrupt(last_words: impl FnOnce() + Send + 'static) {
+    *LAST_WORDS.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(last_words));
+}
+
+/// Waits for one of the signals, cleans up, and dies of it.
+pub(super) fn wait(mut signals: Signals) -> ! {
+    let signal = signals.forever().next().unwrap_or(SIGTERM);
+    cleanup::before_dying();
+    if let Some(last_words) = LAST_WORDS.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        let (speaking, done) = mpsc::channel::<()>();
+        let _ = std::thread::Builder::new().spawn(move || {
+            last_words();
+            drop(speaking);
+        });
+        let _ = done.recv_timeout(PATIENCE);
+    }
+    process::die_of(signal)
+}
