@@ -147,13 +147,30 @@ fn a_file_outside_its_type_is_refused() {
         ("i4", "2xi8=1,-9", "x.npy: expected a value that fits in i4, -8 to 15, found -9"),
         ("f32", "2xf64=1", "x.npy: expected f32 elements, found 2xf64"),
         ("f8E5M2FNUZ", "2xu8=1", "expected f8e5m2fnuz elements, found 2xu8"),
-        ("i8", "2xf8E4M3FN=1", "expected i8 elements, found untyped items"),
-        ("f6E2M3FN", "2xf8E4M3FN=-1", "a code that fits in f6e2m3fn, 0 to 63, found 184"),
+        ("f8E5M2", "2xf8E4M3FN=1", "expected f8e5m2 elements, found 2xf8e4m3"),
     ] {
         let scratch = identity(&format!("tensor<?x{element}>"));
         write_npy(scratch.path("x.npy"), &tensors(&[contents])[0]).unwrap();
         assert_refused(&scratch, "x.npy", message);
     }
+}
+
+#[test]
+fn untyped_items_pass_only_for_what_numpy_lacks() {
+    let with_items = |element: &str| {
+        let scratch = identity(&format!("tensor<2x{element}>"));
+        let header = b"{'descr': '<V1', 'fortran_order': False, 'shape': (2,)}";
+        let start = [0x93, b'N', b'U', b'M', b'P', b'Y', 1, 0, header.len() as u8, 0];
+        scratch.write("x.npy", [&start[..], header, &[2, 15]].concat());
+        scratch
+    };
+    for (element, values) in [("f4E2M1FN", "1,-6"), ("si4", "2,-1"), ("ui4", "2,15")] {
+        with_items(element)
+            .kerf(&["run", "f.mlir", "--input=x.npy", "--expect", values])
+            .succeeds();
+    }
+    assert_refused(&with_items("i8"), "x.npy", "expected i8 elements, found untyped items");
+    assert_refused(&with_items("si2"), "x.npy", "0 to 3, found 15");
 }
 
 #[test]

@@ -126,6 +126,16 @@ fn nothing_leaves_a_scope_except_by_assignment() {
 }
 
 #[test]
+fn an_output_that_only_one_arm_assigns_is_refused() {
+    traced(|program| {
+        let (x, y) = (program.input("x", I32, dims![3])?, program.handle("y"));
+        let one_arm = || program.when(Scalar::symbol("flag"), || y.assign(&x));
+        fails(program.function("lost", one_arm), "\"y\" is assigned only in a loop or one arm");
+        program.function("kept", || y.assign(&x.neg()?).and_then(|()| one_arm()))
+    });
+}
+
+#[test]
 fn a_loop_may_be_shorter_than_its_copies_or_empty() {
     let module = traced(|program| {
         let (x, sum) = (program.input("x", I32, dims![3, 1])?, program.handle("sum"));

@@ -42,13 +42,11 @@ enum Form {
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let path = arguments.output.as_deref().unwrap_or(Path::new("-"));
-    let header = arguments.emit.is_none().then(|| path.with_extension("h"));
-    let outputs: Vec<&Path> = [path].into_iter().chain(header.as_deref()).collect();
-    tool::refuse_overwriting(&[&arguments.file], &outputs)?;
-    match arguments.emit {
-        Some(Form::Llvm) => Output::save(path, arguments.compile(Bundle::llvm_ir)?),
-        Some(Form::Asm) => Output::save(path, arguments.compile(Bundle::assembly)?),
-        None => write_library(arguments, path),
+    let Some(form) = arguments.emit else { return write_library(arguments, path) };
+    tool::refuse_overwriting(&[&arguments.file], &[path])?;
+    match form {
+        Form::Llvm => Output::save(path, arguments.compile(Bundle::llvm_ir)?),
+        Form::Asm => Output::save(path, arguments.compile(Bundle::assembly)?),
     }
 }
 
@@ -65,6 +63,7 @@ fn write_library(arguments: &Arguments, path: &Path) -> Result<(), Failure> {
     };
     let name = arguments.name.clone().unwrap_or_else(|| name_from(path));
     let header = path.with_extension("h");
+    tool::refuse_overwriting(&[&arguments.file], &[path, &header])?;
     if is_users_own(&header) {
         let message =
             format!("{} was not written by Kerf; move it, or choose another -o", header.display());

@@ -31,27 +31,22 @@ impl ElementType {
 fn load(argument: &OsStr, expected: Option<&ElementType>) -> Result<Tensor> {
     let path = Path::new(argument);
     let Some(text) = argument.to_str() else { return read_one(path, Members::Only, expected) };
-    // `7` is a number wherever it is typed, but a type alone is an unlikely literal.
-    let names_file = path.exists() && text.parse::<TensorType>().is_ok();
     let literal_error = match literal(text, expected) {
-        Ok(_) if names_file => None,
         Ok(tensor) => return Ok(tensor),
-        Err(error) => Some(error),
+        Err(error) => error,
     };
-    match (text.strip_prefix('@'), text.split_once("=@"), literal_error) {
-        _ if path.exists() => read_one(path, Members::Only, expected),
-        (Some(file), ..) if let Some(contents) = read_text(Path::new(file)) => {
-            literal(&contents?, expected).map_err(|error| error.in_file(Path::new(file)))
-        }
-        (Some(file), ..) => read_named(file, expected),
-        (_, Some((ty, file)), _) => {
-            let ty = ty.parse().map_err(|error| in_argument(error, argument))?;
-            read_bare(Path::new(file), ty).map_err(|error| error.in_file(Path::new(file)))
-        }
-        (.., Some(error)) if resembles_literal(text) && split_member(text).is_none() => {
-            Err(in_argument(error, argument))
-        }
-        _ => read_named(text, expected),
+    if path.exists() {
+        read_one(path, Members::Only, expected)
+    } else if let Some(name) = text.strip_prefix('@') {
+        let Some(contents) = read_text(Path::new(name)) else { return read_named(name, expected) };
+        literal(&contents?, expected).map_err(|error| error.in_file(Path::new(name)))
+    } else if let Some((ty, name)) = text.split_once("=@") {
+        let ty = ty.parse().map_err(|error| in_argument(error, argument))?;
+        read_bare(Path::new(name), ty).map_err(|error| error.in_file(Path::new(name)))
+    } else if resembles_literal(text) && split_member(text).is_none() {
+        Err(in_argument(literal_error, argument))
+    } else {
+        read_named(text, expected)
     }
 }
 
@@ -86,7 +81,7 @@ fn read_named(text: &str, expected: Option<&ElementType>) -> Result<Tensor> {
     }
 }
 
-/// The contents of a regular file, unless it starts as a binary one does, with a zero byte.
+/// The contents of a regular file, unless it has a zero byte near its start, as binary ones do.
 fn read_text(path: &Path) -> Option<Result<String>> {
     let mut file = BufReader::new(path.is_file().then(|| File::open(path).ok())??);
     if file.fill_buf().ok()?.contains(&0) {

@@ -58,23 +58,26 @@ impl TensorRef {
                 let points = to_code_points(self)?;
                 (format!("U{}", points.shape()[self.rank()]), Some(points))
             }
-            None => (untyped_code(kind), Some(copy_bits(self, item_kind(kind))?)),
+            None => (untyped_code(kind), Some(copy_bits(self, unsigned_like(kind))?)),
         };
         let descr = format!("{}{code}", if kind.size() == 1 { '|' } else { '<' });
-        let header = Header { descr, fortran_order: false, shape: self.shape().into() };
+        let item_kind = (known.is_none() && kind != String).then_some(kind);
+        let header = Header { descr, fortran_order: false, shape: self.shape().into(), item_kind };
         writer.write_all(&header.to_bytes())?;
         write_elements(writer, items.as_deref().unwrap_or(self))
     }
 }
 
 /// Reads a whole .npy file of `len` bytes, where that is known. Untyped bytes are of the
-/// `expected` type.
+/// `expected` type, unless the header names theirs.
 pub(super) fn read(
     reader: &mut dyn Read,
     len: Option<u64>,
     expected: Option<&ElementType>,
 ) -> Result<Tensor> {
-    let (Header { descr, fortran_order, mut shape }, header_len) = Header::read(reader)?;
+    let (Header { descr, fortran_order, mut shape, item_kind }, header_len) = Header::read(reader)?;
+    let named = item_kind.map(ElementType::from);
+    let expected = named.as_ref().or(expected);
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(&descr);
     let characters = code.strip_prefix('U').and_then(|count| count.parse::<usize>().ok());
     let untyped =
@@ -82,7 +85,7 @@ pub(super) fn read(
     let kind = match TYPES.iter().find(|(known, _)| *known == code) {
         Some(&(_, kind)) => kind,
         None if characters.is_some_and(|count| count > 0) => U32,
-        None if let Some(element) = untyped => item_kind(element.kind()),
+        None if let Some(element) = untyped => unsigned_like(element.kind()),
         None if let Some(element) = expected => {
             let found = if code.starts_with('V') { "untyped items" } else { "NumPy's type" };
             return Err(Error::invalid(
@@ -128,7 +131,7 @@ fn untyped_code(kind: ElementKind) -> std::string::String {
 }
 
 /// The unsigned kind that is as wide as an untyped item.
-fn item_kind(kind: ElementKind) -> ElementKind {
+fn unsigned_like(kind: ElementKind) -> ElementKind {
     if kind.size() == 1 { U8 } else { U32 }
 }
 

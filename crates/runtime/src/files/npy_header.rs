@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::data::read_bytes;
 use crate::error::ensure;
-use crate::{Error, Result, Shape};
+use crate::{ElementKind, Error, Result, Shape};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -13,6 +13,8 @@ pub(super) struct Header {
     pub descr: String,
     pub fortran_order: bool,
     pub shape: Shape,
+    /// What untyped items are. Kerf adds it as a Python comment, which NumPy skips.
+    pub item_kind: Option<ElementKind>,
 }
 
 impl Header {
@@ -36,11 +38,12 @@ impl Header {
     pub fn to_bytes(&self) -> Vec<u8> {
         let extents: Vec<_> = self.shape.iter().map(usize::to_string).collect();
         let text = format!(
-            "{{'descr': '{}', 'fortran_order': {}, 'shape': ({}{}), }}",
+            "{{'descr': '{}', 'fortran_order': {}, 'shape': ({}{}), }}{}",
             self.descr,
             if self.fortran_order { "True" } else { "False" },
             extents.join(", "),
             if extents.len() == 1 { "," } else { "" },
+            self.item_kind.map(|kind| format!(" # {kind}")).unwrap_or_default(),
         );
         let (version, width) = if text.len() < 65_000 { (1, 2) } else { (2, 4) };
         let total = (8 + width + text.len() + 1).next_multiple_of(64);
@@ -69,12 +72,14 @@ impl<'a> Cursor<'a> {
             }
             Ok(())
         })?;
-        if !self.0.trim().is_empty() {
+        let comment = self.0.trim().strip_prefix('#');
+        if comment.is_none() && !self.0.trim().is_empty() {
             return Err(self.error("the end of the header"));
         }
         match (descr, fortran_order, shape) {
             (Some(descr), Some(fortran_order), Some(shape)) => {
-                Ok(Header { descr, fortran_order, shape })
+                let item_kind = comment.and_then(|name| name.trim().parse().ok());
+                Ok(Header { descr, fortran_order, shape, item_kind })
             }
             _ => Err(Error::invalid("descr, fortran_order and shape in the header", "one missing")),
         }

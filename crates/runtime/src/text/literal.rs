@@ -9,8 +9,7 @@ use crate::{ElementKind, ElementType, Error, Number, Result, Tensor, TensorType}
 
 impl Tensor {
     /// Parses `TYPE=VALUES`, as in `2x3xf32=1,2,3,4,5,6`, or what a tensor prints. Brackets may
-    /// group the values. One value fills any shape, a type alone stands for zeros, and the values
-    /// of a quantized type are its codes.
+    /// group the values. One value fills any shape, and the values of a quantized type are its codes.
     ///
     /// The kind or the whole type may be left out: `2x2=1,2,3,4`, `[[1,2],[3,4]]`, the vector
     /// `1,2,3` or `[1]`, the scalar `7`. The kind is then the storage of `expected`; failing that,
@@ -33,7 +32,7 @@ pub(crate) fn parse_literal(
     text: &str,
     expected: Option<ElementKind>,
 ) -> Result<(Tensor, Option<ElementType>)> {
-    let (ty, values) = split_type(text.trim().trim_matches('"'));
+    let (ty, values) = split_type(text.trim().trim_matches('"'))?;
     let lists = Lists::parse(values)?;
     ensure!(!lists.words.contains(&"..."), "every value", "`...`; pass a large tensor as a file");
     let kind = expected.map_or_else(|| suitable_kind(&lists.words), ElementKind::storage);
@@ -54,15 +53,15 @@ pub(crate) fn parse_literal(
 }
 
 /// The type ends at an `=`, or as tensors print it, at a space.
-fn split_type(text: &str) -> (Option<&str>, &str) {
+fn split_type(text: &str) -> Result<(Option<&str>, &str)> {
     if let Some((ty, values)) = text.split_once('=') {
-        return (Some(ty), values);
+        return Ok((Some(ty), values));
     }
     let end = text.find(|next: char| next.is_whitespace() || next == '[');
     match text.split_at(end.unwrap_or(text.len())) {
-        (first, _) if parse_compact(first, None).is_err() => (None, text),
-        (ty, "") => (Some(ty), "0"),
-        (ty, values) => (Some(ty), values),
+        (first, _) if parse_compact(first, None).is_err() => Ok((None, text)),
+        (ty, "") => Err(Error::unexpected_text(format_args!("TYPE=VALUES, such as {ty}=0"), ty)),
+        (ty, values) => Ok((Some(ty), values)),
     }
 }
 

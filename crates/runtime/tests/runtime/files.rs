@@ -22,9 +22,10 @@ fn every_kind_survives_npy() {
     let path = folder.path().join("t.npy");
     for &kind in ElementKind::ALL.iter().filter(|&&kind| kind != ElementKind::String) {
         let quantization = kind.is_quantized().then(|| Quantization::new(0.5, 1).unwrap());
-        let source = counting(
-            TensorType::from_parts(kind, quantization, &[2, 10], Some(&[-12, 1])).unwrap(),
-        );
+        // Sixteen codes are all that FP4 has.
+        let shape = if kind.is_fused() { [2, 10] } else { [2, 8] };
+        let source =
+            counting(TensorType::from_parts(kind, quantization, &shape, Some(&[-12, 1])).unwrap());
         write_npy(&path, &source).unwrap();
         let read = load_input(path.as_ref(), Some(kind)).unwrap();
         assert_eq!(

@@ -95,7 +95,6 @@ fn brackets_and_commas_are_optional() {
         assert_eq!(tensor(text), tensor("2x1x2xi64=1,2,3,4"), "{text}");
     }
     assert_eq!(tensor("1x1x2xf32=[[1 2]]"), tensor("1x1x2xf32=1,2"));
-    assert_eq!(tensor("2x3xf32"), tensor("2x3xf32=0"));
     assert_eq!(tensor("[[],[]]").shape(), [2, 0]);
 }
 

@@ -31,6 +31,7 @@ impl<'m> Tracer<'m> {
         let (mut carried, mut yielded) = (Vec::new(), Vec::new());
         for slot in self.assigned()? {
             let Some(first) = self.at_depth(outside, |outer| outer.fetch_if_filled(slot))? else {
+                self.arguments().partly_assigned.push(slot);
                 continue;
             };
             let mut next = self.scope().held[&slot].clone();
@@ -81,7 +82,10 @@ impl<'m> Tracer<'m> {
         for slot in slots {
             let [then, otherwise] =
                 [0, 1].map(|arm| self.in_arm(arm, |arm| arm.fetch_if_filled(slot)));
-            let (Some(then), Some(mut otherwise)) = (then?, otherwise?) else { continue };
+            let (Some(then), Some(mut otherwise)) = (then?, otherwise?) else {
+                self.arguments().partly_assigned.push(slot);
+                continue;
+            };
             let joined =
                 self.in_arm(1, |arm| arm.join(slot, &then.contents, &mut otherwise, false))?;
             for (arm, value) in [then.value, otherwise.value].into_iter().enumerate() {

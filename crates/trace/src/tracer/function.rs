@@ -14,6 +14,9 @@ pub(super) struct Open<'m> {
     pub name: String,
     tensors: BTreeMap<Slot, Value<'m>>,
     symbols: BTreeMap<String, Value<'m>>,
+    /// The slots that stayed empty because only a loop or one arm assigned them, until an
+    /// error has said so.
+    pub partly_assigned: Vec<Slot>,
 }
 
 impl<'m> Tracer<'m> {
@@ -24,12 +27,12 @@ impl<'m> Tracer<'m> {
             self.module_builder()?.block().ops().any(|op| op.symbol_name() == Some(name));
         ensure!(!is_taken, "the module already has a symbol {name:?}");
         self.open(false)?;
-        let (tensors, symbols) = Default::default();
-        self.function = Some(Open { name: name.to_owned(), tensors, symbols });
+        let (tensors, symbols, partly_assigned) = Default::default();
+        self.function = Some(Open { name: name.to_owned(), tensors, symbols, partly_assigned });
         Ok(())
     }
 
-    fn arguments(&mut self) -> &mut Open<'m> {
+    pub(super) fn arguments(&mut self) -> &mut Open<'m> {
         self.function.as_mut().expect("a function is open")
     }
 
@@ -84,7 +87,24 @@ impl<'m> Tracer<'m> {
         Ok(value)
     }
 
+    /// Refuses a handle that would be an output if every path assigned it. One that the function
+    /// reads may be a temporary instead.
+    fn refuse_lost_writes(&self) -> Result<()> {
+        let Open { name, partly_assigned, .. } =
+            self.function.as_ref().expect("a function is open");
+        for slot in partly_assigned.iter().filter(|slot| !self.scopes[0].held.contains_key(slot)) {
+            let record = &self.slots[slot.0];
+            ensure!(
+                !record.is_alive || record.usage.last_read.as_ref() == Some(name),
+                "{} is assigned only in a loop or one arm; assign it beforehand to make it an output",
+                record.label()
+            );
+        }
+        Ok(())
+    }
+
     pub fn close_function(&mut self) -> Result<()> {
+        self.refuse_lost_writes()?;
         let (context, builder) = (self.module.context(), self.builder()?);
         let scope = &self.scopes[0];
         let survivors = scope.written.iter().filter(|slot| self.slots[slot.0].is_alive);
@@ -101,7 +121,7 @@ impl<'m> Tracer<'m> {
         builder.op("func.return").operands(&results).build();
 
         let module_builder = self.module_builder()?;
-        let Open { name, tensors, symbols } = self.function.take().expect("a function is open");
+        let Open { name, tensors, symbols, .. } = self.function.take().expect("a function is open");
         let arguments: Vec<_> = tensors.values().chain(symbols.values()).copied().collect();
         let types =
             |values: &[Value<'m>]| values.iter().map(|value| value.ty()).collect::<Vec<_>>();

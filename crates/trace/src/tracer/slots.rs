@@ -97,6 +97,9 @@ impl<'m> Tracer<'m> {
 
     pub fn contents(&mut self, slot: Slot) -> Result<Contents> {
         self.peek(slot).ok_or_else(|| {
+            if let Some(function) = &mut self.function {
+                function.partly_assigned.retain(|&other| other != slot);
+            }
             let label = self.slots[slot.0].label();
             Diagnostic::error(format_args!("{label} is empty: not every way here assigns it"))
         })
