@@ -3,6 +3,7 @@
 mod affine;
 mod branches;
 mod calls;
+mod large;
 
 use kerf::runtime::TensorRef;
 use kerf::{Context, Function, Module, Options, Tensor};

@@ -19,8 +19,11 @@ impl<'m> Lowering<'m, '_> {
     pub(super) fn region(&mut self, region: Region<'m>) -> Result<Vec<Value<'m>>> {
         let Some(block) = crate::only_block(region)? else { return Ok(Vec::new()) };
         let terminator = block.terminator();
-        for op in block.ops().filter(|&op| Some(op) != terminator) {
-            self.op(op)?;
+        let ops: Vec<Op> = block.ops().filter(|&op| Some(op) != terminator).collect();
+        if self.is_very_large {
+            self.in_pieces(&ops)?
+        } else {
+            self.ops(&ops)?
         }
         Ok(self.flatten(&block.yielded()))
     }

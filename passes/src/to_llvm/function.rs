@@ -3,10 +3,11 @@
 //! Every function is `i32 (context, arguments, results, i64 depth)`. Arguments and results lie in
 //! 8-byte words: one for a number; pointer, offset, sizes and strides for a memref.
 
-use kerf_ir::{Attribute, Builder, Op, Result, Value};
+use kerf_ir::{Attribute, Builder, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, words_in};
+use super::outline::estimated_size;
 use super::{Lowering, Program, symbol, types};
 use crate::scalar::Compare;
 
@@ -21,8 +22,8 @@ pub(super) fn lower<'m>(program: &mut Program<'m>, function: Op<'m>) -> Result<(
     let name = symbol(function.symbol_name().unwrap_or_default());
     let code = Code::new(Builder::before(function), &name, 3, 1);
     let (arguments, results, depth) = (code.parameter(1), code.parameter(2), code.parameter(3));
-    let mut lowering =
-        Lowering { program, code, values: FxHashMap::default(), depth, first_site: None };
+    let mut lowering = Lowering::new(program, code, FxHashMap::default(), depth);
+    lowering.is_very_large = estimated_size(function) > MAX_OPTIMIZED_OPS;
 
     let parameters = function.body().arguments();
     for parameter in &parameters {
@@ -34,14 +35,23 @@ pub(super) fn lower<'m>(program: &mut Program<'m>, function: Op<'m>) -> Result<(
     lowering.code.write_words(results, &returned);
     lowering.code.finish(0);
 
-    let lowered = lowering.code.function;
-    if !lowering.code.has_loop.get() || lowered.descendants().len() > MAX_OPTIMIZED_OPS {
-        lowering.code.shorten_live_ranges();
-        for name in ["optimize_none", "no_inline"] {
-            lowered.set_attribute(name, Attribute::unit(function.context()));
-        }
+    let (code, is_very_large) = (lowering.code, lowering.is_very_large);
+    if !code.has_loop.get()
+        || is_very_large
+        || code.function.descendants().len() > MAX_OPTIMIZED_OPS
+    {
+        code.leave_unoptimized();
     }
     Ok(())
+}
+
+impl Code<'_> {
+    pub(super) fn leave_unoptimized(&self) {
+        self.shorten_live_ranges();
+        for name in ["optimize_none", "no_inline"] {
+            self.function.set_attribute(name, Attribute::unit(self.context()));
+        }
+    }
 }
 
 impl<'m> Lowering<'m, '_> {
@@ -53,15 +63,25 @@ impl<'m> Lowering<'m, '_> {
         };
         let depth = self.depth_in(op, callee);
 
-        let code = &self.code;
-        let types = self.flat_types(&op.results());
-        let results = code.stack(types.iter().map(|&ty| words_in(ty)).sum(), 8);
-        let operands =
-            [code.parameter(0), code.spill(&self.flatten(&op.operands())), results, depth];
-        self.propagate(code.call(Some(&symbol(name)), &operands, &[code.i32]).result(0));
-        let words = code.read_words(results, &types);
+        let (arguments, types) = (self.flatten(&op.operands()), self.flat_types(&op.results()));
+        let words = self.call_function(&symbol(name), &arguments, &types, depth);
         self.unflatten(&op.results(), &words);
         Ok(())
+    }
+
+    /// Calls a function or a piece, passes its failure on, and gives its results.
+    pub(super) fn call_function(
+        &self,
+        symbol: &str,
+        arguments: &[Value<'m>],
+        results: &[Type<'m>],
+        depth: Value<'m>,
+    ) -> Vec<Value<'m>> {
+        let code = &self.code;
+        let address = code.stack(results.iter().map(|&ty| words_in(ty)).sum(), 8);
+        let operands = [code.parameter(0), code.spill(arguments), address, depth];
+        self.propagate(code.call(Some(symbol), &operands, &[code.i32]).result(0));
+        code.read_words(address, results)
     }
 
     /// Only recursion counts towards the limit: other calls need no more stack than if they were

@@ -17,6 +17,7 @@ mod live_ranges;
 mod math;
 mod memory;
 mod narrow_float;
+mod outline;
 mod parallel;
 mod profile;
 mod reshape;
@@ -95,6 +96,8 @@ struct Program<'m> {
     constant_numbers: FxHashMap<&'m str, usize>,
     failures: Vec<(Location<'m>, String)>,
     tasks: FxHashMap<parallel::Fingerprint<'m>, String>,
+    /// How many functions were cut out of others.
+    pieces: usize,
     declared: FxHashSet<String>,
     /// The kernels that count their time and work, if they are to.
     profiled: Option<Vec<Attribute<'m>>>,
@@ -122,6 +125,23 @@ enum Lowered<'m> {
     View(View<'m>),
 }
 
+impl<'m> Lowered<'m> {
+    /// The LLVM values that it is made of.
+    fn parts(&self) -> Vec<Value<'m>> {
+        match self {
+            Self::Plain(plain) => vec![*plain],
+            Self::View(view) => view.parts().collect(),
+        }
+    }
+
+    fn map(self, mut change: impl FnMut(Value<'m>) -> Value<'m>) -> Self {
+        match self {
+            Self::Plain(plain) => Self::Plain(change(plain)),
+            Self::View(view) => Self::View(view.map(change)),
+        }
+    }
+}
+
 /// Fills one LLVM function.
 struct Lowering<'m, 'p> {
     program: &'p mut Program<'m>,
@@ -131,9 +151,24 @@ struct Lowering<'m, 'p> {
     depth: Value<'m>,
     /// If this function is the body of a parallel loop, the number of its first check.
     first_site: Option<i64>,
+    /// Whether its long blocks are cut into [pieces](outline).
+    is_very_large: bool,
 }
 
-impl<'m> Lowering<'m, '_> {
+impl<'m, 'p> Lowering<'m, 'p> {
+    fn new(
+        program: &'p mut Program<'m>,
+        code: Code<'m>,
+        values: FxHashMap<Value<'m>, Lowered<'m>>,
+        depth: Value<'m>,
+    ) -> Self {
+        Self { program, code, values, depth, first_site: None, is_very_large: false }
+    }
+
+    fn ops(&mut self, ops: &[Op<'m>]) -> Result<()> {
+        ops.iter().try_for_each(|&op| self.op(op))
+    }
+
     fn op(&mut self, op: Op<'m>) -> Result<()> {
         self.code.start_op(op);
         for value in op.results() {
@@ -195,11 +230,7 @@ impl<'m> Lowering<'m, '_> {
 
     /// The LLVM values that carry `values` along a branch or through memory.
     fn flatten(&self, values: &[Value<'m>]) -> Vec<Value<'m>> {
-        let parts = |&value| match self.lowered(value) {
-            Lowered::Plain(plain) => vec![plain],
-            Lowered::View(view) => view.parts().collect(),
-        };
-        values.iter().flat_map(parts).collect()
+        values.iter().flat_map(|&value| self.lowered(value).parts()).collect()
     }
 
     /// The types of what [`Self::flatten`] gives.

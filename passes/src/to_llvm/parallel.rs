@@ -98,8 +98,7 @@ impl<'m> Lowering<'m, '_> {
         let code =
             Code::new(Builder::before(self.code.function).located(op.location()), &name, 2, 2);
         let first_site = self.program.failures.len() as i64;
-        let values = vec![self.code.index(first_site)];
-        let mut captures = Captures { outer: &self.code, inner: &code, words: 1, values };
+        let mut captures = Captures::new(&self.code, &code, vec![self.code.index(first_site)]);
         let mut values = FxHashMap::default();
         for value in used_from_outside(op) {
             let lowered = match self.lowered(value) {
@@ -120,8 +119,8 @@ impl<'m> Lowering<'m, '_> {
         let depth = if calls { captures.import(self.depth) } else { code.index(0) };
         let captured = captures.values;
 
-        let mut task =
-            Lowering { program: self.program, code, values, depth, first_site: Some(first_site) };
+        let mut task = Lowering::new(self.program, code, values, depth);
+        task.first_site = Some(first_site);
         task.run_range(op, &axes)?;
         let function = task.code.function;
         let fingerprint = fingerprint(function);
@@ -173,16 +172,21 @@ impl<'m> Code<'m> {
     }
 }
 
-/// Brings values of the calling function into a task.
-struct Captures<'m, 'c> {
+/// Brings values of the calling function into a task or a piece.
+pub(super) struct Captures<'m, 'c> {
     outer: &'c Code<'m>,
     inner: &'c Code<'m>,
     words: usize,
-    values: Vec<Value<'m>>,
+    pub values: Vec<Value<'m>>,
 }
 
-impl<'m> Captures<'m, '_> {
-    fn import(&mut self, value: Value<'m>) -> Value<'m> {
+impl<'m, 'c> Captures<'m, 'c> {
+    /// `values` come first, and take a word each.
+    pub fn new(outer: &'c Code<'m>, inner: &'c Code<'m>, values: Vec<Value<'m>>) -> Self {
+        Self { outer, inner, words: values.len(), values }
+    }
+
+    pub fn import(&mut self, value: Value<'m>) -> Value<'m> {
         if let Some(known) = self.outer.known(value) {
             return self.inner.int(value.ty(), known);
         }
@@ -193,11 +197,15 @@ impl<'m> Captures<'m, '_> {
     }
 }
 
+/// The values that the code for `op` reads.
+pub(super) fn needed_by(op: Op<'_>) -> impl Iterator<Item = Value<'_>> {
+    op.operands().into_iter().chain(quoted(op).into_iter().flatten())
+}
+
 /// The values other than constants that the loop's body takes from outside, in order of use.
 fn used_from_outside<'m>(parallel: Op<'m>) -> Vec<Value<'m>> {
     let mut seen = FxHashSet::default();
-    let needs = |op: Op<'m>| op.operands().into_iter().chain(quoted(op).into_iter().flatten());
-    let operands = parallel.descendants().into_iter().skip(1).flat_map(needs);
+    let operands = parallel.descendants().into_iter().skip(1).flat_map(needed_by);
     operands
         .filter(|value| seen.insert(*value))
         .filter(|value| value.constant().is_none() && !value.is_defined_inside(parallel))
