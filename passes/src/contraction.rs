@@ -41,7 +41,7 @@ impl Contraction {
         found.kinds[..2].iter().all(fits).then_some(found)
     }
 
-    pub fn of_any_type(generic: &Generic<'_>) -> Option<Self> {
+    fn of_any_type(generic: &Generic<'_>) -> Option<Self> {
         let (body, output) = (generic.body(), generic.inputs.len());
         let [yielded] = body.yielded()[..] else { return None };
         let sum = yielded.defining_op()?;

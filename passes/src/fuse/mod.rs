@@ -4,9 +4,10 @@
 //! - `interleave` turns inserts that alternate along a row into one generic;
 //! - `plan` decides which producers are computed inside their consumers, and `merge` does that;
 //! - `pieces` moves elementwise ops inside a pad or concat that they read;
-//! - `reductions` splits long ones for threads, and sums half floats in `f32`;
+//! - `half_sums` sums half floats in `f32`, and `reductions` splits long ones for threads;
 //! - `rows` groups what is left of a chain, and `tiles` runs it on a few rows that stay in cache.
 
+mod half_sums;
 mod interleave;
 mod merge;
 mod pieces;
@@ -36,7 +37,7 @@ pub(crate) fn run(function: Op<'_>) -> Result<Counts> {
     let generics = || function.descendants().into_iter().filter_map(Generic::of);
     crate::decompose::run(function)?;
     function.descendants().into_iter().for_each(interleave::rewrite);
-    generics().for_each(|generic| reductions::widen(&generic));
+    generics().for_each(|generic| half_sums::widen(&generic));
     prepare::detach(function);
     remove_dead_and_duplicate_ops(function);
     let mut inlined = merge::run(&plan::Plan::of(function));

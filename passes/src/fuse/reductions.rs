@@ -1,12 +1,11 @@
-//! Reshapes reductions, within the freedom that they have to reorder and to round less often.
+//! Splits long reductions, within the freedom that they have to reorder.
 
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineExpr, AffineMap, AffineOp, Builder, Type, Value};
 
-use crate::contraction::{Contraction, Kind};
+use crate::contraction::Contraction;
 use crate::emit_kernels::Combiner;
 use crate::inline;
-use crate::scalar::Scalars;
 use crate::structured::{Generic, filled};
 
 /// A reduction of fewer elements is over before threads could help.
@@ -16,37 +15,6 @@ const MAX_PARTS: i64 = 128;
 const MIN_PARTS: i64 = 8;
 /// Each part reduces at least this many elements into each of its results.
 const MIN_PART_LENGTH: i64 = 16;
-
-/// A contraction of `f16` or `bf16` sums in `f32` and rounds once, as the runtime's kernels do.
-pub(super) fn widen(generic: &Generic<'_>) {
-    let found = Contraction::of_any_type(generic).filter(|_| generic.op.result_count() == 1);
-    let Some(Contraction { operands: [left, right, _], kinds: [.., Kind::F16 | Kind::BF16] }) =
-        found
-    else {
-        return;
-    };
-    let (builder, output) = (Builder::before(generic.op), generic.outputs[0]);
-    let (single, sizes) = (Type::f32(builder.context()), Size::dims(builder, output));
-    let convert = |name, tensor, like| {
-        let empty = Empty::build(builder, &sizes, like);
-        let element = empty.ty().element();
-        Generic::elementwise(builder, &[tensor], empty, |body, x| {
-            body.value(name, &x[..1], element)
-        })
-        .result(0)
-    };
-    let start =
-        Generic::defining(output).and_then(|fill| fill.fill_value()?.constant()?.as_float());
-    let initial = start.map_or_else(
-        || convert("arith.extf", output, single),
-        |start| filled(builder, builder.float(single, start), &sizes, single),
-    );
-    let sum = Generic::build(builder, &generic.inputs, &[initial], &generic.maps, |body, x| {
-        let factors = [left, right].map(|operand| body.value("arith.extf", &[x[operand]], single));
-        vec![body.same("arith.addf", &[x[x.len() - 1], body.same("arith.mulf", &factors)])]
-    });
-    generic.op.replace_with(&[convert("arith.truncf", sum.result(0), output.ty())]);
-}
 
 /// A long reduction along the outermost dimension becomes one per block of that, and a short one
 /// over their results. Threads can then share it, and each reads its block from start to end.
