@@ -10,12 +10,14 @@
 //! | decide which casts fold, and fold them | [`casts`] |
 //! | drop or add unit dimensions | [`rank`] |
 //! | find or make the tensor that a result is written to | [`destination`] |
+//! | read the bounds of a loop | [`loops`] |
 
 #![forbid(unsafe_code)]
 
 mod algebra;
 pub mod casts;
 pub mod destination;
+pub mod loops;
 pub mod ops;
 pub mod rank;
 mod size;

@@ -32,6 +32,12 @@ impl<'m> Range<'m> {
         Self { dropped: true, ..Self::new(position, 1, 1) }
     }
 
+    /// Whether a stride of zero might have it select one position several times.
+    pub fn may_repeat(&self) -> bool {
+        self.stride.constant().is_none_or(|stride| stride == 0)
+            && self.size.constant().is_none_or(|size| size > 1)
+    }
+
     /// Whether MLIR's verifier accepts it in a dimension of this extent. That rejects what is
     /// plainly out of bounds, and also an empty range at the very end.
     pub fn verifies_in(self, extent: Extent) -> bool {

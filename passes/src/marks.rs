@@ -18,3 +18,6 @@ pub(crate) const IN_BOUNDS: &str = "kerf.in_bounds";
 
 /// On a `cf.assert`: `{0}` and `{1}` in its message stand for the two sides of its comparison.
 pub(crate) const QUOTES_COMPARISON: &str = "kerf.quotes_comparison";
+
+/// On a `tensor.extract` or `gather`: no assertion stands in for its checks, so it must not be folded.
+pub(crate) const KEEPS_CHECKS: &str = "kerf.keeps_checks";

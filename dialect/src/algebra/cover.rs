@@ -1,6 +1,5 @@
 //! Whether several windows together leave no element out.
 
-use super::facts::Facts;
 use super::span::Progression;
 use super::{Answer, Expr, Footprint, Span, gcd};
 
@@ -21,7 +20,8 @@ impl<'m> Footprint<'m> {
             Some(false) => Answer::from_proofs(false, || whole.is_empty().is_no()),
             None => Answer::from_proofs(tile(&joined(&parts), &whole), || {
                 let volume = parts.iter().fold(Expr::from(0), |sum, part| sum + &part.volume());
-                Facts::default().less(&volume, &whole.volume())
+                let all = parts.iter().copied().chain([&whole]);
+                Self::facts_about(all).less(&volume, &whole.volume())
             }),
         }
     }
@@ -57,8 +57,10 @@ fn tile<'m>(parts: &[Footprint<'m>], whole: &Footprint<'m>) -> bool {
     if parts.len() > MAX_PAIRED || !parts.iter().flat_map(|part| &part.spans).all(moves) {
         return false;
     }
-    let mut facts = Facts::default();
-    parts.iter().flat_map(|part| &part.spans).for_each(|span| facts.assume(&0.into(), &span.size));
+    let mut facts = Footprint::facts_about(parts);
+    for span in parts.iter().flat_map(|part| &part.spans) {
+        facts.assume(&0.into(), &span.size, i64::MAX);
+    }
     let volume = parts.iter().fold(Expr::from(0), |sum, part| sum + &part.volume());
     let is_apart = |(at, part): (usize, &Footprint<'m>)| {
         parts[..at].iter().all(|other| part.is_disjoint_given(other, facts.clone()).is_yes())

@@ -1,10 +1,11 @@
 //! Sums of products of SSA values.
 
-use std::ops::{Add, Mul, Neg, Sub};
+use std::ops::{Add, Mul, Neg, RangeInclusive, Sub};
 
 use kerf_ir::{Builder, Id, Value};
 use smallvec::{SmallVec, smallvec};
 
+use super::bound::Bound;
 use super::facts::Facts;
 use super::{Answer, gcd};
 use crate::{Dim, Size};
@@ -14,8 +15,8 @@ const MAX_PRODUCT_TERMS: usize = 256;
 
 /// An index as a constant plus multiples of symbols: SSA values, extents, and their products.
 ///
-/// Arithmetic is checked. What overflows is lost: nothing is known about it or about anything
-/// computed from it.
+/// It stands for what that sum comes to in 64 bits. If a coefficient overflows, the expression is
+/// lost: nothing is known about it or about anything computed from it.
 #[derive(Clone, Debug, Default)]
 pub struct Expr<'m> {
     pub(super) constant: i64,
@@ -24,14 +25,16 @@ pub struct Expr<'m> {
     /// A value that is known to equal the expression, and saves computing it again.
     pub(super) origin: Option<Value<'m>>,
     pub(super) lost: bool,
+    /// Whether the ops that it was read from promise that it does not wrap around.
+    pub(super) promises_no_wrap: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Term<'m> {
     pub coefficient: i64,
     pub factors: SmallVec<[Symbol<'m>; 1]>,
-    /// Whether the product of the factors is known not to be negative.
-    pub natural: bool,
+    /// Of the product of the factors.
+    pub bound: Bound,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,10 +64,9 @@ impl From<i64> for Expr<'_> {
 }
 
 impl<'m> Expr<'m> {
-    pub(super) fn symbol(symbol: Symbol<'m>) -> Self {
-        let natural = matches!(symbol, Symbol::Extent(..));
+    pub(super) fn symbol(symbol: Symbol<'m>, bound: Bound) -> Self {
         let origin = if let Symbol::Value(value) = symbol { Some(value) } else { None };
-        let terms = vec![Term { coefficient: 1, factors: smallvec![symbol], natural }];
+        let terms = vec![Term { coefficient: 1, factors: smallvec![symbol], bound }];
         Self { terms, origin, ..Self::default() }
     }
 
@@ -74,11 +76,40 @@ impl<'m> Expr<'m> {
 
     /// The same expression, known not to be negative because it is a size or an extent.
     #[must_use]
-    pub fn as_size(mut self) -> Self {
-        if let [term] = &mut self.terms[..] {
-            term.natural |= term.coefficient > 0 && self.constant < term.coefficient;
+    pub fn as_size(self) -> Self {
+        self.within(Bound::SIZE)
+    }
+
+    /// The same expression, known to be within a natural `bound`.
+    pub(super) fn within(mut self, bound: Bound) -> Self {
+        let cannot_wrap = self.cannot_wrap();
+        if let [term] = &mut self.terms[..]
+            && cannot_wrap
+            && term.coefficient > self.constant.max(0)
+        {
+            let bits = if self.constant >= 0 { bound.bits } else { u32::MAX };
+            term.bound = term.bound.and(Bound::natural(bits));
         }
         self
+    }
+
+    /// The numbers that the sum can come to before it is cut to 64 bits.
+    pub(super) fn range(&self) -> RangeInclusive<i128> {
+        let (mut low, mut high) = (i128::from(self.constant), i128::from(self.constant));
+        for term in &self.terms {
+            let (least, most) = term.bound.range().into_inner();
+            let [a, b] = [least, most].map(|end| end.saturating_mul(term.coefficient.into()));
+            (low, high) = (low.saturating_add(a.min(b)), high.saturating_add(a.max(b)));
+        }
+        low..=high
+    }
+
+    /// Whether the sum is known to fit 64 bits, from the ranges of its symbols or from `nsw` flags.
+    pub fn cannot_wrap(&self) -> bool {
+        let fits = |end: i128| i64::try_from(end).is_ok();
+        let in_range = || <[i128; 2]>::from(self.range().into_inner()).into_iter().all(fits);
+        let is_plain = self.terms.is_empty() || self.as_symbol().is_some();
+        !self.lost && (is_plain || self.promises_no_wrap || in_range())
     }
 
     /// The number, if it depends on nothing.
@@ -127,6 +158,22 @@ impl<'m> Expr<'m> {
         (self.constant, self - &Self::from(self.constant))
     }
 
+    /// `(a, b)` such that it is `a * value + b`, where neither has `value` as a factor.
+    pub fn linear_in(&self, value: Value<'m>) -> Option<(Self, Self)> {
+        let has_value = |term: &Term<'m>| term.factors.contains(&Symbol::Value(value));
+        let (terms, others) = self.terms.iter().cloned().partition(has_value);
+        let variable = Self::symbol(Symbol::Value(value), Bound::ANY);
+        let factor = Self { terms, ..Self::default() }.divided_by(&variable)?;
+        let rest = Self { constant: self.constant, terms: others, ..Self::default() };
+        (!self.lost && !factor.terms.iter().any(has_value)).then_some((factor, rest))
+    }
+
+    /// The values that it is made of: indices, and the tensors whose extents it has.
+    pub fn symbols(&self) -> impl Iterator<Item = Value<'m>> {
+        let factors = self.terms.iter().flat_map(|term| &term.factors);
+        factors.map(|&(Symbol::Value(value) | Symbol::Extent(value, _))| value)
+    }
+
     /// A key that is equal for expressions that are the [same](Expr::same_as), unless it is lost.
     pub fn key(&self) -> Option<ExprKey> {
         fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
@@ -163,16 +210,20 @@ impl<'m> Expr<'m> {
 
     /// Whether `self == other`.
     pub fn equals(&self, other: &Self) -> Answer {
-        Answer::from_proofs(self.same_as(other), || Facts::default().differ(self, other))
+        Answer::from_proofs(self.same_as(other), || Facts::about([self, other]).differ(self, other))
     }
 
     /// Whether `self <= other`.
     pub fn is_at_most(&self, other: &Self) -> Answer {
-        let facts = Facts::default();
+        if !self.cannot_wrap() || !other.cannot_wrap() {
+            return Answer::from_proofs(self.same_as(other), || false);
+        }
+        let facts = Facts::about([]);
         Answer::from_proofs(facts.at_most(self, other), || facts.less(other, self))
     }
 
-    /// `self / divisor`, if it divides term by term.
+    /// The expression that gives `self` when it is multiplied by `divisor`, if that divides term by
+    /// term. It is their quotient only if neither [wraps](Expr::cannot_wrap).
     pub fn divided_by(&self, divisor: &Self) -> Option<Self> {
         if divisor.is(1) {
             return Some(self.clone()).filter(|_| !self.lost);
@@ -191,12 +242,9 @@ impl<'m> Expr<'m> {
             for factor in factors {
                 rest.remove(rest.iter().position(|other| other == factor)?);
             }
-            let natural = term.natural && factors.is_empty();
-            quotient.push(Term {
-                coefficient: exact(term.coefficient, by)?,
-                factors: rest,
-                natural,
-            });
+            let unknown = Bound { natural: false, bits: Bound::ANY.bits * rest.len() as u32 };
+            let bound = if factors.is_empty() { term.bound } else { unknown };
+            quotient.push(Term { coefficient: exact(term.coefficient, by)?, factors: rest, bound });
         }
         Some(quotient).filter(|quotient| !quotient.lost)
     }
@@ -259,7 +307,7 @@ impl<'m> Expr<'m> {
         let slot = match like {
             _ if term.factors.is_empty() => &mut self.constant,
             Some(like) => {
-                self.terms[like].natural |= term.natural;
+                self.terms[like].bound = self.terms[like].bound.and(term.bound);
                 &mut self.terms[like].coefficient
             }
             None if term.coefficient == 0 => return,
@@ -292,7 +340,7 @@ impl<'m> Expr<'m> {
         let sum = || {
             let constant = self.constant.checked_add(other.constant.checked_mul(scale)?)?;
             let lost = self.lost || other.lost;
-            let mut sum = Self { constant, terms: self.terms.clone(), origin: None, lost };
+            let mut sum = Self { constant, terms: self.terms.clone(), lost, ..Self::default() };
             for term in &other.terms {
                 sum.push(Term {
                     coefficient: term.coefficient.checked_mul(scale)?,
@@ -314,15 +362,19 @@ impl<'m> Expr<'m> {
         let mut product = Self::default().plus_scaled(other, self.constant);
         product.lost |= self.lost;
         for a in &self.terms {
-            let unit = Term { coefficient: other.constant, factors: smallvec![], natural: true };
-            for b in other.terms.iter().chain([&unit]) {
+            let constant = Term {
+                coefficient: other.constant,
+                factors: smallvec![],
+                bound: Bound::natural(0),
+            };
+            for b in other.terms.iter().chain([&constant]) {
                 let Some(coefficient) = a.coefficient.checked_mul(b.coefficient) else {
                     return Self::lost();
                 };
                 let factors = a.factors.iter().chain(&b.factors).copied().collect();
-                product.push(Term { coefficient, factors, natural: a.natural && b.natural });
+                product.push(Term { coefficient, factors, bound: a.bound.times(b.bound) });
             }
-            product.origin = None;
+            (product.origin, product.promises_no_wrap) = (None, false);
         }
         if product.lost { Self::lost() } else { product }
     }

@@ -8,7 +8,8 @@ use crate::{Range, Window};
 
 /// A [`Window`] in the terms of the algebra: one [`Span`] per dimension of the tensor.
 ///
-/// Methods that take two footprints expect both to be of tensors of one shape.
+/// Methods that take two footprints expect both to be of tensors of one shape. A footprint without
+/// elements may lie anywhere.
 #[derive(Clone, Debug)]
 pub struct Footprint<'m> {
     /// The spans, dropped ones too.
@@ -86,7 +87,7 @@ impl<'m> Footprint<'m> {
     pub fn is_empty(&self) -> Answer {
         let sizes = || self.spans.iter().map(|span| &span.size);
         Answer::from_proofs(sizes().any(|size| size.is(0)), || {
-            sizes().all(|size| Facts::default().less(&0.into(), size))
+            sizes().all(|size| Facts::about([size]).less(&0.into(), size))
         })
     }
 
@@ -97,7 +98,7 @@ impl<'m> Footprint<'m> {
         let same = self.pairs(other).all(|(a, b)| a.same_as(b))
             || self.is_empty().is_yes() && same_sizes();
         Answer::from_proofs(same, || {
-            let (facts, filled) = (Facts::default(), self.is_empty().is_no());
+            let (facts, filled) = (Self::facts_about([self, other]), self.is_empty().is_no());
             self.pairs(other).any(|(a, b)| {
                 let steps_differ =
                     || facts.less(&1.into(), &a.size) && facts.differ(&a.stride, &b.stride);
@@ -109,15 +110,15 @@ impl<'m> Footprint<'m> {
 
     /// Whether no element is in both.
     pub fn is_disjoint(&self, other: &Self) -> Answer {
-        self.is_disjoint_given(other, Facts::default())
+        self.is_disjoint_given(other, Self::facts_about([self, other]))
     }
 
     pub(super) fn is_disjoint_given(&self, other: &Self, mut facts: Facts<'m>) -> Answer {
         if self.is_empty().is_yes() || other.is_empty().is_yes() {
             return Answer::Yes;
         }
-        self.assume_valid(&mut facts, 1);
-        other.assume_valid(&mut facts, 1);
+        self.assume_in_bounds(&mut facts);
+        other.assume_in_bounds(&mut facts);
         let mut meet = true;
         for (a, b) in self.pairs(other) {
             match a.is_disjoint(b, &facts) {
@@ -133,9 +134,8 @@ impl<'m> Footprint<'m> {
         if inner.is_empty().is_yes() {
             return Answer::Yes;
         }
-        let mut facts = Facts::default();
-        self.assume_valid(&mut facts, 0);
-        inner.assume_valid(&mut facts, 1);
+        let mut facts = Self::facts_about([self, inner]);
+        inner.assume_in_bounds(&mut facts);
         let answers = || self.pairs(inner).map(|(outer, inner)| outer.contains(inner, &facts));
         Answer::from_proofs(answers().all(Answer::is_yes), || {
             inner.is_empty().is_no() && answers().any(Answer::is_no)
@@ -155,26 +155,14 @@ impl<'m> Footprint<'m> {
         self.spans.iter().map(span).collect()
     }
 
-    /// Whether what [`Footprint::compose`] gives is in bounds even where `inner` is empty. An empty
-    /// span may start at the very end of the slice, which a stride can put beyond the tensor's.
-    pub fn composes_in_bounds(&self, inner: &Self) -> bool {
-        let facts = Facts::default();
-        self.kept().zip(&inner.spans).all(|(outer, inner)| {
-            outer.stride.is(1)
-                || inner.offset.is(0)
-                || facts.less(&0.into(), &inner.size)
-                || facts.less(&inner.offset, &outer.size)
-        })
-    }
-
     /// Where these elements are in the slice of `outer`, if that is known to have them all.
     ///
     /// This undoes [`Footprint::compose`], except that the result lacks any unit dimension that
     /// this one keeps and `outer` drops.
     pub fn relative_to(&self, outer: &Self) -> Option<Self> {
-        let mut facts = Facts::default();
-        self.assume_valid(&mut facts, 0);
-        outer.assume_valid(&mut facts, 0);
+        // If it is empty, any place will do.
+        let mut facts = Self::facts_about([self, outer]);
+        self.assume_in_bounds(&mut facts);
         let mut spans = Vec::with_capacity(self.spans.len());
         for (inner, outer) in self.pairs(outer) {
             let relative = inner.relative_to(outer, &facts).filter(|span| !span.is_lost())?;
@@ -213,8 +201,15 @@ impl<'m> Footprint<'m> {
         self.spans.iter().map(range).collect()
     }
 
-    pub(super) fn assume_valid(&self, facts: &mut Facts<'m>, least: i64) {
-        self.spans.iter().for_each(|span| span.assume_valid(facts, least));
+    pub(super) fn facts_about<'a>(footprints: impl IntoIterator<Item = &'a Self>) -> Facts<'m>
+    where
+        'm: 'a,
+    {
+        Facts::about(footprints.into_iter().flat_map(|each| &each.spans).flat_map(Span::exprs))
+    }
+
+    fn assume_in_bounds(&self, facts: &mut Facts<'m>) {
+        self.spans.iter().for_each(|span| span.assume_in_bounds(facts));
     }
 
     #[track_caller]

@@ -1,8 +1,13 @@
 //! The window algebra: reasoning about indices, extents and windows without creating IR.
 //!
 //! Answers hold for every run in which the ops concerned are valid: extents and sizes are not
-//! negative, windows are in bounds, and the index arithmetic behind them does not wrap around.
+//! negative, and each window is in bounds or has no elements.
+//!
+//! Index arithmetic wraps around at 64 bits. Sums and products that are equal stay equal when they
+//! wrap, but order and division don't survive it. An answer rests on those only where ranges or
+//! `nsw` flags rule wrapping out.
 
+mod bound;
 mod cover;
 mod expr;
 mod facts;

@@ -2,9 +2,10 @@
 
 use kerf_ir::{AffineExpr, AffineOp, Op, Value};
 
+use super::bound::Bound;
 use super::expr::{Expr, Symbol};
 use crate::{CollapseShape, Concat, Empty, ExpandShape, FromElements, Generate, Pad, Splat};
-use crate::{Size, Window, destination};
+use crate::{Size, Window, destination, loops};
 
 /// How many ops one question looks at. What lies beyond them is a symbol.
 const FUEL: u32 = 32;
@@ -27,7 +28,7 @@ impl<'m> From<Value<'m>> for Expr<'m> {
 impl<'m> Expr<'m> {
     /// Like `Expr::from`, but arithmetic that may wrap around is a symbol, so that order holds.
     pub fn unwrapped(value: Value<'m>) -> Self {
-        Reader { stops_at_wrapping: true, ..Reader::new() }.value(value)
+        Reader::new().unwrapped(value)
     }
 
     /// One extent of a ranked tensor or memref, as far as the ops that define it tell.
@@ -59,10 +60,10 @@ impl<'m> Expr<'m> {
         let (a, b) = (Self::affine(left, dims, symbols)?, Self::affine(right, dims, symbols)?);
         let divisor = || b.constant().filter(|&divisor| divisor > 0);
         let (constant, rest) = a.split();
-        let whole_part = || rest.divided_by(&b);
+        let whole_part = || rest.divided_by(&b).filter(|_| a.cannot_wrap());
         let result = match op {
-            AffineOp::Add => a + &b,
-            AffineOp::Mul => a * &b,
+            AffineOp::Add => &a + &b,
+            AffineOp::Mul => &a * &b,
             AffineOp::Mod => whole_part().and(Some(constant.rem_euclid(divisor()?).into()))?,
             AffineOp::FloorDiv => whole_part()? + constant.div_euclid(divisor()?),
             AffineOp::CeilDiv => whole_part()? - constant.checked_neg()?.div_euclid(divisor()?),
@@ -73,15 +74,19 @@ impl<'m> Expr<'m> {
 
 struct Reader {
     fuel: u32,
-    /// Sums and products still agree after wrapping around, but quotients and order do not.
-    stops_at_wrapping: bool,
 }
 
-/// Whether `op` may wrap around: unlike `affine.apply`, `arith` does unless it promises not to.
-fn may_wrap(op: Op<'_>) -> bool {
-    let promises = |flags: kerf_ir::Attribute<'_>| flags.to_string().contains("nsw");
-    matches!(op.dialect(), "arith" | "index")
-        && !op.attribute("overflowFlags").is_some_and(promises)
+/// Whether an `arith` op promises not to wrap around.
+fn has_nsw(op: Op<'_>) -> bool {
+    op.attribute("overflowFlags").is_some_and(|flags| flags.to_string().contains("nsw"))
+}
+
+/// The bound on an extent. Beside one that may be zero, memory does not limit it.
+fn extent_bound(shaped: Value<'_>, axis: usize) -> Bound {
+    let mut shape = shaped.ty().shape().unwrap_or_default();
+    shape.remove(axis);
+    let may_be_zero = shape.into_iter().any(|extent| extent.is_none_or(|extent| extent == 0));
+    if may_be_zero { Bound::SIZE } else { Bound::IN_MEMORY }
 }
 
 fn divides(expression: &AffineExpr) -> bool {
@@ -93,7 +98,7 @@ fn divides(expression: &AffineExpr) -> bool {
 
 impl Reader {
     fn new() -> Self {
-        Self { fuel: FUEL, stops_at_wrapping: false }
+        Self { fuel: FUEL }
     }
 
     fn definition<'m>(&mut self, value: Value<'m>) -> Option<Op<'m>> {
@@ -112,26 +117,61 @@ impl Reader {
         let known = value.constant_int().map(Expr::from).or_else(|| self.computed(value));
         match known.filter(|known| !known.lost) {
             Some(known) => Expr { origin: Some(value), ..known },
-            None => Expr::symbol(Symbol::Value(value)),
+            None => self.symbol(value),
         }
+    }
+
+    fn unwrapped<'m>(&mut self, value: Value<'m>) -> Expr<'m> {
+        Some(self.value(value)).filter(Expr::cannot_wrap).unwrap_or_else(|| self.symbol(value))
+    }
+
+    fn symbol<'m>(&mut self, value: Value<'m>) -> Expr<'m> {
+        let bound = self.bound(value).filter(|_| value.ty().is_index());
+        Expr::symbol(Symbol::Value(value), bound.map_or(Bound::ANY, |it| it.and(Bound::ANY)))
+    }
+
+    /// What limits a value that is no sum or product.
+    fn bound(&mut self, value: Value<'_>) -> Option<Bound> {
+        let Some(op) = value.defining_op() else { return self.counter_bound(value) };
+        let source_bits = || op.operand(0).ty().bits().filter(|&bits| bits < 64);
+        match op.name() {
+            "linalg.index" => Some(Bound::IN_MEMORY),
+            "arith.index_castui" => source_bits().map(Bound::natural),
+            "arith.index_cast" => source_bits().map(|bits| Bound { natural: false, bits }),
+            "arith.remui" | "arith.andi" | "arith.minui" => {
+                let limit = op.operand(1).constant_int().filter(|&limit| limit >= 0)?;
+                Some(Bound::around(0..=limit.into()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The counter of a loop stays between its start and its end.
+    fn counter_bound(&mut self, counter: Value<'_>) -> Option<Bound> {
+        self.fuel = self.fuel.checked_sub(1)?;
+        let [start, end] = loops::counter_range(counter)?.map(|size| self.size(size));
+        let is_known = start.cannot_wrap() && end.cannot_wrap();
+        is_known.then(|| Bound::around(*start.range().start()..=*end.range().end()))
     }
 
     fn computed<'m>(&mut self, value: Value<'m>) -> Option<Expr<'m>> {
         let op = self.definition(value).filter(|_| value.ty().is_index())?;
-        if self.stops_at_wrapping && may_wrap(op) {
-            return None;
-        }
-        let mut operand = |index| self.value(op.operand(index));
+        let mut arithmetic = |combine: fn(&Expr<'m>, &Expr<'m>) -> Expr<'m>| {
+            let [a, b] = [0, 1].map(|index| self.value(op.operand(index)));
+            let mut result = combine(&a, &b);
+            result.promises_no_wrap |=
+                !result.cannot_wrap() && a.cannot_wrap() && b.cannot_wrap() && has_nsw(op);
+            Some(result)
+        };
         match op.name() {
-            "arith.addi" | "index.add" => Some(operand(0) + &operand(1)),
-            "arith.subi" | "index.sub" => Some(operand(0) - &operand(1)),
-            "arith.muli" | "index.mul" => Some(operand(0) * &operand(1)),
+            "arith.addi" | "index.add" => arithmetic(|a, b| a + b),
+            "arith.subi" | "index.sub" => arithmetic(|a, b| a - b),
+            "arith.muli" | "index.mul" => arithmetic(|a, b| a * b),
             "affine.apply" => {
                 let map = op.attribute("map")?.as_affine_map()?;
-                let outer = self.stops_at_wrapping;
-                self.stops_at_wrapping |= map.results.iter().any(divides);
-                let operands: Vec<_> = op.operands().into_iter().map(|it| self.value(it)).collect();
-                self.stops_at_wrapping = outer;
+                let read =
+                    if map.results.iter().any(divides) { Self::unwrapped } else { Self::value };
+                let operands: Vec<_> = op.operands().into_iter().map(|it| read(self, it)).collect();
                 let (dims, symbols) = operands.split_at_checked(map.dims)?;
                 Expr::affine(map.results.first()?, dims, symbols)
             }
@@ -154,9 +194,10 @@ impl Reader {
         }
         // A negative constant can only come from code that fails or never runs.
         let is_sane = |extent: &Expr<'m>| !extent.lost && extent.constant().is_none_or(|n| n >= 0);
+        let bound = extent_bound(shaped, axis);
         match self.defined_extent(shaped, axis).filter(is_sane) {
-            Some(extent) => extent.as_size(),
-            None => Expr::symbol(Symbol::Extent(shaped, axis)),
+            Some(extent) => extent.within(bound),
+            None => Expr::symbol(Symbol::Extent(shaped, axis), bound),
         }
     }
 
@@ -174,17 +215,19 @@ impl Reader {
             }
             "tensor.pad" => {
                 let pad = Pad::of(op)?;
-                let border = self.size(pad.low()[axis]) + &self.size(pad.high()[axis]);
-                return Some(self.extent(pad.source(), axis) + &border);
+                let [low, high] = [pad.low(), pad.high()].map(|it| self.size(it[axis]).as_size());
+                let parts = [self.extent(pad.source(), axis), low, high];
+                return Some(combined(parts, 0, |a, b| a + b));
             }
             "tensor.concat" if Concat::of(op)?.axis() == axis => {
                 (op.operand_count() <= MAX_SUMMANDS).then_some(())?;
-                let add = |sum: Expr<'m>, input| sum + &self.extent(input, axis);
-                return Some(op.operands().into_iter().fold(0.into(), add));
+                let parts = op.operands().into_iter().map(|input| self.extent(input, axis));
+                return Some(combined(parts, 0, |a, b| a + b));
             }
             "tensor.collapse_shape" => {
-                let times = |all: Expr<'m>, axis| all * &self.extent(op.operand(0), axis);
-                return Some(CollapseShape::of(op)?.groups()[axis].clone().fold(1.into(), times));
+                let group = CollapseShape::of(op)?.groups()[axis].clone();
+                let parts = group.map(|axis| self.extent(op.operand(0), axis));
+                return Some(combined(parts, 1, |a, b| a * b));
             }
             _ => {
                 let same = same_shaped(op, shaped).filter(|same| same.ty().rank() > Some(axis))?;
@@ -193,6 +236,18 @@ impl Reader {
         };
         Some(self.size(size))
     }
+}
+
+/// The sum or product of `parts` as an extent. A valid op computes that without wrapping around.
+fn combined<'m>(
+    parts: impl IntoIterator<Item = Expr<'m>>,
+    neutral: i64,
+    combine: fn(&Expr<'m>, &Expr<'m>) -> Expr<'m>,
+) -> Expr<'m> {
+    parts.into_iter().fold(neutral.into(), |all, part| Expr {
+        promises_no_wrap: all.cannot_wrap() && part.cannot_wrap(),
+        ..combine(&all, &part)
+    })
 }
 
 /// An operand of `op` that has the shape of its result `shaped`.

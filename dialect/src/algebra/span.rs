@@ -1,6 +1,7 @@
 //! The positions that a window selects along one dimension.
 
-use super::facts::{Facts, never_multiple};
+use super::bound::ELEMENT_COUNT_BITS;
+use super::facts::{Facts, power_of_two_in};
 use super::{Answer, Expr, gcd};
 use crate::Range;
 
@@ -15,7 +16,7 @@ pub struct Span<'m> {
     pub stride: Expr<'m>,
     /// Whether the slice leaves this dimension out.
     pub dropped: bool,
-    /// The extent of the dimension, if it is known. The span is taken to stay within it.
+    /// The extent of the dimension, if it is known. A window with elements stays within it.
     pub extent: Option<Expr<'m>>,
 }
 
@@ -75,31 +76,34 @@ impl<'m> Span<'m> {
         self.offset.lost || self.size.lost || self.stride.lost
     }
 
+    pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr<'m>> {
+        [&self.offset, &self.size, &self.stride].into_iter().chain(&self.extent)
+    }
+
     /// A number that divides the distance between any two of its positions.
     fn step(&self) -> u64 {
+        let divisor = gcd(self.stride.step(), self.stride.constant.unsigned_abs());
         match () {
             () if self.size.is(1) => 0,
             () if self.stride.lost => 1,
-            () => gcd(self.stride.step(), self.stride.constant.unsigned_abs()),
+            () if self.stride.cannot_wrap() => divisor,
+            () => power_of_two_in(divisor),
         }
     }
 
-    /// Adds what its being valid implies, with at least `least` positions: 0 or 1.
-    pub(super) fn assume_valid(&self, facts: &mut Facts<'m>, least: i64) {
-        let mut parts = [&self.offset, &self.size, &self.stride].into_iter().chain(&self.extent);
-        if parts.all(|part| part.terms.is_empty()) {
+    /// Adds what holds if it is part of a valid window that has elements.
+    pub(super) fn assume_in_bounds(&self, facts: &mut Facts<'m>) {
+        if self.exprs().all(|part| part.terms.is_empty()) {
             return;
         }
-        let zero = Expr::from(0);
-        facts.assume(&least.into(), &self.size);
-        facts.assume(&zero, &self.offset);
-        let Some(extent) = &self.extent else { return };
-        if least > 0 || self.size.constant().is_some_and(|size| size > 0) {
-            facts.assume(&zero, &self.last());
-            facts.assume(&self.last(), &(extent - 1));
-            facts.assume(&self.offset, &(extent - 1));
-        } else if self.stride.is(1) {
-            facts.assume(&(&self.offset + &self.size), extent);
+        let stated = self.extent.as_ref().and_then(Expr::constant).unwrap_or(0);
+        let (zero, most) = (Expr::from(0), stated.max(1 << ELEMENT_COUNT_BITS));
+        facts.assume(&1.into(), &self.size, most);
+        facts.assume(&zero, &self.offset, most);
+        if let Some(extent) = &self.extent {
+            facts.assume(&zero, &self.last(), most);
+            facts.assume(&self.last(), &(extent - 1), most);
+            facts.assume(&self.offset, &(extent - 1), most);
         }
     }
 
@@ -129,7 +133,7 @@ impl<'m> Span<'m> {
             let ((a_low, a_high), (b_low, b_high)) = (self.ends()?, other.ends()?);
             Some(facts.less(&a_high, &b_low) || facts.less(&b_high, &a_low))
         };
-        let interleaved = never_multiple(&distance, gcd(self.step(), other.step()));
+        let interleaved = facts.never_multiple(&distance, gcd(self.step(), other.step()));
         Answer::from_proofs(interleaved || apart() == Some(true), || distance.is(0))
     }
 
@@ -143,12 +147,13 @@ impl<'m> Span<'m> {
             Some(facts.less(&inner_low, &low) || facts.less(&high, &inner_high))
         };
         Answer::from_proofs(self.is_whole() || inner.relative_to(self, facts).is_some(), || {
-            never_multiple(&(&inner.offset - &self.offset), self.step())
+            facts.never_multiple(&(&inner.offset - &self.offset), self.step())
                 || sticks_out() == Some(true)
         })
     }
 
-    /// The span that selects these positions among those of `outer`, and is valid there.
+    /// The span that selects these positions among those of `outer`, and is in bounds there, given
+    /// that this one is not empty.
     pub(super) fn relative_to(&self, outer: &Self, facts: &Facts<'m>) -> Option<Self> {
         let extent = Some(outer.size.clone());
         if outer.stride.is(0) && !outer.size.is(1) {
@@ -159,19 +164,17 @@ impl<'m> Span<'m> {
         }
         let step = if outer.size.is(1) { 1.into() } else { outer.stride.clone() };
         let offset = (&self.offset - &outer.offset).divided_by(&step)?;
-        let stride = if self.size.is(1) { 1.into() } else { self.stride.divided_by(&step)? };
+        let divides = step.is(1) || step.cannot_wrap() && self.stride.cannot_wrap();
+        let stride = match self.size.is(1) {
+            true => 1.into(),
+            false => self.stride.divided_by(&step).filter(|_| divides)?,
+        };
         let relative = Self { offset, stride, extent, ..self.clone() };
 
         let zero = Expr::from(0);
-        let mut filled = facts.clone();
-        self.assume_valid(&mut filled, 1);
-        let is_inside = |at: &Expr<'m>| filled.at_most(&zero, at) && filled.less(at, &outer.size);
-        // Even when it is empty, its offset has to be in bounds.
-        let starts_inside = || {
-            facts.at_most(&zero, &relative.offset) && facts.at_most(&relative.offset, &outer.size)
-        };
+        let is_inside = |at: &Expr<'m>| facts.at_most(&zero, at) && facts.less(at, &outer.size);
         let fits = || is_inside(&relative.offset) && is_inside(&relative.last());
-        (outer.is_whole() || starts_inside() && fits()).then_some(relative)
+        (outer.is_whole() || fits()).then_some(relative)
     }
 
     /// The span that has these positions and then those of `next`.

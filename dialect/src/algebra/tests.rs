@@ -1,5 +1,5 @@
 //! The algebra against brute force: each definite answer must hold for all valid values of the
-//! symbols, and windows of constants must get a definite answer.
+//! symbols, those that wrap around included, and windows of constants must get a definite answer.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -18,16 +18,28 @@ type Shape = Vec<[Form; 3]>;
 type Point = Vec<i64>;
 
 const EXTENT: i64 = 8;
+/// Twice or three times each of these is small again.
+const WRAPPING: [i64; 5] =
+    [i64::MIN, i64::MIN + 1, i64::MAX, i64::MAX / 3 * 2 + 1, i64::MIN / 3 * 2 - 1];
 
 fn arguments() -> Module {
     let text =
-        "func.func @f(%i: index, %n: index, %a: tensor<?xf32>, %b: tensor<?xf32>) { return }";
+        "func.func @f(%i: index, %n: index, %a: tensor<?xf32>, %b: tensor<?xf32>, %x: i8, %y: i8)
+        -> (index, index, index, index) {
+      %small = arith.index_cast %x : i8 to index
+      %other = arith.index_cast %y : i8 to index
+      %c3 = arith.constant 3 : index
+      %wraps = arith.muli %i, %c3 : index
+      %promised = arith.muli %i, %c3 overflow<nsw> : index
+      return %small, %other, %wraps, %promised : index, index, index, index
+    }";
     Module::parse(&Context::new(), "test.mlir", text).unwrap()
 }
 
 fn form(constants: std::ops::Range<i64>, symbolic: bool) -> impl Strategy<Value = Form> {
-    let factor =
-        move || prop::sample::select(if symbolic { vec![0, 0, 0, 1, 1, 2, -1] } else { vec![0] });
+    let factor = move || {
+        prop::sample::select(if symbolic { vec![0, 0, 0, 0, 1, 1, 2, 3, -1] } else { vec![0] })
+    };
     (constants, factor(), factor())
 }
 
@@ -58,6 +70,8 @@ fn windows(count: usize, symbolic: bool) -> impl Strategy<Value = Vec<Shape>> {
 
 struct World<'m> {
     symbols: [Value<'m>; 2],
+    /// What each symbol can be.
+    values: Vec<i64>,
     /// The definite answers that some valid values put to the test.
     tested: Cell<usize>,
 }
@@ -74,11 +88,11 @@ impl<'m> World<'m> {
     fn number(&self, expr: &Expr<'m>, values: [i64; 2]) -> i64 {
         let symbol =
             |symbol: &Symbol<'m>| values[usize::from(*symbol == Symbol::Value(self.symbols[1]))];
-        let terms = expr.terms.iter();
-        expr.constant
-            + terms
-                .map(|t| t.factors.iter().map(symbol).product::<i64>() * t.coefficient)
-                .sum::<i64>()
+        expr.terms.iter().fold(expr.constant, |sum, term| {
+            sum.wrapping_add(
+                term.factors.iter().map(symbol).fold(term.coefficient, i64::wrapping_mul),
+            )
+        })
     }
 
     /// The positions of `span`, unless it is out of bounds.
@@ -86,13 +100,18 @@ impl<'m> World<'m> {
         let extent = self.number(span.extent.as_ref().unwrap(), values);
         let [offset, size, stride] =
             [&span.offset, &span.size, &span.stride].map(|e| self.number(e, values));
-        let all: Vec<_> = (0..size).map(|at| offset + at * stride).collect();
-        let is_valid = size >= 0 && (0..=extent).contains(&offset);
-        (is_valid && all.iter().all(|at| (0..extent).contains(at))).then_some(all)
+        let position = |at: i64| at.checked_mul(stride)?.checked_add(offset);
+        (size <= 4 * EXTENT && extent <= 8 * EXTENT).then_some(())?;
+        (0..size).map(|at| position(at).filter(|at| (0..extent).contains(at))).collect()
     }
 
-    /// The elements of `footprint` in order, unless it is out of bounds.
+    /// The elements of `footprint` in order, unless it is invalid.
     fn points(&self, footprint: &Footprint<'m>, values: [i64; 2]) -> Option<Vec<Point>> {
+        match footprint.spans.iter().map(|span| self.number(&span.size, values)).min() {
+            Some(..0) => return None,
+            Some(0) => return Some(Vec::new()),
+            _ => {}
+        }
         footprint.spans.iter().try_fold(vec![vec![]], |points: Vec<Point>, span| {
             let positions = self.positions(span, values)?;
             let longer = |point: &Point| {
@@ -108,7 +127,7 @@ impl<'m> World<'m> {
         footprints: &[Footprint<'m>],
         mut check: impl FnMut([i64; 2], &[Vec<Point>]),
     ) {
-        for values in (-3..6).flat_map(|i| (-3..6).map(move |n| [i, n])) {
+        for values in self.values.iter().flat_map(|&i| self.values.iter().map(move |&n| [i, n])) {
             let points: Option<Vec<_>> =
                 footprints.iter().map(|f| self.points(f, values)).collect();
             points.inspect(|points| check(values, points));
@@ -125,9 +144,15 @@ impl<'m> World<'m> {
 /// Checks `property` on windows of constants (for which it gets `true`) and on symbolic ones.
 fn check(count: usize, property: impl for<'m> Fn(&World<'m>, &[Footprint<'m>], bool)) {
     let module = arguments();
-    let symbols = [0, 1].map(|at| module.functions()[0].body().argument(at));
-    for symbolic in [false, true] {
-        let world = World { symbols, tested: Cell::new(0) };
+    let body = module.functions()[0].body();
+    let (any, small) = ([0, 1].map(|at| body.argument(at)), [0, 1].map(|at| body.yielded()[at]));
+    let worlds = [
+        (false, any, vec![0]),
+        (true, small, (-3..6).collect()),
+        (true, any, (-2..5).chain(WRAPPING).collect()),
+    ];
+    for (symbolic, symbols, values) in worlds {
+        let world = World { symbols, values, tested: Cell::new(0) };
         let config = Config { cases: 800, failure_persistence: None, ..Config::default() };
         let mut runner =
             TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
@@ -137,7 +162,7 @@ fn check(count: usize, property: impl for<'m> Fn(&World<'m>, &[Footprint<'m>], b
             Ok(())
         });
         outcome.unwrap();
-        assert!(world.tested.get() > 100, "too few cases said yes to mean anything");
+        assert!(world.tested.get() > 10, "too few cases said yes to mean anything");
     }
 }
 
@@ -184,16 +209,16 @@ fn composing_selects_the_elements_of_the_slice_of_the_slice() {
         let pair = [pair[0].clone(), pair[1].clone().within(pair[0].extents())];
         let composed = pair[0].compose(&pair[1]).unwrap();
         world.for_valid(&pair, |values, points| {
+            if points[1].is_empty() {
+                return assert_eq!(world.points(&composed, values), Some(Vec::new()));
+            }
             let outer: Vec<_> =
                 pair[0].spans.iter().map(|span| world.positions(span, values).unwrap()).collect();
             let look_up = |point: &Point| {
                 point.iter().zip(&outer).map(|(&at, axis)| axis[at as usize]).collect()
             };
             let expected: Vec<Point> = points[1].iter().map(look_up).collect();
-            match world.points(&composed, values) {
-                Some(found) => world.agree(Answer::Yes, found == expected, true),
-                None => assert!(expected.is_empty() && !pair[0].composes_in_bounds(&pair[1])),
-            }
+            world.agree(Answer::Yes, world.points(&composed, values) == Some(expected), true);
         });
     });
 }
@@ -222,8 +247,9 @@ fn covering() {
         }
         let answer = Footprint::cover(&parts, &extents);
         world.for_valid(&parts, |values, points| {
-            let volume: i64 = extents.iter().map(|extent| world.number(extent, values)).product();
-            world.agree(answer, set(&points.concat()).len() as i64 == volume, is_constant);
+            if let Some(all) = world.points(&Footprint::of_extents(extents.clone()), values) {
+                world.agree(answer, set(&points.concat()).len() == all.len(), is_constant);
+            }
         });
     });
 }
@@ -237,21 +263,43 @@ fn it_knows_the_common_symbolic_cases() {
     let module = arguments();
     let body = module.functions()[0].body();
     let [i, n] = [0, 1].map(|at| Expr::from(body.argument(at)));
+    let rows = Expr::dim(body.argument(2), 0);
     let [a, b] = [2, 3].map(|at| Expr::dim(body.argument(at), 0));
     let (zero, four) = (Expr::from(0), Expr::from(4));
 
     assert!(line(i.clone(), &four, 1).is_disjoint(&line(&i + 4, &n, 1)).is_yes());
     assert!(line(i.clone(), &four, 1).is_disjoint(&line(&i + 3, &four, 1)).is_no());
-    let interleaved = [line(0.into(), &n, 2), line(1.into(), &n, 2)];
+    let interleaved = [line(0.into(), &rows, 2), line(1.into(), &rows, 2)];
     assert!(interleaved[0].is_disjoint(&interleaved[1]).is_yes());
-    assert!(Footprint::cover(&interleaved, &[&n * 2]).is_yes());
-    assert!(Footprint::cover(&interleaved, &[&n * 2 + 1]).is_no());
+    assert!(Footprint::cover(&interleaved, &[&rows * 2]).is_yes());
+    assert!(Footprint::cover(&interleaved, &[&rows * 2 + 1]).is_no());
 
     let padded = [line(zero.clone(), &i, 1), line(&i + &a, &n, 1), line(i.clone(), &a, 1)];
     assert!(padded[0].is_disjoint(&padded[1]).is_yes());
     assert!(Footprint::cover(&padded, &[&i + &a + &n]).is_yes());
     assert!(!Footprint::cover(&padded[1..], &[&i + &a + &n]).is_yes());
     assert!(line(zero, &(&a + &b), 1).contains(&line(a.clone(), &b, 1)).is_yes());
+}
+
+#[test]
+fn order_and_remainders_need_ranges_or_a_promise() {
+    let module = arguments();
+    let body = module.functions()[0].body();
+    let [small, _, wraps, promised] = [0, 1, 2, 3].map(|at| Expr::from(body.yielded()[at]));
+    let (two, rows) = (Expr::from(2), Expr::dim(body.argument(2), 0));
+
+    let start = line(0.into(), &two, 1);
+    assert!(start.is_disjoint(&line(&rows * 1000 + 2, &two, 1)).is_yes());
+    let hash = &rows * (i64::MAX / 3 * 2 + 1);
+    assert_eq!(start.is_disjoint(&line(hash + 2, &two, 1)), Answer::Unknown);
+
+    let thirds = line(1.into(), &two, 3);
+    assert!(thirds.is_disjoint(&line(&small * 3, &two, 3)).is_yes());
+    assert!(thirds.is_disjoint(&line(promised, &two, 3)).is_yes());
+    assert_eq!(thirds.is_disjoint(&line(wraps.clone(), &two, 3)), Answer::Unknown);
+
+    assert!(small.is_at_most(&(&small + 1)).is_yes());
+    assert_eq!(wraps.is_at_most(&(&wraps + 1)), Answer::Unknown);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn with_body<'m>(
 }
 
 view! {
-    /// `tensor.empty`: a shape whose elements are undefined.
+    /// `tensor.empty`: a shape whose elements are undefined, or all zero if it is sparse.
     Empty: "tensor.empty"
 }
 
@@ -40,6 +40,13 @@ impl<'m> Empty<'m> {
     pub fn build(builder: Builder<'m>, sizes: &[Size<'m>], like: Type<'m>) -> Value<'m> {
         let (ty, values) = sized(like, sizes);
         builder.value("tensor.empty", &values, ty)
+    }
+
+    /// Whether `tensor` is a `tensor.empty` whose elements may be anything.
+    pub fn is_undefined(tensor: Value<'m>) -> bool {
+        let is_sparse =
+            |encoding: Attribute<'m>| encoding.to_string().starts_with("#sparse_tensor.");
+        Self::defining(tensor).is_some() && !tensor.ty().encoding().is_some_and(is_sparse)
     }
 
     /// The extents.

@@ -1,8 +1,8 @@
 //! Casts.
 
 use kerf_dialect::casts::{fold_operands, has_foldable_operand, join};
-use kerf_dialect::{Bitcast, Cast};
-use kerf_ir::Op;
+use kerf_dialect::{Bitcast, Cast, Dim};
+use kerf_ir::{Op, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
@@ -66,8 +66,16 @@ fn cast_into_producer<'m>(cast: Cast<'m>, rewriter: &mut Rewriter<'m>) -> Outcom
     let mut types = producer.result_types();
     types[source.index()] = known.ok_or(Mismatch)?;
     require(producer.block() == cast.block(), "the cast does not always run when its source does")?;
+    require(!is_measured(source), "an assertion on the real extents could come true")?;
     match producer.dialect() {
         "scf" => control::refine(producer, &types, rewriter),
         _ => static_shapes::refine(producer, &types, rewriter),
     }
+}
+
+/// Whether an extent of `tensor` is asked for, of itself or of a cast of it.
+fn is_measured(tensor: Value<'_>) -> bool {
+    let casts = tensor.users().filter_map(Cast::of).map(|cast| cast.result(0));
+    let mut users = std::iter::once(tensor).chain(casts).flat_map(Value::users);
+    users.any(|user| Dim::of(user).is_some())
 }

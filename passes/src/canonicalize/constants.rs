@@ -9,6 +9,7 @@ use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
 use super::sources::flat_positions;
 use super::support::Scalar;
+use crate::marks;
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(element_of_constant, Extract),
@@ -84,7 +85,8 @@ fn slice_of_constant<'m>(slice: ExtractSlice<'m>, rewriter: &mut Rewriter<'m>) -
 fn reshape_of_constant<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let constant = op.operand(0).constant().filter(|data| data.is_dense()).ok_or(Mismatch)?;
     let is_splat = constant.as_splat().is_some();
-    require(is_splat || !op.is("tensor.gather"), Mismatch)?;
+    let ignores_indices = is_splat && op.attribute(marks::KEEPS_CHECKS).is_none();
+    require(ignores_indices || !op.is("tensor.gather"), Mismatch)?;
     let count = static_count(op)?;
     let stored = if is_splat { count.min(1) } else { count };
     require_allowed(op, stored, rewriter)?;

@@ -1,8 +1,8 @@
 //! Branches and loops.
 
 use kerf_dialect::casts::{join, uncast};
-use kerf_dialect::{Window, destination};
-use kerf_ir::{Block, Builder, List, Op, Shape, Type, Value};
+use kerf_dialect::{Size, Window, destination, loops};
+use kerf_ir::{Attribute, Block, Builder, List, Op, Shape, Type, Value};
 use kerf_rewrite::Decline::{Because, Mismatch};
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
@@ -12,6 +12,7 @@ use super::support::{begin_before, convert, keeps_extent, retype};
 pub const PATTERNS: &[Pattern] = &[
     pattern!(constant_if, ["scf.if"]),
     pattern!(short_for, ["scf.for"]),
+    pattern!(constant_bounds, ["scf.forall"]),
     pattern!(static_if, ["scf.if"]),
     pattern!(static_for, ["scf.for"]),
     pattern!(static_forall, ["scf.forall"]),
@@ -43,6 +44,26 @@ fn short_for<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (body, values) = (op.body(), [op.operand(0)].into_iter().chain(initial.iter().copied()));
     body.arguments().into_iter().zip(values).for_each(|(old, new)| old.replace_uses_with(new));
     replace_with_block(body, builder, rewriter)
+}
+
+/// Constant bounds and steps move into a parallel loop.
+fn constant_bounds<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let old = loops::bounds(op).ok_or(Mismatch)?;
+    let new = old.clone().map(|sizes| sizes.into_iter().map(Size::folded).collect::<List<_>>());
+    require(new != old && new[2].iter().all(|step| step.extent().is_none_or(|n| n > 0)), Mismatch)?;
+
+    rewriter.begin();
+    let (outputs, mut groups) = (op.operand_group(3), Vec::new());
+    for (name, sizes) in loops::FORALL_BOUNDS.into_iter().zip(new) {
+        let (entries, values) = Size::encode(sizes);
+        op.set_attribute(name, Attribute::i64_array(op.context(), &entries));
+        groups.push(values);
+    }
+    groups.push(outputs);
+    let lengths: List<i32> = groups.iter().map(|group| group.len() as i32).collect();
+    op.set_operands(&groups.into_iter().flatten().collect::<Vec<_>>());
+    op.set_attribute("operandSegmentSizes", Attribute::i32_array(op.context(), &lengths));
+    Ok(())
 }
 
 /// Moves the ops of `block` to `builder`, and replaces the matched op with what they yield.

@@ -3,6 +3,7 @@
 //! Each file holds one family of patterns. A pattern's comment is its entry in docs/patterns.md,
 //! and its examples, with one for each of its guards, are in `examples/`.
 
+mod assertions;
 mod carried;
 mod casts;
 mod concats;
@@ -54,6 +55,7 @@ const FAMILIES: &[(&str, &[Pattern])] = &[
     ("concats", concats::PATTERNS),
     ("dims", dims::PATTERNS),
     ("scalars", scalars::PATTERNS),
+    ("assertions", assertions::PATTERNS),
 ];
 
 /// The dialects of the ops that the patterns create.

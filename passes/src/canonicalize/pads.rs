@@ -31,7 +31,7 @@ pub fn border(pad: Pad<'_>) -> Outcome<Scalar<'_>> {
 }
 
 /// Where the source is in the result.
-pub fn interior(pad: Pad<'_>) -> Footprint<'_> {
+fn interior(pad: Pad<'_>) -> Footprint<'_> {
     let spans = pad.low().into_iter().zip(Expr::dims(pad.source()));
     let spans: Footprint<'_> = spans.map(|(low, extent)| Span::new(low, extent, 1)).collect();
     spans.within(Expr::dims(pad.result(0)))

@@ -30,8 +30,6 @@ fn trivial_slice<'m>(slice: ExtractSlice<'m>, rewriter: &mut Rewriter<'m>) -> Ou
 /// A slice or an element of a slice is read from the tensor behind it.
 fn read_of_slice<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let outer = ExtractSlice::defining(read.source()).ok_or(Mismatch)?;
-    let is_safe = outer.footprint().composes_in_bounds(&read.footprint());
-    require(is_safe, "if the slice is empty, its offset could end up out of bounds")?;
     read.require_no_write_back()?;
     let window = outer.window().compose(rewriter.begin(), &read.window());
     read.redirect_to_window(outer.source(), window, rewriter)

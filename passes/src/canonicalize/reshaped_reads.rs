@@ -127,11 +127,8 @@ fn merge_spans<'m>(spans: &[Span<'m>]) -> Option<Span<'m>> {
         }
         scale = scale * span.extent.as_ref()?;
     }
-    // An empty span may start at the end of its dimension, which is beyond the others' offsets.
-    let is_safe = Expr::from(1).is_at_most(&merged.size).is_yes()
-        || spans.iter().all(|span| !span.size.is(1) || span.offset.is(0));
     let is_lost = [&merged.offset, &merged.size, &merged.stride].into_iter().any(Expr::is_lost);
-    (is_safe && !is_lost).then_some(merged)
+    (!is_lost).then_some(merged)
 }
 
 /// Writes `span` as `spans` of the dimensions that were merged, if that takes no division.
@@ -141,6 +138,7 @@ fn split_span<'m>(mut span: Span<'m>, extents: &[Expr<'m>], spans: &mut [Span<'m
     for axis in axes.rev() {
         let width = extents[axis].constant().filter(|&extent| extent > 0)?;
         let size = span.size.constant().filter(|&size| size > 0)?;
+        (span.offset.cannot_wrap() && span.stride.cannot_wrap()).then_some(())?;
         let column = Expr::from(span.offset.split().0.rem_euclid(width));
         let row = (&span.offset - &column).divided_by(&width.into())?;
         let along_row = Span { offset: column.clone(), ..span.clone() };

@@ -130,21 +130,21 @@ fn reshape_of_reshape<'m>(outer: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome
         from = products(&middle, &expand.groups());
     } else if let Some((collapse, expand)) = CollapseShape::of(inner).zip(ExpandShape::of(outer)) {
         for (a, b) in collapse.groups().into_iter().zip(expand.groups()) {
-            if !solve(&mut to[b.clone()], &product(&from[a.clone()])) {
-                solve(&mut from[a], &product(&to[b]));
+            if !solve(&mut to[b.clone()], &from[a.clone()]) {
+                solve(&mut from[a], &to[b]);
             }
         }
     }
     replace_with_one(outer, source, [&from, &to], rewriter)
 }
 
-/// Expresses the one unknown among `factors` through their `total`, if that divides.
-fn solve<'m>(factors: &mut [Expr<'m>], total: &Expr<'m>) -> bool {
+/// Expresses the one unknown among `factors` through `others` with the same product, if that divides.
+fn solve<'m>(factors: &mut [Expr<'m>], others: &[Expr<'m>]) -> bool {
     let (mut unknown, known): (Vec<_>, Vec<_>) =
         factors.iter_mut().partition(|factor| factor.constant().is_none());
     let known = known.into_iter().fold(Expr::from(1), |product, factor| product * &*factor);
-    match (&mut unknown[..], total.divided_by(&known)) {
-        ([unknown], Some(quotient)) => {
+    match (&mut unknown[..], product(others).divided_by(&known)) {
+        ([unknown], Some(quotient)) if known.is(1) || others.iter().all(Expr::cannot_wrap) => {
             **unknown = quotient;
             true
         }

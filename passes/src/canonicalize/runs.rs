@@ -87,8 +87,7 @@ fn inserts_rebuild_source<'m>(last: Write<'m>, rewriter: &mut Rewriter<'m>) -> O
     let extents = Expr::dims(run[0].destination());
     let is_same_shape = extents.iter().zip(Expr::dims(original)).all(|(a, b)| a.same_as(&b));
     require(is_same_shape, "the two tensors may differ in shape")?;
-    let rest_is_undefined =
-        pieces.len() == run.len() && Empty::defining(run[0].destination()).is_some();
+    let rest_is_undefined = pieces.len() == run.len() && Empty::is_undefined(run[0].destination());
     let is_complete = rest_is_undefined || Footprint::cover(&pieces, &extents).is_yes();
     require(is_complete, "the pieces may leave a gap")?;
     replace_cast(*last, original, rewriter)

@@ -7,6 +7,7 @@ use kerf_ir::{Attribute, Op, Type, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
+use super::assertions::require_unquoted;
 use super::support::Scalar;
 
 pub const PATTERNS: &[Pattern] = &[
@@ -64,6 +65,11 @@ fn replace_with_integer<'m>(op: Op<'m>, value: i64, rewriter: &mut Rewriter<'m>)
     rewriter.replace(constant)
 }
 
+fn replace_with_truth<'m>(op: Op<'m>, holds: bool, rewriter: &mut Rewriter<'m>) -> Outcome {
+    require_unquoted(op, holds)?;
+    replace_with_integer(op, holds.into(), rewriter)
+}
+
 /// Integer arithmetic on constants is a constant.
 fn constant_integer<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     require(op.result_count() == 1 && matches!(op.operand_count(), 1 | 2), Mismatch)?;
@@ -102,7 +108,7 @@ fn constant_integer<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
         "shl" => ua << ub,
         "shrs" => a >> ub,
         "shru" => ua >> ub,
-        "cmp" => compare(op, a.cmp(&b), ua.cmp(&ub))?.into(),
+        "cmp" => return replace_with_truth(op, compare(op, a.cmp(&b), ua.cmp(&ub))?, rewriter),
         _ => return Err(Mismatch),
     };
     replace_with_integer(op, value as i64, rewriter)
@@ -207,7 +213,7 @@ fn known_comparison<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     };
     let [first, second] = possible.map(|order| compare(op, order, order));
     require(first == second, Mismatch)?;
-    replace_with_integer(op, first?.into(), rewriter)
+    replace_with_truth(op, first?, rewriter)
 }
 
 /// A minimum or maximum of indices whose order is known is the one that wins.

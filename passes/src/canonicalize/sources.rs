@@ -50,7 +50,7 @@ pub fn require_extents_at_hand<'m>(extents: &[Expr<'m>], result: Value<'m>) -> O
 
 /// A slice of `tensor.empty` is a smaller one, and an element of it may as well be zero.
 fn read_of_empty<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    Empty::defining(read.source()).ok_or(Mismatch)?;
+    require(Empty::is_undefined(read.source()), Mismatch)?;
     let ty = read.result(0).ty();
     let value = if read.is_element() {
         require(ty.bits().is_some_and(|bits| (1..=64).contains(&bits)), Mismatch)?;
@@ -151,11 +151,14 @@ pub fn flat_positions(footprint: &Footprint<'_>) -> Outcome<impl Iterator<Item =
 
 /// The element of an index cast, or of a `linalg.generic` without loops, is computed as a scalar.
 fn element_of_computation<'m>(extract: Extract<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let (source, indices) = (extract.source(), extract.indices());
+    let source = extract.source();
     let op = source.defining_op().ok_or(Mismatch)?;
     if matches!(op.name(), "arith.index_cast" | "arith.index_castui") {
         let builder = rewriter.begin();
-        let element = Extract::build(builder, op.operand(0), &indices);
+        let read = builder.copy(*extract);
+        let element = read.result(0);
+        read.set_operand(0, op.operand(0));
+        element.set_type(op.operand(0).ty().element());
         return rewriter.replace(builder.value(op.name(), &[element], source.ty().element()));
     }
     let is_scalar = |value: &Value<'m>| !value.ty().is_tensor() || value.ty().rank() == Some(0);
@@ -182,7 +185,8 @@ fn reshape_of_new<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (source, result) = (reshape.operand(0), reshape.result(0));
     let new = source.defining_op().ok_or(Mismatch)?;
     require(
-        matches!(new.name(), "tensor.empty" | "tensor.splat" | "tensor.from_elements"),
+        Empty::is_undefined(source)
+            || matches!(new.name(), "tensor.splat" | "tensor.from_elements"),
         Mismatch,
     )?;
     result.ty().rank().ok_or(Mismatch)?;

@@ -6,7 +6,7 @@ use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
 use super::concats::adjoin;
-use super::pads::{border, interior, require_plain};
+use super::pads::{border, require_plain};
 use super::support::{Read, Scalar, Write, can_cast, skip_disjoint_writes, with_unit_dims};
 
 pub const PATTERNS: &[Pattern] = &[
@@ -26,7 +26,7 @@ fn empty_insert<'m>(insert: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let source = insert.operand(0);
     let may_be_empty = source.ty().element_count().is_none_or(|count| count == 0);
     let is_empty = || Footprint::of(insert).is_some_and(|window| window.is_empty().is_yes());
-    require(Empty::defining(source).is_some() || may_be_empty && is_empty(), Mismatch)?;
+    require(Empty::is_undefined(source) || may_be_empty && is_empty(), Mismatch)?;
     if insert.result_count() == 0 { rewriter.erase() } else { rewriter.replace(insert.operand(1)) }
 }
 
@@ -100,18 +100,15 @@ fn nested_update<'m>(insert: InsertSlice<'m>, rewriter: &mut Rewriter<'m>) -> Ou
     require(insert.source().only_use().is_some(), "the updated tile is needed too")?;
     let run = run_up_to(last);
     let tile = run[0].destination();
-    let is_background = Empty::defining(tile).is_some() || is_own_part(tile, outer, rewriter);
+    let is_background = Empty::is_undefined(tile) || is_own_part(tile, outer, rewriter);
     require(is_background, "the rest of the tile may differ from the destination")?;
     require(run.iter().all(|write| write.block() == insert.block()), Mismatch)?;
-    let (footprint, window) = (insert.footprint(), insert.window());
-    let stays_inside = |write: &Write<'m>| footprint.composes_in_bounds(&write.footprint());
-    require(run.iter().all(stays_inside), "if an insert is empty, it could end up out of bounds")?;
     // An update of a slice of an empty tile would lose its place in that tile.
-    let is_shared = Empty::defining(tile).is_some()
+    let is_shared = Empty::is_undefined(tile)
         && tile.some_uses(USES).iter().any(|each| ExtractSlice::of(each.op).is_some());
     require(!is_shared, Mismatch)?;
 
-    let builder = rewriter.begin();
+    let (builder, window) = (rewriter.begin(), insert.window());
     let repeat = |tensor, write: &Write<'m>| {
         write.repeat(builder, tensor, window.compose(builder, &write.window()))
     };
@@ -171,8 +168,6 @@ fn pad_into_fill<'m>(insert: InsertSlice<'m>, rewriter: &mut Rewriter<'m>) -> Ou
     let background = Scalar::filling(skip_disjoint_writes(destination, &footprint, rewriter));
     require(background.ok_or(Mismatch)? == border(pad)?, "the border differs from the fill")?;
     require_plain(pad)?;
-    let is_safe = footprint.composes_in_bounds(&interior(pad));
-    require(is_safe, "if an insert is empty, it could end up out of bounds")?;
 
     let builder = rewriter.begin();
     let ranges = pad.low().into_iter().zip(Size::dims(builder, pad.source()));

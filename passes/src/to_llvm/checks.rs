@@ -64,8 +64,13 @@ impl<'m> Lowering<'m, '_> {
         Ok(())
     }
 
-    /// Checks one dimension of a window. An empty one may start at the very end.
-    pub(super) fn check_window(&mut self, axis: usize, numbers: [Value<'m>; 4]) {
+    /// Checks one dimension of a window. If that has no elements, it may lie anywhere.
+    pub(super) fn check_window(
+        &mut self,
+        axis: usize,
+        numbers: [Value<'m>; 4],
+        is_empty: Value<'m>,
+    ) {
         let [offset, size, stride, extent] = numbers;
         let code = &self.code;
         let zero = code.index(0);
@@ -74,11 +79,8 @@ impl<'m> Lowering<'m, '_> {
         let is_whole =
             code.known(offset) == Some(0) && code.known(stride) == Some(1) && size == extent;
         let leaves = code.or(code.or(outside(offset), outside(code.add(offset, reach))), overflows);
-        let is_wrong = code.select(
-            code.compare(size, Compare::Eq, zero),
-            code.compare(offset, Compare::Ugt, extent),
-            code.or(code.compare(size, Compare::Slt, zero), leaves),
-        );
+        let is_negative = code.compare(size, Compare::Slt, zero);
+        let is_wrong = code.or(is_negative, code.select(is_empty, code.truth(false), leaves));
         if !is_whole {
             let message = format!(
                 "slice out of bounds in dimension {axis}: \

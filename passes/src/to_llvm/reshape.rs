@@ -11,8 +11,17 @@ impl<'m> Lowering<'m, '_> {
     pub(super) fn subview(&mut self, op: Op<'m>) -> View<'m> {
         let source = self.view(op.operand(0));
         let [offsets, sizes, steps] = self.window(op);
-        for axis in (0..sizes.len()).filter(|_| !source.is_trusted) {
-            self.check_window(axis, [offsets[axis], sizes[axis], steps[axis], source.sizes[axis]]);
+        if !source.is_trusted {
+            let code = &self.code;
+            let is_zero = |&size| code.compare(size, Compare::Eq, code.index(0));
+            let is_empty = sizes.iter().map(is_zero).fold(code.truth(false), |a, b| code.or(a, b));
+            for (axis, &extent) in source.sizes.iter().enumerate() {
+                self.check_window(
+                    axis,
+                    [offsets[axis], sizes[axis], steps[axis], extent],
+                    is_empty,
+                );
+            }
         }
         let code = &self.code;
         let mut wanted = op.result(0).ty().shape().unwrap_or_default().into_iter().peekable();

@@ -3,7 +3,7 @@
 use kerf_ir::{List, Op};
 
 use super::{Action, general, ints};
-use crate::data::{Data, Extents, shape};
+use crate::data::{Extents, shape};
 use crate::fault::{Fault, Result, expect_at_least, expect_shape};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
@@ -21,28 +21,22 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         let plain = operands[usize::from(!is_pack)].shape();
         let packed = operands[usize::from(is_pack)].shape();
         expect_shape("the packed tensor", packed, &tiling.packed_shape(plain))?;
+        if is_pack && !has_padding {
+            tiling.expect_full_tiles(plain)?;
+        }
         machine.budget.step(shape::count(packed)? as u64)?;
         shape::each_index(packed, |in_packed| {
             let in_plain = tiling.plain_index(in_packed);
             let is_inside = in_plain.iter().zip(plain).all(|(at, extent)| at < extent);
             match (is_pack, is_inside) {
                 (true, true) => result.write(in_packed, source.read(&in_plain)?, machine.budget),
-                (true, false) => {
-                    result.write(in_packed, padding(&operands, has_padding)?, machine.budget)
-                }
+                (true, false) => result.write(in_packed, operands[2].scalar()?, machine.budget),
                 (false, true) => result.write(&in_plain, source.read(in_packed)?, machine.budget),
                 (false, false) => Ok(()),
             }
         })?;
         Ok(op.results.iter().map(|_| result.clone()).collect())
     }))
-}
-
-fn padding(operands: &[Data], has_padding: bool) -> Result<crate::data::Scalar> {
-    if !has_padding {
-        return Err(Fault::undefined("a tile is not full, and there is no padding value"));
-    }
-    operands[2].scalar()
 }
 
 struct Tiling<'a> {
@@ -63,6 +57,15 @@ impl<'a> Tiling<'a> {
             steps[dim as usize] = size;
         }
         Ok(Self { order, tiled, sizes, steps })
+    }
+
+    fn expect_full_tiles(&self, plain: &[i64]) -> Result<()> {
+        let ragged = plain.iter().zip(&self.steps).find(|&(extent, step)| extent % step != 0);
+        let Some((&extent, &step)) = ragged else { return Ok(()) };
+        let message = format!(
+            "tiles of {step} don't divide an extent of {extent}, and there is no padding value"
+        );
+        Err(Fault::undefined(message).hint(extent, (extent / step).max(1) * step))
     }
 
     fn packed_shape(&self, plain: &[i64]) -> Extents {

@@ -39,11 +39,15 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     })
 }
 
+/// A new sparse tensor has no entries, so its elements are zero.
 pub(super) fn empty(op: Op<'_>) -> Action {
-    let known = shape::of_type(op.result(0).ty());
+    let ty = op.result(0).ty();
+    let is_sparse = ty.encoding().is_some_and(|it| it.to_string().starts_with("#sparse_tensor."));
+    let (known, element) =
+        (shape::of_type(ty), if is_sparse { Scalar::new(0) } else { Scalar::UNDEFINED });
     value(move |machine, operands| {
         let extents = shape::resolve(&known, &mut operands.iter())?;
-        Array::filled(&extents, Scalar::UNDEFINED, machine.budget)
+        Array::filled(&extents, element, machine.budget)
     })
 }
 

@@ -63,8 +63,7 @@ impl Slice {
         self.kept.iter().map(|&dim| numbers[dim]).collect()
     }
 
-    /// The window that the operands give, which must lie within `shape`. Along a dimension of size
-    /// 0 the offset may also be the extent itself.
+    /// The window that the operands give, which must lie within `shape` if it has any elements.
     fn within(&self, shape: &[i64], operands: &[Data]) -> Result<Window> {
         let mut rest = operands.iter();
         let [offsets, sizes, strides] = self.lists.each_ref().map(|l| shape::resolve(l, &mut rest));
@@ -73,11 +72,9 @@ impl Slice {
             let (offset, size) = (window.offsets[dim], window.sizes[dim]);
             expect_at_least(format_args!("the size of the slice in dimension {dim}"), size, 0)
                 .map_err(|fault| fault.after(dim))?;
-            if size > 0 || offset != extent {
-                expect_inside(offset, extent, dim)?;
-            }
-            if size > 1 {
+            if !window.is_empty() {
                 let reach = (size - 1).saturating_mul(window.strides[dim]);
+                expect_inside(offset, extent, dim)?;
                 expect_inside(offset.saturating_add(reach), extent, dim)?;
             }
         }
@@ -89,7 +86,8 @@ impl Slice {
         let window = self.within(operands[1].shape(), &operands[2..])?;
         expect_shape("the source", operands[0].shape(), &self.reduce(&window.sizes))
             .map_err(|fault| fault.after(window.sizes.len()))?;
-        if window.sizes.iter().zip(&window.strides).any(|(&size, &step)| size > 1 && step == 0) {
+        let mut ranges = window.sizes.iter().zip(&window.strides);
+        if !window.is_empty() && ranges.any(|(&size, &step)| size > 1 && step == 0) {
             return Err(Fault::undefined("a stride of 0 writes one element twice").hint(0, 1));
         }
         Ok(window)
@@ -103,6 +101,10 @@ pub(super) struct Window {
 }
 
 impl Window {
+    fn is_empty(&self) -> bool {
+        self.sizes.contains(&0)
+    }
+
     /// The window's offset and strides in memory where the whole has the strides `outer`.
     fn layout(&self, outer: &[i64]) -> (i64, Extents) {
         let scaled = |list: &[i64]| -> Extents {

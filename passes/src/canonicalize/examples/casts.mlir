@@ -75,3 +75,21 @@ func.func @cast_into_producer(%a: tensor<16xf32>, %b: tensor<4xf32>, %n: index, 
   }
   return %1 : tensor<4xf32>
 }
+
+// -----
+
+// declines: an assertion on the real extents could come true
+func.func @cast_into_producer(%c: i1, %a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %0 = scf.if %c -> tensor<?xf32> {
+    scf.yield %a : tensor<?xf32>
+  } else {
+    scf.yield %b : tensor<?xf32>
+  }
+  %1 = tensor.dim %0, %c0 : tensor<?xf32>
+  %2 = arith.cmpi eq, %1, %c4 : index
+  cf.assert %2, "expected four elements"
+  %3 = tensor.cast %0 : tensor<?xf32> to tensor<4xf32>
+  return %3 : tensor<4xf32>
+}

@@ -101,3 +101,17 @@ func.func @short_for(%tile: tensor<4xf32>, %d: tensor<8xf32>) -> tensor<8xf32> {
   }
   return %0 : tensor<8xf32>
 }
+
+// -----
+
+func.func @constant_bounds(%row: tensor<2xf32>, %a: tensor<8xf32>) -> tensor<8xf32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c8 = arith.constant 8 : index
+  %0 = scf.forall (%i) = (%c0) to (%c8) step (%c2) shared_outs(%out = %a) -> tensor<8xf32> {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %row into %out[%i] [2] [1] : tensor<2xf32> into tensor<8xf32>
+    }
+  }
+  return %0 : tensor<8xf32>
+}

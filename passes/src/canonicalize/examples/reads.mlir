@@ -23,15 +23,6 @@ func.func @read_of_slice(%a: tensor<4x16x16xf32>, %i: index) -> tensor<2x3xf32> 
 
 // -----
 
-// declines: if the slice is empty, its offset could end up out of bounds
-func.func @read_of_slice(%a: tensor<7xf32>, %i: index, %n: index) -> tensor<?xf32> {
-  %0 = tensor.extract_slice %a[0] [3] [3] : tensor<7xf32> to tensor<3xf32>
-  %1 = tensor.extract_slice %0[%i] [%n] [1] : tensor<3xf32> to tensor<?xf32>
-  return %1 : tensor<?xf32>
-}
-
-// -----
-
 // declines: the slice is updated in place and written back
 func.func @read_of_slice(%a: tensor<16xf32>, %b: tensor<2xf32>) -> tensor<8xf32> {
   %0 = tensor.extract_slice %a[4] [8] [1] : tensor<16xf32> to tensor<8xf32>

@@ -54,9 +54,11 @@ func.func @known_comparison(%a: tensor<?xf32>) -> i1 {
 
 // -----
 
-func.func @known_extreme(%i: index) -> index {
-  %0 = affine.min affine_map<(i) -> (i + 4, i)>(%i)
-  return %0 : index
+func.func @known_extreme(%a: tensor<?xf32>) -> index {
+  %c0 = arith.constant 0 : index
+  %0 = tensor.dim %a, %c0 : tensor<?xf32>
+  %1 = affine.min affine_map<(n) -> (n + 4, n)>(%0)
+  return %1 : index
 }
 
 // -----
@@ -65,4 +67,15 @@ func.func @known_select(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
   %false = arith.constant false
   %0 = arith.select %false, %a, %b : tensor<4xf32>
   return %0 : tensor<4xf32>
+}
+
+// -----
+
+// declines: an assertion that fails will quote the operands
+func.func @constant_integer() {
+  %c3 = arith.constant 3 : index
+  %c4 = arith.constant 4 : index
+  %0 = arith.cmpi eq, %c3, %c4 : index
+  cf.assert %0, "the extent is {0}, not {1}" {kerf.quotes_comparison}
+  return
 }

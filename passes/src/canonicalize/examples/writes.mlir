@@ -57,16 +57,6 @@ func.func @nested_update(%s: tensor<2xf32>, %d: tensor<9xf32>) -> (tensor<5xf32>
 
 // -----
 
-// declines: if an insert is empty, it could end up out of bounds
-func.func @nested_update(%s: tensor<?xf32>, %d: tensor<7xf32>, %i: index, %n: index) -> tensor<7xf32> {
-  %0 = tensor.extract_slice %d[0] [3] [3] : tensor<7xf32> to tensor<3xf32>
-  %1 = tensor.insert_slice %s into %0[%i] [%n] [1] : tensor<?xf32> into tensor<3xf32>
-  %2 = tensor.insert_slice %1 into %d[0] [3] [3] : tensor<3xf32> into tensor<7xf32>
-  return %2 : tensor<7xf32>
-}
-
-// -----
-
 func.func @adjacent_inserts(%a: tensor<9xf32>, %d: tensor<16xf32>, %i: index) -> tensor<16xf32> {
   %c4 = arith.constant 4 : index
   %0 = tensor.extract_slice %a[0] [4] [1] : tensor<9xf32> to tensor<4xf32>
@@ -124,17 +114,4 @@ func.func @pad_into_fill(%a: tensor<2xf32>, %x: f32) -> tensor<10xf32> {
   } : tensor<2xf32> to tensor<3xf32>
   %2 = tensor.insert_slice %1 into %0[1] [3] [1] : tensor<3xf32> into tensor<10xf32>
   return %2 : tensor<10xf32>
-}
-
-// -----
-
-// declines: if an insert is empty, it could end up out of bounds
-func.func @pad_into_fill(%a: tensor<?xf32>, %x: f32, %n: index) -> tensor<7xf32> {
-  %0 = tensor.splat %x : tensor<7xf32>
-  %1 = tensor.pad %a low[3] high[0] {
-  ^bb0(%p: index):
-    tensor.yield %x : f32
-  } : tensor<?xf32> to tensor<?xf32>
-  %2 = tensor.insert_slice %1 into %0[0] [%n] [3] : tensor<?xf32> into tensor<7xf32>
-  return %2 : tensor<7xf32>
 }

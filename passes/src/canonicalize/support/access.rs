@@ -9,6 +9,7 @@ use kerf_rewrite::{Outcome, Rewriter, require};
 use rustc_hash::FxHashSet;
 
 use super::{LOOP_CONTROLS, can_cast, replace_cast, with_unit_dims};
+use crate::marks;
 
 /// How many uses are followed in search of a write-back before one is assumed.
 const WRITE_BACK_SEARCH: usize = 128;
@@ -23,7 +24,8 @@ macro_rules! access {
             pub const NAMES: &'static [&'static str] = &[$slice, $element];
 
             pub fn of(op: Op<'m>) -> Option<Self> {
-                matches!(op.name(), $slice | $element).then_some(Self(op))
+                let may_fold = || op.attribute(marks::KEEPS_CHECKS).is_none();
+                (op.is($slice) || op.is($element) && may_fold()).then_some(Self(op))
             }
 
             pub fn defining(value: Value<'m>) -> Option<Self> {

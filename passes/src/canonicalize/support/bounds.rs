@@ -6,6 +6,11 @@ use kerf_dialect::{Expr, ExprKey, Footprint, Span};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// Positions this far from their base, and tiles with numbers this large, could wrap around to meet
+/// others.
+const FAR: u64 = 1 << 62;
+const FAR_TILE: u64 = 1 << 15;
+
 /// What the numbers of an [`Interval`] measure.
 #[derive(PartialEq, Eq, Hash)]
 enum Base {
@@ -42,7 +47,8 @@ impl Bases {
         let (low, high) = span.ends()?;
         let (low, origin) = low.split();
         let high = high.distance_from(&origin).unwrap_or(i64::MAX);
-        Some(self.interval(Base::From(origin.key()?), low, high))
+        let base = Base::From(origin.key()?);
+        (low.unsigned_abs() < FAR).then(|| self.interval(base, low, high))
     }
 
     /// Tells interleaved windows apart, and tiles whose size is not known.
@@ -50,11 +56,13 @@ impl Bases {
         let (base, class) = match span.stride.constant()? {
             1 if span.size.constant().is_none() => {
                 let tile = span.offset.divided_by(&span.size).as_ref().and_then(Expr::constant)?;
+                (tile.unsigned_abs() < FAR_TILE || span.offset.cannot_wrap()).then_some(())?;
                 (Base::Tile(span.size.key()?), tile)
             }
             -1..=1 => return None,
             stride => {
                 let (offset, origin) = span.offset.split();
+                (offset.unsigned_abs() < FAR).then_some(())?;
                 (Base::Residue(origin.key()?, stride.unsigned_abs()), offset.rem_euclid(stride))
             }
         };
