@@ -12,6 +12,7 @@ mod contraction;
 mod decompose;
 mod emit_kernels;
 mod fuse;
+mod insert_checks;
 mod legalize;
 pub mod marks;
 mod plan_memory;
@@ -33,6 +34,7 @@ use self::support::{inline, only_block, shapes_agree, unsupported};
 /// Every pass that `kerf-opt` offers beside upstream's, in the order of `--help`.
 pub const PASSES: &[Pass] = &[
     LEGALIZE,
+    INSERT_CHECKS,
     canonicalize::PASS,
     DECOMPOSE,
     FUSE,

@@ -4,7 +4,8 @@ use kerf_ir::{Module, Op, Result};
 use kerf_rewrite::{Pass, PassContext, PassOption, remove_dead_and_duplicate_ops};
 
 use crate::{
-    bufferize, canonicalize, decompose, emit_kernels, fuse, legalize, plan_memory, to_llvm,
+    bufferize, canonicalize, decompose, emit_kernels, fuse, insert_checks, legalize, plan_memory,
+    to_llvm,
 };
 
 /// `kerf-legalize`.
@@ -14,6 +15,16 @@ pub const LEGALIZE: Pass = Pass::new(
     |module, context| legalize::run(module, context.flag("only-tosa")),
 )
 .with_options(&[PassOption::flag("only-tosa", "Convert tosa, and nothing else")]);
+
+/// `kerf-insert-checks`.
+pub const INSERT_CHECKS: Pass = Pass::new(
+    "kerf-insert-checks",
+    "Assert what each op needs, so that its error outlives the folds",
+    |module, context| {
+        functions(module, context).into_iter().for_each(insert_checks::run);
+        Ok(())
+    },
+);
 
 /// `kerf-decompose`, which `kerf-fuse` and `kerf-bufferize` also begin with.
 pub const DECOMPOSE: Pass = Pass::new(
@@ -84,7 +95,16 @@ pub const TO_LLVM: Pass = Pass::new(
 pub const PIPELINE: Pass = Pass::sequence(
     "kerf-pipeline",
     "Run every stage, from tensors to the LLVM dialect",
-    &[LEGALIZE, canonicalize::PASS, FUSE, BUFFERIZE, PLAN_MEMORY, EMIT_KERNELS, TO_LLVM],
+    &[
+        LEGALIZE,
+        INSERT_CHECKS,
+        canonicalize::PASS,
+        FUSE,
+        BUFFERIZE,
+        PLAN_MEMORY,
+        EMIT_KERNELS,
+        TO_LLVM,
+    ],
 );
 
 fn emit(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {

@@ -4,10 +4,12 @@ mod calls;
 mod corners;
 mod counts;
 mod errors;
+mod kept_errors;
 mod kernels;
 mod known;
 mod numbers;
 mod programs;
+mod sharing;
 
 use kerf::runtime::{ElementKind, Number, TensorRef, Tolerance};
 use kerf::{Context, Function, Module, Options, Tensor};

@@ -141,3 +141,50 @@ fn maximum_and_minimum_order_zeros_and_treat_nan_as_defined() {
         assert_agrees(&source, &[vector(&a), vector(&b)]);
     }
 }
+
+#[test]
+fn sums_of_half_floats_accumulate_in_f32() {
+    let bodies = [
+        "%s = arith.addf %x, %total : T",
+        "%p = arith.mulf %x, %x : T\n%s = arith.addf %total, %p : T",
+        "%s = math.fma %x, %x, %total : T",
+        "%n = arith.negf %x : T\n%a = arith.addf %total, %n : T\n%b = arith.subf %a, %n : T\n%s = arith.addf %b, %x : T",
+    ];
+    for (name, kind) in [("bf16", ElementKind::BF16), ("f16", ElementKind::F16)] {
+        for (body, shape) in bodies.iter().zip(["?x?", "49152x1", "?x1", "49152x?"]) {
+            let source = format!(
+                "func.func @main(%ones: tensor<{shape}xT>) -> tensor<1xf32> {{
+                   %zero = arith.constant dense<0.0> : tensor<1xT>
+                   %sum = linalg.generic {{
+                     indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j)>],
+                     iterator_types = [\"reduction\", \"parallel\"]
+                   }} ins(%ones : tensor<{shape}xT>) outs(%zero : tensor<1xT>) {{
+                   ^bb0(%x: T, %total: T):
+                     {body}
+                     linalg.yield %s : T
+                   }} -> tensor<1xT>
+                   %r = arith.extf %sum : tensor<1xT> to tensor<1xf32>
+                   return %r : tensor<1xf32>
+                 }}"
+            );
+            let mut ones = Tensor::zeros(kind, &[49152, 1]).unwrap();
+            ones.fill_bits_with(&mut || kind.encode(Number::Float(1.0))).unwrap();
+            let sum = compile(&source.replace('T', name)).call(&[&ones]).unwrap();
+            assert_eq!(sum[0].to_vec::<f32>().unwrap(), [49152.0], "{name}: {body}");
+        }
+    }
+}
+
+#[test]
+fn a_new_sparse_tensor_is_all_zeros() {
+    let source = "
+      #list = #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>
+      func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+        %zeros = tensor.empty() : tensor<2xf32, #list>
+        %r = tensor.insert_slice %zeros into %x[1] [2] [1] : tensor<2xf32, #list> into tensor<4xf32>
+        return %r : tensor<4xf32>
+      }";
+    let inputs = ["4xf32=1,2,3,4".parse().unwrap()];
+    let found = assert_agrees(source, &inputs).call(&views(&inputs)).unwrap();
+    assert_eq!(found[0].to_vec::<f32>().unwrap(), [1.0, 0.0, 0.0, 4.0]);
+}

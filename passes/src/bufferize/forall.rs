@@ -1,10 +1,13 @@
-//! `scf.forall`, whose threads write their windows of shared outputs in place.
+//! `scf.forall`. Its iterations work in their windows of a shared output if no other can touch those.
+//! Otherwise they read a copy, compute aside, and only write finished elements.
 
-use kerf_dialect::{Expr, Footprint, ParallelInsertSlice, Size};
+use kerf_dialect::ParallelInsertSlice;
 use kerf_ir::{Op, Result, Value};
+use rustc_hash::FxHashMap;
 
 use super::Bufferizer;
 use super::roots::Buffer;
+use super::tiling::{has_private_tiles, is_read, is_tiled_whole};
 use super::writes::{Concurrent, is_in_place};
 
 impl<'m> Bufferizer<'m, '_> {
@@ -26,15 +29,26 @@ impl<'m> Bufferizer<'m, '_> {
             ));
         }
 
-        self.enter(body);
-        for (&argument, buffer) in shared.iter().zip(&buffers) {
-            // Threads may write only what their own inserts are about to replace.
+        let mut lent = Vec::new();
+        for ((&argument, &output), buffer) in shared.iter().zip(&outputs).zip(&buffers) {
             let is_written = argument.users().any(|user| ParallelInsertSlice::of(user).is_some());
-            self.lend(argument, buffer, is_written);
+            let is_private = is_written && has_private_tiles(op, argument);
+            let needs_copy = is_written && !is_private && is_read(argument);
+            let read = if needs_copy { self.snapshot(output, buffer) } else { buffer.clone() };
+            lent.push((read, is_private));
+        }
+
+        self.enter(body);
+        let mut targets = FxHashMap::default();
+        for ((&argument, buffer), (read, is_private)) in shared.iter().zip(&buffers).zip(lent) {
+            // An iteration may write only what its own inserts are about to replace.
+            self.lend(argument, &read, is_private);
+            let is_same = read.memref == buffer.memref;
+            targets.insert(argument, if is_same { self.buffer(argument) } else { buffer.clone() });
         }
         self.block()?;
         let terminator = self.scope().current;
-        self.parallel_inserts(terminator)?;
+        self.parallel_inserts(terminator, &targets)?;
         self.leave();
         let ending = kerf_ir::Builder::before(terminator).op(terminator.name()).regions(1).build();
         ending.region(0).add_block(&[]);
@@ -58,20 +72,20 @@ impl<'m> Bufferizer<'m, '_> {
         Ok(())
     }
 
-    fn parallel_inserts(&mut self, terminator: Op<'m>) -> Result<()> {
+    fn parallel_inserts(
+        &mut self,
+        terminator: Op<'m>,
+        targets: &FxHashMap<Value<'m>, Buffer<'m>>,
+    ) -> Result<()> {
         let mut copies = Vec::new();
         for op in terminator.body().ops() {
             let insert = ParallelInsertSlice::of(op).ok_or_else(|| crate::unsupported(op))?;
             self.merge_placed(op);
             let (mut source, target) =
-                (self.buffer(insert.source()), self.buffer(insert.destination()));
+                (self.buffer(insert.source()), targets[&insert.destination()].clone());
             if !is_in_place(&source, &target, op) {
                 // Any of the inserts might overwrite it.
-                if terminator
-                    .body()
-                    .ops()
-                    .any(|other| self.buffers[&other.operand(1)].root == source.root)
-                {
+                if targets.values().any(|other| other.root == source.root) {
                     source = self.snapshot(insert.source(), &source);
                 }
                 copies.push((source, target, op));
@@ -82,35 +96,4 @@ impl<'m> Bufferizer<'m, '_> {
             .for_each(|(source, target, op)| self.copy_to_window(&source, &target, op));
         Ok(())
     }
-}
-
-/// Whether the threads' windows tile a shared output, and nothing reads it.
-fn is_tiled_whole<'m>(forall: Op<'m>, shared: Value<'m>, output: Value<'m>) -> bool {
-    let bounds = |group, name| {
-        Size::decode(
-            &forall.ints(name).unwrap_or_default(),
-            forall.operand_group(group).into_iter(),
-        )
-    };
-    let (starts, ends, steps) =
-        (bounds(0, "staticLowerBound"), bounds(1, "staticUpperBound"), bounds(2, "staticStep"));
-    let insert = shared
-        .only_use()
-        .filter(|only| only.index == 1)
-        .and_then(|only| ParallelInsertSlice::of(only.op));
-    let Some(Footprint { spans }) = insert.map(ParallelInsertSlice::footprint) else {
-        return false;
-    };
-    let mut unused: Vec<usize> = (0..starts.len()).collect();
-    let is_tiled = spans.iter().zip(Expr::dims(output)).all(|(span, extent)| {
-        let tiles = |&axis: &usize| {
-            span.offset.same_as(&forall.body().argument(axis).into())
-                && starts[axis] == 0.into()
-                && span.size.same_as(&steps[axis].into())
-                && extent.same_as(&ends[axis].into())
-        };
-        let counted = unused.iter().position(tiles).map(|at| unused.remove(at));
-        span.stride.is(1) && (counted.is_some() || span.offset.is(0) && span.size.same_as(&extent))
-    });
-    is_tiled && unused.is_empty()
 }

@@ -7,7 +7,8 @@
 //! - `roots` keeps the lists, answers that question and frees what is dead;
 //! - `views` and `writes` translate the ops that make a view or write;
 //! - `placement` lets a producer write straight into the window that will receive its result;
-//! - `loops`, `forall`, `branches` and `function` pass buffers and their ownership on.
+//! - `loops`, `forall`, `branches` and `function` pass buffers and their ownership on;
+//! - `tiling` tells `forall` how the iterations share an output.
 
 mod branches;
 mod forall;
@@ -15,10 +16,11 @@ mod function;
 mod loops;
 mod placement;
 mod roots;
+mod tiling;
 mod views;
 mod writes;
 
-use kerf_dialect::{Empty, Range, Size, Sizes};
+use kerf_dialect::{Empty, Size, Sizes};
 use kerf_ir::{Attribute, Builder, Module, Op, Result, Shape, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -198,12 +200,6 @@ impl<'m> Bufferizer<'m, '_> {
         }
         self.dead.into_iter().rev().for_each(Op::erase);
     }
-}
-
-/// Whether a range might select one position several times.
-fn may_stand_still(range: &Range<'_>) -> bool {
-    range.stride.constant().is_none_or(|stride| stride == 0)
-        && range.size.constant().is_none_or(|size| size > 1)
 }
 
 fn shape_of(sizes: &[Size<'_>]) -> Shape {

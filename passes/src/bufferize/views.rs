@@ -1,6 +1,6 @@
 //! The ops that write nothing: each makes a view or reads a number.
 
-use kerf_dialect::{Dim, ExpandShape, Extract, ExtractSlice, Size, Sizes};
+use kerf_dialect::{Dim, ExpandShape, Extract, ExtractSlice, Range, Size, Sizes};
 use kerf_ir::{Attribute, Builder, Op, Result, Shape, Type, Value};
 
 use super::roots::Buffer;
@@ -131,7 +131,7 @@ impl<'m> Bufferizer<'m, '_> {
         let extract = ExtractSlice::of(op).expect("the op is a slice");
         let source = self.buffer(extract.source());
         let mut slice = self.window_of(&source, op);
-        slice.region.may_repeat |= extract.window().ranges.iter().any(super::may_stand_still);
+        slice.region.may_repeat |= extract.window().ranges.iter().any(Range::may_repeat);
         self.define(op.result(0), slice);
         Ok(())
     }

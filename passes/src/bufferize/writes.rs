@@ -5,6 +5,7 @@ use kerf_ir::{List, Op, Result, Value};
 
 use super::Bufferizer;
 use super::roots::{Buffer, Reader, Region, RootId};
+use crate::insert_checks::require_distinct_positions;
 use crate::scalar::{Compare, Scalars};
 use crate::structured::Generic;
 
@@ -204,19 +205,7 @@ impl<'m> Bufferizer<'m, '_> {
     /// Checks what a view of the window does not: the source's sizes, and that no element is written twice.
     pub(super) fn check_insert(&self, insert: Op<'m>, sizes: &[Size<'m>], window: &Buffer<'m>) {
         let builder = self.builder().located(insert.location());
-        let ranges = Window::of(insert).map(|window| window.ranges).unwrap_or_default();
-        for range in ranges.iter().filter(|range| super::may_stand_still(range)) {
-            let stands_still =
-                builder.compare(range.stride.materialize(builder), Compare::Eq, builder.index(0));
-            let writes =
-                builder.select(stands_still, range.size.materialize(builder), builder.index(1));
-            builder.require(
-                writes.into(),
-                Compare::Sle,
-                1.into(),
-                "a stride of 0 writes one element {0} times",
-            );
-        }
+        require_distinct_positions(builder, &Window::of(insert).unwrap_or_default());
         for (axis, (&size, &wanted)) in sizes.iter().zip(&window.sizes).enumerate() {
             let message = format!(
                 "dimension {axis} of the inserted tensor has extent {{0}}, but the window has {{1}}"

@@ -1,25 +1,21 @@
 //! Rebuilds each stored generic with the producers that the plan puts inside it.
 
-use kerf_dialect::{Empty, Expr, ExprKey, ExtractSlice, Size, Window};
+use kerf_dialect::{Empty, ExtractSlice, Size, Window};
 use kerf_ir::{AffineExpr, AffineMap, Block, Builder, Op, Type, Value};
 use petgraph::graph::NodeIndex;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::plan::Plan;
 use crate::scalar::Scalars;
-use crate::structured::{Generic, counted_loop, counter, require_extent};
+use crate::structured::{Generic, counted_loop, counter};
 
 /// Gives the number of producers that were inlined.
 pub(super) fn run(plan: &Plan<'_>) -> usize {
-    let (mut inlined, mut replacements, mut checked) = (0, Vec::new(), Checked::default());
+    let (mut inlined, mut replacements) = (0, Vec::new());
     for id in plan.graph.node_indices() {
         let node = &plan.graph[id];
         let takes_producers =
             (0..node.inputs.len()).any(|operand| plan.inlined(id, operand).is_some());
-        if let Some(generic) = node.generic.as_ref().filter(|_| !node.is_stored || takes_producers)
-        {
-            require_shapes(generic, &mut checked);
-        }
         if let Some(root) = node.generic.as_ref().filter(|_| node.is_stored && takes_producers) {
             let (fused, count) = fuse(plan, id, root);
             replacements.push((root.op, fused));
@@ -34,29 +30,6 @@ pub(super) fn run(plan: &Plan<'_>) -> usize {
         }
     }
     inlined
-}
-
-/// The pairs of extents that each block compares already.
-type Checked<'m> = FxHashSet<(Block<'m>, [Option<ExprKey>; 2])>;
-
-/// A fused op compares only the operands that it still reads from memory.
-fn require_shapes<'m>(generic: &Generic<'m>, checked: &mut Checked<'m>) {
-    let builder = Builder::before(generic.op);
-    let extent = |(operand, axis)| Expr::dim(generic.op.operand(operand), axis);
-    for (operand, map) in generic.maps.iter().enumerate() {
-        for (axis, index) in map.results.iter().enumerate() {
-            let Some(source) = index.as_dim().and_then(|dim| generic.extent_source(dim)) else {
-                continue;
-            };
-            let (found, of_loop) = (extent((operand, axis)), extent(source));
-            if !found.same_as(&of_loop)
-                && checked.insert((builder.block(), [found.key(), of_loop.key()]))
-            {
-                let [found, of_loop] = [found, of_loop].map(|extent| extent.materialize(builder));
-                require_extent(builder, (operand, axis), found, of_loop);
-            }
-        }
-    }
 }
 
 fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usize) {

@@ -7,7 +7,7 @@ use kerf_ir::{Builder, Use, Value};
 use super::plan::is_plain;
 use crate::emit_kernels::weight;
 use crate::inline;
-use crate::structured::{Generic, require_extent};
+use crate::structured::Generic;
 
 /// Enough for the pad of a matrix. Each piece costs a kernel to compile.
 const MAX_PIECES: usize = 5;
@@ -23,17 +23,6 @@ pub(super) fn distribute(generic: &Generic<'_>) -> bool {
     let (builder, output) = (Builder::before(generic.op), generic.outputs[0]);
     let (inputs, like) = (generic.inputs.len(), output.ty());
     let dims = |operand: usize| generic.maps[operand].as_projection().unwrap_or_default();
-    // The pieces read only slices, which a longer operand would have too.
-    let base = inserts[inserts.len() - 1].destination();
-    let extents = Size::dims(builder, base);
-    for (operand, tensor) in generic.op.operands().into_iter().enumerate() {
-        for (axis, dim) in dims(operand).into_iter().enumerate() {
-            let position = dims(assembled).iter().position(|&each| each == dim);
-            let of_loop = extents[position.expect("each loop indexes the assembled input")];
-            let tensor = if tensor == generic.inputs[assembled] { base } else { tensor };
-            require_extent(builder, (operand, axis), Size::dim(builder, tensor, axis), of_loop);
-        }
-    }
     let mut result = Empty::build(builder, &Size::dims(builder, output), like);
     for insert in inserts {
         let ranges = insert.window().ranges;

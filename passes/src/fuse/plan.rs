@@ -236,10 +236,20 @@ impl<'m> Plan<'m> {
         if rounds && site.counters.iter().any(|counter| counter.as_dim().is_none()) {
             return false;
         }
-        if node.weight == 0 {
-            return node.is_view() || !root.is_contraction;
+        if node.weight == 0 && node.is_view() {
+            return true;
         }
         let consumer = root.generic.as_ref().expect("only generics are roots");
+        if node.weight == 0 {
+            // A fill reads nothing against which an index such as `2 * i` could be checked later.
+            let is_checked = |(counter, extent): (&AffineExpr, Option<i64>)| match counter {
+                AffineExpr::Dim(_) => true,
+                AffineExpr::Constant(_) => extent.is_some(),
+                _ => extent.is_some() && consumer.iteration_count().is_some(),
+            };
+            let extents = node.generic.iter().flat_map(Generic::static_extents);
+            return !root.is_contraction && site.counters.iter().zip(extents).all(is_checked);
+        }
         let extents = consumer.static_extents();
         let picked: Vec<Option<usize>> = site.counters.iter().map(AffineExpr::as_dim).collect();
         let times_picked =

@@ -5,21 +5,9 @@ use kerf_ir::{Builder, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::rows::{Group, Member};
-use crate::structured::{Generic, counted_loop, filled, require_extent};
+use crate::structured::{Generic, counted_loop, filled};
 
 impl<'m> Group<'m> {
-    /// A tile reads only slices, which an operand with more rows would have too.
-    fn require_rows(&self, builder: Builder<'m>, member: &Member<'m>, rows: &[Size<'m>]) {
-        let (op, builder) = (member.generic.op, builder.located(member.generic.op.location()));
-        let operands = op.operands().into_iter().enumerate();
-        for (operand, tensor) in operands.filter(|&(_, tensor)| !self.makes(tensor)) {
-            for (axis, &count) in member.axes(operand).into_iter().zip(rows) {
-                let Some(axis) = axis else { continue };
-                require_extent(builder, (operand, axis), Size::dim(builder, tensor, axis), count);
-            }
-        }
-    }
-
     pub(super) fn tile(self) {
         let (first, last) = (&self.members[0], &self.members[self.members.len() - 1]);
         let builder = Builder::before(last.generic.op).located(first.generic.op.location());
@@ -29,7 +17,6 @@ impl<'m> Group<'m> {
             Size::dim(builder, first.generic.op.operand(operand), axis)
         };
         let ends: Sizes = first.loops.iter().map(extent).collect();
-        self.members.iter().for_each(|member| self.require_rows(builder, member, &ends));
         let mut steps = vec![1; ends.len()];
         steps[ends.len() - 1] = self.height;
 

@@ -1,0 +1,159 @@
+//! `kerf-insert-checks`: writes down, as assertions, what each op needs in order to be valid.
+//!
+//! Folding and fusing take valid ops for granted, and drop an op's error with the op. An assertion
+//! has a side effect, so it stays.
+
+mod shapes;
+mod windows;
+
+use kerf_dialect::{Expr, ExprKey, Size, loops};
+use kerf_ir::{Attribute, Block, Builder, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::windows::require_distinct_positions;
+use crate::marks;
+use crate::scalar::{Compare, Scalars};
+
+pub(crate) fn run(function: Op<'_>) {
+    let mut known = Known::default();
+    for op in function.descendants() {
+        if !op.is_used() && !op.is("tensor.parallel_insert_slice") {
+            continue;
+        }
+        // Nothing but inserts may stand in the terminator of an `scf.forall`.
+        let anchor = op.parent().filter(|parent| parent.is("scf.forall.in_parallel")).unwrap_or(op);
+        let builder = Builder::before(anchor).located(op.location());
+        Checks { op, builder, known: &mut known }.insert();
+    }
+}
+
+#[derive(Default)]
+struct Known<'m> {
+    /// Each dynamic extent so far, in terms of the earliest tensor that has it.
+    extents: FxHashMap<(Value<'m>, usize), Expr<'m>>,
+    /// The comparisons that each block asserts already.
+    asserted: FxHashSet<(Block<'m>, u8, ExprKey, ExprKey)>,
+}
+
+/// Inserts the checks of one op.
+struct Checks<'m, 'k> {
+    op: Op<'m>,
+    builder: Builder<'m>,
+    known: &'k mut Known<'m>,
+}
+
+impl<'m> Checks<'m, '_> {
+    fn insert(mut self) -> Option<()> {
+        let op = self.op;
+        match op.name() {
+            "tensor.extract_slice" => self.window(op.operand(0)),
+            "tensor.insert_slice" | "tensor.parallel_insert_slice" => self.insert_slice(),
+            "tensor.extract" => self.element(0),
+            "tensor.insert" => self.element(1),
+            "tensor.gather" => self.keep_own_checks(),
+            "tensor.empty" | "tensor.generate" => self.sizes(&op.operands()),
+            "tensor.splat" => self.sizes(&op.operands()[1..]),
+            "tensor.cast" => self.cast(),
+            "tensor.pad" => self.pad(),
+            "tensor.concat" => self.concat(),
+            "tensor.expand_shape" => self.expand(),
+            "tensor.reshape" => self.reshape(),
+            "tensor.bitcast" | "linalg.softmax" => self.elementwise(),
+            "scf.for" | "scf.forall" => self.steps(),
+            // With one condition for whole tensors, the two may differ in shape.
+            "arith.select" if !op.operand(0).ty().is_tensor() => None,
+            _ => match op.dialect() {
+                "linalg" => self.structured(),
+                "arith" | "math" if op.result(0).ty().is_tensor() => self.elementwise(),
+                "arith" | "index" => self.divisor(),
+                _ => None,
+            },
+        }
+    }
+
+    fn steps(&mut self) -> Option<()> {
+        let [_, _, steps] = loops::bounds(self.op)?;
+        let is_unsigned = self.op.attribute("unsignedCmp").is_some();
+        let how = if is_unsigned { Compare::Ne } else { Compare::Sgt };
+        for step in steps {
+            self.require_nonzero(step, how, "a loop's step must be positive, not {0}");
+        }
+        Some(())
+    }
+
+    fn divisor(&mut self) -> Option<()> {
+        let name = self.op.name();
+        if (name.contains("div") || name.contains("rem")) && !self.runs_per_element() {
+            self.require_nonzero(
+                self.op.operands().get(1).copied()?.into(),
+                Compare::Ne,
+                "division by zero",
+            );
+        }
+        Some(())
+    }
+
+    /// Compares a number of any integer type with zero.
+    fn require_nonzero(&self, number: Size<'m>, how: Compare, message: &str) {
+        let Size::Value(value) = number else { return };
+        if value.ty().is_int_or_index() && !number.constant().is_some_and(|n| how.holds(n, 0)) {
+            self.builder.require(number, how, self.builder.int(value.ty(), 0).into(), message);
+        }
+    }
+
+    /// Whether the op is in the body of a tensor op, where an assertion would slow a kernel down.
+    fn runs_per_element(&self) -> bool {
+        self.op.ancestors().skip(1).any(|outer| matches!(outer.dialect(), "linalg" | "tensor"))
+    }
+
+    /// Tells the folds to leave the op alone, so that it can check each index itself.
+    fn keep_own_checks(&self) -> Option<()> {
+        self.op.set_attribute(marks::KEEPS_CHECKS, Attribute::unit(self.op.context()));
+        Some(())
+    }
+
+    /// The extents of a tensor that has a rank, or was cast from one that has.
+    fn extents(&mut self, tensor: Value<'m>) -> Option<Vec<Expr<'m>>> {
+        let tensor = crate::decompose::ranked(tensor)?;
+        let mut extents = Expr::dims(tensor);
+        for (axis, extent) in extents.iter_mut().enumerate() {
+            if let Some(of) = extent.as_extent() {
+                *extent = self.known.extents.get(&of).unwrap_or(extent).clone();
+                self.known.extents.insert((tensor, axis), extent.clone());
+            }
+        }
+        Some(extents)
+    }
+
+    fn size(&self, expr: &Expr<'m>) -> Size<'m> {
+        expr.materialize(self.builder)
+    }
+
+    /// Asserts `a how b`, unless that is known. The message may quote them as `{0}` and `{1}`.
+    fn require(&mut self, a: &Expr<'m>, how: Compare, b: &Expr<'m>, message: &str) {
+        let is_known = match how {
+            Compare::Eq => a.same_as(b),
+            Compare::Sge => b.is_at_most(a).is_yes(),
+            _ => false,
+        };
+        let Some((a_key, b_key)) = a.key().zip(b.key()).filter(|_| !is_known) else { return };
+        if self.known.asserted.insert((self.builder.block(), how as u8, a_key, b_key)) {
+            self.builder.require(self.size(a), how, self.size(b), message);
+        }
+    }
+}
+
+/// The product of two numbers that are not negative, or at least 2⁶² if that would overflow.
+fn saturating_product<'m>(builder: Builder<'m>, a: Size<'m>, b: Size<'m>) -> Size<'m> {
+    let limit = match (a.constant(), b.constant()) {
+        (Some(a), Some(b)) => return a.saturating_mul(b).max(0).into(),
+        (Some(_), None) => return saturating_product(builder, b, a),
+        (None, Some(..=1)) => return a.times(builder, b),
+        (None, Some(b)) => builder.index(i64::MAX / b),
+        (None, None) => {
+            let divisor = builder.same("arith.maxui", &[b.materialize(builder), builder.index(1)]);
+            builder.same("arith.divui", &[builder.index(i64::MAX), divisor])
+        }
+    };
+    Size::from(builder.same("arith.minui", &[a.materialize(builder), limit])).times(builder, b)
+}
