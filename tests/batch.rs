@@ -76,3 +76,29 @@ fn one_file_leaves_a_reproducer_when_asked() {
     assert_eq!(scratch.read(copy), "nonsense");
     assert!(scratch.read(&copy.replace(".mlir", ".sh")).ends_with(&format!("{copy} -cse\n")));
 }
+
+#[test]
+fn what_is_not_checked_shows_in_the_summary_and_the_reports() {
+    let scratch = Scratch::with("suite/fine.mlir", "func.func @f(%x: i8) -> i8 { return %x : i8 }");
+    scratch.write(
+        "suite/undefined.mlir",
+        "func.func @f() -> tensor<2xi8> {
+          %unused = arith.constant 0 : i8
+          %r = tensor.empty() : tensor<2xi8>
+          return %r : tensor<2xi8>
+        }",
+    );
+    let flags = ["suite", "--cse", "--check-semantics", "--report=r.json", "--report=r.xml"];
+    assert_eq!(scratch.kerf_opt(&flags).succeeds(), "2 files: 1 passed, 1 not checked\n");
+    let reason = "around `cse`, @f is not checked: result 0 is undefined or poison";
+    let report: serde_json::Value = serde_json::from_str(&scratch.read("r.json")).unwrap();
+    assert_eq!(["passed", "not_checked", "failed"].map(|key| &report[key]), [1, 1, 0]);
+    assert_eq!(report["files"][1]["status"], "not checked");
+    assert_eq!(report["files"][1]["not_checked"][0], reason);
+    let junit = scratch.read("r.xml");
+    assert!(junit.contains(r#"failures="0" skipped="1""#), "{junit}");
+    assert!(junit.contains(&format!("<skipped message=\"{reason}\">")), "{junit}");
+
+    scratch.kerf_opt(&[&flags[..], &["--require-checked"]].concat()).fails(4, reason);
+    assert!(scratch.read("r.xml").contains(r#"failures="1" skipped="0""#));
+}

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arguments;
 mod check;
 mod data;
 mod exchange;
@@ -16,8 +17,9 @@ mod ops;
 mod program;
 mod run;
 mod scalar;
+mod trace;
 
-pub use check::{Baseline, CheckOptions, Difference, Memory, Report};
+pub use check::{Baseline, CheckOptions, Difference, FunctionId, Memory, Report, Verdict};
 pub use exchange::element_type;
 pub use generate::generate;
 pub use run::{Limits, Outputs, run};

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use kerf_ir::Position;
 use rustc_hash::FxHashMap;
 
+use crate::arguments::expect_no_overlap;
 use crate::data::{Allocation, Budget, Data, Extents, Scalar, Values};
 use crate::fault::{Cause, Fault, Result};
 use crate::ops::{self, Action, ParallelInsert};
@@ -16,8 +17,10 @@ use crate::scalar::Slack;
 pub(crate) struct Mode {
     /// Work out how far each float may move under a correct compiler.
     pub tracks_slack: bool,
-    /// Scatter memref arguments where their types allow it, and run parallel loops backwards.
-    pub is_awkward: bool,
+    /// Run parallel loops backwards.
+    pub runs_backwards: bool,
+    /// Note the blocks and branches in the program's trace.
+    pub is_traced: bool,
 }
 
 pub(crate) struct Machine<'p, 'm> {
@@ -36,6 +39,8 @@ pub(crate) struct Machine<'p, 'm> {
     pub globals: FxHashMap<usize, Data>,
     /// What `memref.alloc` gave, and where.
     pub heap: Vec<(Rc<Allocation>, Option<Position>)>,
+    /// A buffer that several arguments share, if an op that they make ambiguous is to fail.
+    pub shared: Option<Rc<Allocation>>,
 }
 
 enum Flow {
@@ -57,6 +62,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             inserts: Vec::new(),
             globals: FxHashMap::default(),
             heap: Vec::new(),
+            shared: None,
         }
     }
 
@@ -97,14 +103,26 @@ impl<'p, 'm> Machine<'p, 'm> {
     }
 
     fn run_block(&mut self, block: &Block<'m>, arguments: Values) -> Result<Flow> {
-        block.reached.set(true);
+        if self.mode.is_traced && block.is_control_flow {
+            self.program.trace.borrow_mut().entered.insert(block.source);
+        }
         self.budget.step(block.instructions.len() as u64)?;
         self.assign(&block.arguments, arguments);
         for (done, instruction) in block.instructions.iter().enumerate() {
+            let decision = instruction.guard.as_ref().filter(|_| self.mode.is_traced);
+            let decision = decision.and_then(|guard| guard.decision(&self.slots));
+            if let Some(decision) = decision {
+                self.program.trace.borrow_mut().decisions.insert(instruction.op, decision);
+            }
             match self.execute(instruction) {
                 Ok(Flow::Next) => {}
                 Ok(flow) => return Ok(flow),
-                Err(fault) => return Err(fault.after(done).at(instruction.op)),
+                Err(mut fault) => {
+                    if let Some(it) = decision.filter(|_| instruction.op.is("cf.assert")) {
+                        fault = fault.hint(it.found, it.wanted).after(it.comparison);
+                    }
+                    return Err(fault.after(done).at(instruction.op));
+                }
             }
         }
         Ok(Flow::Next)
@@ -129,6 +147,9 @@ impl<'p, 'm> Machine<'p, 'm> {
             }
             Action::General(run) => {
                 let operands = self.take_operands(instruction);
+                if let Some(shared) = &self.shared {
+                    expect_no_overlap(instruction.op, &operands, shared)?;
+                }
                 let results = run(self, instruction, operands)?;
                 self.finish(instruction, results)?;
             }

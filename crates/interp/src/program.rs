@@ -1,6 +1,6 @@
 //! A module made ready to run: values get numbered slots, and each op is decoded on first use.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{OnceCell, RefCell};
 
 use kerf_ir::{List, Module, Op, Value};
 use rustc_hash::FxHashMap;
@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::data::StaticShape;
 use crate::fault::{Fault, Result};
 use crate::ops::Action;
+use crate::trace::{Guard, Trace};
 
 pub(crate) struct Program<'m> {
     /// Functions and globals.
@@ -15,6 +16,10 @@ pub(crate) struct Program<'m> {
     /// The number of each symbol, by its module and its name.
     numbers: FxHashMap<(Op<'m>, &'m str), usize>,
     bodies: Vec<OnceCell<Body<'m>>>,
+    /// The functions that have a decoded body.
+    decoded: RefCell<Vec<usize>>,
+    /// What traced runs have done since it was last taken.
+    pub trace: RefCell<Trace<'m>>,
 }
 
 pub(crate) struct Body<'m> {
@@ -25,11 +30,10 @@ pub(crate) struct Body<'m> {
 pub(crate) type Region<'m> = Vec<Block<'m>>;
 
 pub(crate) struct Block<'m> {
-    source: kerf_ir::Block<'m>,
+    pub source: kerf_ir::Block<'m>,
     pub arguments: List<usize>,
     pub instructions: Vec<Instruction<'m>>,
-    /// Whether a run has come here.
-    pub reached: Cell<bool>,
+    pub is_control_flow: bool,
 }
 
 pub(crate) struct Instruction<'m> {
@@ -41,6 +45,7 @@ pub(crate) struct Instruction<'m> {
     pub shaped: Vec<(usize, StaticShape)>,
     /// Tensors that nothing needs afterwards. Dropping them early lets ops update in place.
     pub last_uses: Vec<usize>,
+    pub guard: Option<Box<Guard>>,
     pub action: OnceCell<Action>,
 }
 
@@ -56,7 +61,8 @@ impl<'m> Program<'m> {
                 symbols.push(op);
             }
         }
-        Self { bodies: symbols.iter().map(|_| OnceCell::new()).collect(), symbols, numbers }
+        let bodies = symbols.iter().map(|_| OnceCell::new()).collect();
+        Self { symbols, numbers, bodies, decoded: RefCell::default(), trace: RefCell::default() }
     }
 
     /// The number of the symbol that `name` means at `user`.
@@ -66,20 +72,11 @@ impl<'m> Program<'m> {
         number.ok_or_else(|| Fault::unsupported(format_args!("the missing symbol @{name}")))
     }
 
-    /// For each block of a function, branch or loop in the functions that have run, whether a run
-    /// has come there since the last call.
-    pub fn take_reached(&self) -> Vec<(kerf_ir::Block<'m>, bool)> {
-        let mut pending: Vec<_> =
-            self.bodies.iter().flat_map(OnceCell::get).map(|b| &b.region).collect();
-        let mut blocks = Vec::new();
-        while let Some(region) = pending.pop() {
-            for block in region {
-                blocks.push((block.source, block.reached.take()));
-                let inner = block.instructions.iter().filter(|each| each.op.dialect() == "scf");
-                pending.extend(inner.flat_map(|each| &each.regions));
-            }
+    /// Frees the decoded functions, and the constants that they hold.
+    pub fn forget_bodies(&mut self) {
+        for function in self.decoded.take() {
+            self.bodies[function].take();
         }
-        blocks
     }
 
     pub fn body(&self, function: usize) -> Result<&Body<'m>> {
@@ -91,10 +88,16 @@ impl<'m> Program<'m> {
             )));
         }
         Ok(self.bodies[function].get_or_init(|| {
+            self.decoded.borrow_mut().push(function);
             let mut numbering = Numbering::default();
             Body { region: numbering.region(op.region(0)), slots: numbering.slots.len() }
         }))
     }
+}
+
+/// Whether a block belongs to a function, a branch or a loop, and not to an op on elements.
+pub(crate) fn is_control_flow(block: kerf_ir::Block<'_>) -> bool {
+    matches!(block.parent().dialect(), "func" | "scf")
 }
 
 #[derive(Default)]
@@ -131,7 +134,7 @@ impl<'m> Numbering<'m> {
                 }
             }
         }
-        Block { source: block, arguments, instructions, reached: Cell::new(false) }
+        Block { source: block, arguments, instructions, is_control_flow: is_control_flow(block) }
     }
 
     fn instruction(&mut self, op: Op<'m>) -> Instruction<'m> {
@@ -144,6 +147,7 @@ impl<'m> Numbering<'m> {
             regions: op.regions().map(|region| self.region(region)).collect(),
             shaped: shaped.map(|(number, ty)| (number, StaticShape::of(ty))).collect(),
             last_uses: Vec::new(),
+            guard: Guard::of(op, |value| self.slot(value)).map(Box::new),
             action: OnceCell::new(),
         }
     }

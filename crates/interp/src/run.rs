@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use kerf_ir::{Diagnostic, Module, Op, Position, Type, counted};
+use kerf_ir::{Diagnostic, Module, Op, Type, counted};
 use kerf_runtime::{Tensor, TensorRef};
 
-use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, shape};
+use crate::arguments::Placement;
+use crate::data::{Array, Budget, Element};
 use crate::exchange;
 use crate::fault::{Fault, Result};
 use crate::machine::{Machine, Mode};
-use crate::ops::initial_value;
 use crate::program::Program;
 
 /// How much one call may take.
@@ -61,7 +61,11 @@ pub fn run(
     let outputs = Function::new(&program, op).and_then(|function| {
         let budget = Budget::new(limits);
         let inputs = function.import(inputs, &budget)?;
-        let results = function.call(&inputs, &budget, Mode::default())?.results;
+        let arguments = Placement::default().arguments(&function, &inputs, &budget)?;
+        let mut machine = Machine::new(&program, &budget, Mode::default());
+        let results = machine.call(function.number, arguments.into())?;
+        let results = results.iter().map(|result| result.snapshot(&budget));
+        let results = results.collect::<Result<Vec<_>>>()?;
         let tensors = results
             .iter()
             .zip(function.op.declared_results())
@@ -83,18 +87,6 @@ pub(crate) struct Function<'p, 'm> {
     pub op: Op<'m>,
     pub arguments: Vec<Type<'m>>,
     pub results: Vec<Type<'m>>,
-}
-
-/// All that a caller can see of a call.
-#[derive(Default)]
-pub(crate) struct Effects {
-    pub results: Vec<Rc<Array>>,
-    /// The arguments afterwards. Only memrefs can have changed, and donated ones don't count.
-    pub arguments: Vec<Rc<Array>>,
-    /// The mutable globals afterwards, by name.
-    pub globals: Vec<(String, Rc<Array>)>,
-    /// Where memory was allocated that is neither freed nor returned.
-    pub leaks: Vec<Option<Position>>,
 }
 
 impl<'p, 'm> Function<'p, 'm> {
@@ -120,102 +112,19 @@ impl<'p, 'm> Function<'p, 'm> {
         inputs.iter().zip(&self.arguments).enumerate().map(import).collect()
     }
 
-    pub fn call(&self, inputs: &[Rc<Array>], budget: &Budget, mode: Mode) -> Result<Effects> {
-        let is_donated = |number| self.op.argument_attribute(number, "kerf.donated").is_some();
-        let pass = |(number, (input, &ty))| {
-            let owner = if is_donated(number) { Owner::Heap } else { Owner::Other };
-            argument(input, ty, owner, budget, mode).map_err(|fault| of_argument(number, fault))
-        };
-        let arguments = inputs.iter().zip(&self.arguments).enumerate().map(pass);
-        let arguments = arguments.collect::<Result<Vec<_>>>()?;
-        let mut machine = Machine::new(self.program, budget, mode);
-        let results = machine.call(self.number, arguments[..].into())?;
-        let is_returned = |allocation: &Rc<Allocation>| {
-            results.iter().flat_map(Data::memref).any(|it| Rc::ptr_eq(&it.allocation, allocation))
-        };
-        machine.heap.retain(|(allocation, _)| allocation.is_live() && !is_returned(allocation));
-        let afterwards = |(number, argument): (usize, &Data)| match is_donated(number) {
-            true => Ok(inputs[number].clone()),
-            false => argument.snapshot(budget),
-        };
-        Ok(Effects {
-            results: results.iter().map(|result| result.snapshot(budget)).collect::<Result<_>>()?,
-            arguments: arguments.iter().enumerate().map(afterwards).collect::<Result<_>>()?,
-            globals: self.globals(&machine)?,
-            leaks: machine.heap.into_iter().map(|(_, position)| position).collect(),
-        })
+    /// Whether the function may write, return or free an argument.
+    pub fn is_donated(&self, argument: usize) -> bool {
+        self.op.argument_attribute(argument, "kerf.donated").is_some()
     }
 
-    /// Those that the interpreter can't hold are left out, since no call can have written them.
-    fn globals(&self, machine: &Machine<'_, 'm>) -> Result<Vec<(String, Rc<Array>)>> {
-        let mut globals = Vec::new();
-        for (number, &global) in self.program.symbols.iter().enumerate() {
-            let is_mutable = global.is("memref.global") && global.attribute("constant").is_none();
-            if is_mutable && global.parent() == self.op.parent() {
-                let used = machine.globals.get(&number).cloned();
-                if let Some(data) = used.or_else(|| initial_value(global, machine.budget).ok()) {
-                    let name = global.symbol_name().unwrap_or_default().to_owned();
-                    globals.push((name, data.snapshot(machine.budget)?));
-                }
-            }
-        }
-        Ok(globals)
+    /// The `memref.global` that `name` means to the function.
+    pub fn global(&self, name: &str) -> Option<(usize, Op<'m>)> {
+        let number = self.program.resolve(self.op, name).ok()?;
+        Some((number, self.program.symbols[number])).filter(|(_, op)| op.is("memref.global"))
     }
 }
 
-fn of_argument(number: usize, mut fault: Fault) -> Fault {
+pub(crate) fn of_argument(number: usize, mut fault: Fault) -> Fault {
     fault.0.message = format!("argument {number}: {}", fault.0.message);
     fault
-}
-
-fn argument(
-    input: &Rc<Array>,
-    ty: Type<'_>,
-    owner: Owner,
-    budget: &Budget,
-    mode: Mode,
-) -> Result<Data> {
-    let promise = shape::StaticShape::of(ty);
-    promise.check_extents(&input.shape)?;
-    if ty == ty.element() {
-        return Ok(input.elements[0].into());
-    } else if !ty.is_memref() {
-        return Ok(Data::Array(input.clone()));
-    }
-    let memref =
-        lay_out(&input.shape, ty, owner, budget, mode.is_awkward && !ty.is_dense_memref())?;
-    shape::each_index(&input.shape, |index| memref.store(index, input.get(index)?))?;
-    Ok(memref.into())
-}
-
-/// Memory for an argument. Strides that its type leaves open are dense, or else leave gaps.
-fn lay_out(
-    extents: &[i64],
-    ty: Type<'_>,
-    owner: Owner,
-    budget: &Budget,
-    has_gaps: bool,
-) -> Result<MemRef> {
-    let layout = ty.layout();
-    if layout.is_none() && ty.rank().is_some() {
-        return Err(Fault::unsupported(format_args!("the layout of `{ty}`")));
-    }
-    let gap = i64::from(has_gaps);
-    let mut strides = shape::dense_strides(extents);
-    let (mut span, mut lowest) = (1i64, 0i64);
-    for (dim, &extent) in extents.iter().enumerate().rev() {
-        let stride = layout.as_ref().and_then(|layout| layout.strides[dim]);
-        let stride = stride.unwrap_or(span.saturating_add(gap));
-        let reach = stride.saturating_mul((extent - 1).max(0));
-        (span, lowest) =
-            (span.saturating_add(reach.saturating_abs()), lowest.saturating_add(reach.min(0)));
-        strides[dim] = stride;
-    }
-    let start = lowest.saturating_neg();
-    let offset = layout.and_then(|layout| layout.offset).unwrap_or(start.saturating_add(3 * gap));
-    let element = Element::of(ty)?;
-    let count = span.saturating_add(offset.saturating_sub(start).max(0));
-    let allocation = Allocation::new(count, element, owner, budget)?;
-    let base = start.saturating_sub(offset).max(0).saturating_mul(element.size() as i64);
-    Ok(MemRef { allocation, base, element, offset, shape: extents.into(), strides })
 }

@@ -1,120 +1,126 @@
 //! Whether one call refines another.
 
-use kerf_ir::{Signedness, Type, TypeKind};
+use std::fmt::Display;
+use std::rc::Rc;
 
-use super::{Memory, Trial};
-use crate::data::{Array, Element, Scalar, State, signed};
-use crate::fault::{Fault, Result};
-use crate::ops::global_type;
-use crate::run::{Effects, Function};
-use crate::scalar::{is_blurred, within_slack};
+use kerf_ir::{Op, Signedness, Type, TypeKind};
 
-/// How many elements a comparison rested on.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
-    pub compared: usize,
-    /// Those of them that a wrong program would not give as easily as a right one.
-    telling: usize,
-    /// Elements that rounding leaves open, wholly or nearly.
-    blurred: usize,
-}
+use super::Memory;
+use super::case::{Effects, Output};
+use super::symbols::{is_mutable_global, is_private};
+use crate::data::{Array, Budget, Element, Scalar, State, signed};
+use crate::fault::{Cause, Fault, Result};
+use crate::ops::{global_type, initial_value};
+use crate::run::Function;
+use crate::scalar::within_slack;
 
-impl Tally {
-    /// Whether rounding has left nothing but zeros, infinities and NaNs to go by.
-    pub fn is_inconclusive(&self) -> bool {
-        self.telling == 0 && self.blurred > 0
-    }
-}
-
-/// Gives the first difference as a fault.
-pub(super) fn compare(
+/// Counts the elements of results and arguments that it compares, and gives the first difference
+/// as a fault.
+pub(super) fn compare_calls(
     before: &Function<'_, '_>,
-    trial: &Trial,
-    after: &Effects,
+    old: &Effects,
+    new: &Effects,
     memory: Memory,
-    tally: &mut Tally,
-) -> Result<()> {
-    for (number, (&ty, found)) in before.results.iter().zip(&after.results).enumerate() {
-        compare_arrays(
-            &format!("result {number}"),
-            ty,
-            &trial.effects.results[number],
-            found,
-            tally,
-        )?;
+) -> Result<usize> {
+    let mut compared = 0;
+    for (number, (&ty, found)) in before.results.iter().zip(&new.results).enumerate() {
+        compared += compare_arrays(Output::Result(number), ty, &old.results[number], found)?;
     }
-    for (number, (&ty, found)) in before.arguments.iter().zip(&after.arguments).enumerate() {
-        let (what, expected) = (format!("argument {number}"), &trial.effects.arguments[number]);
+    for (number, (&ty, found)) in before.results.iter().zip(&new.first_results).enumerate() {
+        let what = format_args!("result {number} of the first call");
+        compare_arrays(what, ty, &old.first_results[number], found)?;
+    }
+    for (number, (&ty, found)) in before.arguments.iter().zip(&new.arguments).enumerate() {
+        let (what, expected) = (Output::Argument(number), &old.arguments[number]);
         if ty.is_memref() {
-            compare_arrays(&what, ty, expected, found, tally)?;
-        } else if memory == Memory::Strict && expected.elements != found.elements {
+            compared += compare_arrays(what, ty, expected, found)?;
+        } else if memory == Memory::Strict
+            && !Rc::ptr_eq(expected, found)
+            && expected.elements != found.elements
+        {
             return Err(Fault::undefined(format!("{what} is overwritten")));
         }
     }
-    for (name, expected) in &trial.effects.globals {
-        let found = after.globals.iter().find(|(other, _)| other == name);
-        if let Some((_, found)) = found {
-            let ty = global_type(before.program.symbols[before.program.resolve(before.op, name)?])?;
-            compare_arrays(&format!("@{name}"), ty, expected, found, tally)?;
-        }
-    }
-    match after.leaks.first() {
-        Some(position) if memory == Memory::Strict && trial.effects.leaks.is_empty() => {
+    match new.leaks.last() {
+        Some(position) if memory == Memory::Strict && new.leaks.len() > old.leaks.len() => {
             let mut fault = Fault::undefined("memory is neither freed nor returned");
             fault.0.position.clone_from(position);
             Err(fault)
         }
-        _ => Ok(()),
+        _ => Ok(compared),
     }
 }
 
-fn compare_arrays(
-    what: &str,
-    ty: Type<'_>,
-    old: &Array,
-    new: &Array,
-    tally: &mut Tally,
-) -> Result<()> {
+/// Does the same for the mutable globals that either call used.
+pub(super) fn compare_globals(
+    [before, after]: [&Function<'_, '_>; 2],
+    [old, new]: [&Effects; 2],
+    budget: &Budget,
+) -> Result<usize> {
+    let mut names: Vec<_> = old.globals.iter().chain(&new.globals).map(|it| &it.0).collect();
+    names.sort();
+    names.dedup();
+    let mut compared = 0;
+    for name in names {
+        let Some((_, global)) = before.global(name).filter(|it| is_mutable_global(it.1)) else {
+            continue;
+        };
+        let left_by = |effects: &Effects| {
+            let at = effects.globals.binary_search_by(|it| it.0.cmp(name)).ok()?;
+            Some(effects.globals[at].1.clone())
+        };
+        let counterpart = after.global(name).map(|it| it.1);
+        compared += compare_global(global, counterpart, [left_by(old), left_by(new)], budget)?;
+    }
+    Ok(compared)
+}
+
+/// Where no contents are given, a global has its initial ones. A private one may be gone.
+pub(super) fn compare_global(
+    global: Op<'_>,
+    counterpart: Option<Op<'_>>,
+    [old, new]: [Option<Rc<Array>>; 2],
+    budget: &Budget,
+) -> Result<usize> {
+    let (name, ty) = (global.symbol_name().unwrap_or_default(), global_type(global)?);
+    let element = |op| global_type(op).and_then(Element::of).ok();
+    let Some(counterpart) = counterpart.filter(|&it| element(it) == Element::of(ty).ok()) else {
+        let reason = format!("afterwards @{name} is gone, or has other elements");
+        return if is_private(global) {
+            Ok(0)
+        } else {
+            Err(Fault::new(Cause::Unsupported, reason))
+        };
+    };
+    let old = old.map_or_else(|| initial_value(global, budget)?.snapshot(budget), Ok)?;
+    let new = new.map_or_else(|| initial_value(counterpart, budget)?.snapshot(budget), Ok)?;
+    compare_arrays(format_args!("@{name}"), ty, &old, &new)
+}
+
+fn compare_arrays(what: impl Display, ty: Type<'_>, old: &Array, new: &Array) -> Result<usize> {
     if old.shape != new.shape {
         let message = format!("{what} had the shape {:?}, and now has {:?}", old.shape, new.shape);
         return Err(Fault::undefined(message));
     }
-    let element = Element::of(ty)?;
+    let (element, mut compared) = (Element::of(ty)?, 0);
     for (number, (&expected, &found)) in old.elements.iter().zip(&new.elements).enumerate() {
-        if !expected.is_defined() {
+        if !expected.is_defined() || expected.slack == f32::INFINITY {
             continue;
         }
-        let is_blurred = is_blurred(element, expected);
-        tally.blurred += usize::from(is_blurred);
-        if expected.slack == f32::INFINITY {
-            continue;
-        }
-        tally.compared += 1;
-        tally.telling += usize::from(!is_blurred && is_ordinary(element, expected));
+        compared += 1;
         if !found.is_defined() || !within_slack(element, expected, found.bits) {
             let place = place(&old.shape, number);
-            let give = if expected.slack > 0.0 {
-                format!(" ± {:e}", expected.slack)
-            } else {
-                String::new()
+            let tolerance = match expected.slack {
+                0.0 => String::new(),
+                slack => format!(" ± {slack:e}"),
             };
             let (expected, found) = (show(expected, element, ty), show(found, element, ty));
             return Err(Fault::undefined(format!(
-                "{what}{place} was {expected}{give}, and is now {found}"
+                "{what}{place} was {expected}{tolerance}, and is now {found}"
             )));
         }
     }
-    Ok(())
-}
-
-fn is_ordinary(element: Element, scalar: Scalar) -> bool {
-    match element {
-        Element::Int(_) => true,
-        Element::Float(format) => {
-            let value = format.decode(scalar.bits);
-            value.is_finite() && value != 0.0
-        }
-    }
+    Ok(compared)
 }
 
 /// The index of the element with this row-major number.

@@ -1,32 +1,47 @@
 //! Tests that one program refines another: equal wherever the first is defined, and no new error.
+//!
+//! For each function, `search` finds valid inputs of the reference, `differential` compares the
+//! counterpart on them, and `explore` adds more. `judge` passes it only on enough `evidence`.
 
-mod candidate;
+mod case;
 mod compare;
-mod contest;
-mod landmarks;
-mod recipe;
+mod constants;
+mod coverage;
+mod differential;
+mod evidence;
+mod explore;
+mod findings;
+mod implementation;
+mod input;
+mod judge;
+mod mutate;
 mod report;
+mod scenario;
 mod search;
+mod seeds;
 mod shrink;
+mod symbols;
+mod unmatched;
 mod values;
 
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell};
 
-use kerf_ir::{Attribute, Diagnostic, Module, Op, Severity, one_line};
+use kerf_ir::{Diagnostic, Module, Op, Severity, one_line};
 use kerf_runtime::{Tensor, TensorRef};
-use rustc_hash::FxHashSet;
 
-use self::contest::{Contest, Verdict};
-use self::recipe::{Recipe, Space};
-pub use self::report::{Difference, Report};
-use self::search::{Findings, Search};
+use self::case::Version;
+use self::differential::{DifferentialTest, Stop};
+use self::findings::Findings;
+use self::implementation::{Implementation, are_compatible};
+pub use self::report::{Difference, Report, Verdict};
+pub use self::symbols::FunctionId;
+use self::symbols::{Symbols, is_private};
 use crate::Limits;
-use crate::data::{Array, Budget};
-use crate::exchange::export;
-use crate::fault::{Cause, Fault, Result};
-use crate::machine::Mode;
-use crate::program::Program;
-use crate::run::{Effects, Function};
+use crate::data::Budget;
+use crate::fault::{Cause, Fault};
+
+/// The most elements that a baseline keeps from one check for the next.
+const MAX_CACHED_ELEMENTS: usize = 4 << 20;
 
 /// Which functions a [`Baseline`] runs, and on what.
 #[derive(Clone, Debug)]
@@ -34,8 +49,12 @@ use crate::run::{Effects, Function};
 pub struct CheckOptions {
     /// The same seed gives the same inputs.
     pub seed: u64,
-    /// How many inputs to try on each function. A costly one gets fewer.
-    pub inputs: usize,
+    /// How many inputs to try on each function, of which a costly one gets fewer. With `None` it
+    /// gets as many as a fixed budget of steps allows.
+    pub inputs: Option<usize>,
+    /// Whether a pass needs evidence for every result and effect. Otherwise one will do, which suits
+    /// generated programs: they return all that they compute, and no single verdict matters.
+    pub judges_each_output: bool,
     /// The limits of one call. The steps also bound the search for one function's inputs.
     pub limits: Limits,
     /// The one function to run. Otherwise all are, less private ones that others call.
@@ -46,7 +65,7 @@ impl Default for CheckOptions {
     fn default() -> Self {
         let limits =
             Limits { steps: 20_000_000, depth: 1000, memory: Limits::within_quota(1 << 30) };
-        Self { seed: 0, inputs: 32, limits, entry: None }
+        Self { seed: 0, inputs: None, judges_each_output: true, limits, entry: None }
     }
 }
 
@@ -59,67 +78,39 @@ pub enum Memory {
     Strict,
 }
 
-/// What a module's functions do on a set of inputs.
+/// A module whose functions count as right. They are run one at a time, when a check needs them.
 pub struct Baseline {
     module: Module,
     options: CheckOptions,
     subjects: Vec<Subject>,
+    cached_elements: Cell<usize>,
 }
 
 struct Subject {
-    /// Its number among the module's functions.
-    function: usize,
-    findings: Findings,
-}
-
-/// A valid call of the baseline.
-struct Trial {
-    /// `None` for inputs that the user gave.
-    recipe: Option<Recipe>,
-    inputs: Vec<Rc<Array>>,
-    effects: Effects,
-    steps: u64,
-}
-
-impl Trial {
-    fn new(
-        function: &Function<'_, '_>,
-        recipe: Option<Recipe>,
-        inputs: Vec<Rc<Array>>,
-        budget: &Budget,
-    ) -> Result<Self> {
-        let effects =
-            function.call(&inputs, budget, Mode { tracks_slack: true, is_awkward: false })?;
-        Ok(Self { recipe, inputs, effects, steps: budget.steps_taken() })
-    }
-
-    fn from_recipe(
-        function: &Function<'_, '_>,
-        space: &Space,
-        recipe: &Recipe,
-        budget: &Budget,
-    ) -> Result<Self> {
-        Self::new(function, Some(recipe.clone()), space.make(recipe, budget)?, budget)
-    }
-
-    fn has_inputs_of(&self, other: &Self) -> bool {
-        let same =
-            |(a, b): (&Rc<Array>, &Rc<Array>)| a.shape == b.shape && a.elements == b.elements;
-        self.inputs.iter().zip(&other.inputs).all(same)
-    }
-
-    fn tensors(&self, function: &Function<'_, '_>) -> Result<Vec<Tensor>> {
-        self.inputs.iter().zip(&function.arguments).map(|(input, &ty)| export(input, ty)).collect()
-    }
+    id: FunctionId,
+    /// The trial of an input that the user gave, or those of a set number of generated ones.
+    findings: OnceCell<Findings>,
+    is_given: bool,
 }
 
 impl Baseline {
-    /// Searches for valid inputs of each function, and runs it on them.
+    /// Takes a module whose functions are to be run on generated inputs.
     pub fn record(module: Module, options: &CheckOptions) -> kerf_ir::Result<Self> {
-        Self::new(module, options, |function| {
-            let space = Space::new(function);
-            Ok(space.map(|space| Search::new(function, &space, options).run()))
-        })
+        let subject = |id| Subject { id, findings: OnceCell::new(), is_given: false };
+        let symbols = Symbols::new(&module);
+        let ids: Vec<_> = match &options.entry {
+            Some(entry) => {
+                let ids = symbols.definitions().map(|(id, _)| id);
+                ids.filter(|id| id.name() == entry).cloned().collect()
+            }
+            None => symbols.entry_points().into_iter().map(|(id, _)| id).collect(),
+        };
+        drop(symbols);
+        if let Some(entry) = options.entry.as_ref().filter(|_| ids.is_empty()) {
+            return Err(Diagnostic::error(format!("there is no function @{entry} with a body")));
+        }
+        let subjects = ids.into_iter().map(subject).collect();
+        Ok(Self { module, options: options.clone(), subjects, cached_elements: Cell::new(0) })
     }
 
     /// Runs one function on the given input. It is an error if that doesn't fit its arguments.
@@ -128,40 +119,23 @@ impl Baseline {
         options: &CheckOptions,
         inputs: &[&TensorRef],
     ) -> kerf_ir::Result<Self> {
-        if chosen_functions(&module, options).len() > 1 {
-            return Err(Diagnostic::error(
-                "there are several functions: say which the input is for",
-            ));
+        let mut baseline = Self::record(module, options)?;
+        if baseline.subjects.len() > 1 {
+            let message = "there are several functions: say which the input is for";
+            return Err(Diagnostic::error(message));
         }
-        Self::new(module, options, |function| {
+        let symbols = Symbols::new(&baseline.module);
+        for subject in &mut baseline.subjects {
+            let Some(op) = symbols.function(&subject.id) else { continue };
+            let Ok(version) = Version::new(&symbols, op) else { continue };
             let budget = Budget::new(options.limits);
-            let trial = Trial::new(function, None, function.import(inputs, &budget)?, &budget);
-            let findings =
-                trial.map(|trial| Findings { trials: vec![trial], ..Findings::default() });
-            Ok(findings.map_err(search::explain))
-        })
-    }
-
-    /// The outer error of `find` ends the check, and the inner one leaves a function unchecked.
-    fn new(
-        module: Module,
-        options: &CheckOptions,
-        find: impl Fn(&Function<'_, '_>) -> Result<Result<Findings>>,
-    ) -> kerf_ir::Result<Self> {
-        let (chosen, functions) = (chosen_functions(&module, options), module.functions());
-        if let Some(entry) = options.entry.as_ref().filter(|_| chosen.is_empty()) {
-            return Err(Diagnostic::error(format!("there is no function @{entry} with a body")));
+            let inputs = version.function.import(inputs, &budget);
+            let inputs = inputs.map_err(|fault| fault.at(op).to_diagnostic(op.context()))?;
+            subject.findings = Findings::of_input(&version, inputs, options.limits).into();
+            subject.is_given = true;
         }
-        let subject = |function: usize| {
-            let (program, op) = (Program::new(&module), functions[function]);
-            let found = Function::new(&program, op).map_or_else(|gap| Ok(Err(gap)), |it| find(&it));
-            let found = found.map_err(|fault| fault.at(op).to_diagnostic(module.context()))?;
-            let findings =
-                found.unwrap_or_else(|gap| Findings { gap: Some(gap), ..Findings::default() });
-            Ok(Subject { function, findings })
-        };
-        let subjects = chosen.into_iter().map(subject).collect::<kerf_ir::Result<_>>()?;
-        Ok(Self { module, options: options.clone(), subjects })
+        drop(symbols);
+        Ok(baseline)
     }
 
     /// The module that was recorded.
@@ -171,16 +145,38 @@ impl Baseline {
 
     /// Runs the functions of `after` that have the same names on the same inputs.
     pub fn check(&self, after: &Module, memory: Memory) -> Report {
-        let (program, functions) = (Program::new(after), after.functions());
-        self.report(|before, subject| {
-            let Some(op) = counterpart(before.op, &functions) else {
-                let gone = Fault::new(Cause::Unsupported, "afterwards no `func.func` has its name");
-                return if is_private(before.op) { Ok(Verdict::Removed) } else { Err(gone) };
-            };
-            let after = Function::new(&program, op)?;
-            let mut call = candidate::interpreted(before, &after, self.options.limits)?;
-            self.contest(before, &mut call, memory).judge(subject)
-        })
+        self.check_each(after, memory, |_| true).into_iter().map(|(_, verdict)| verdict).collect()
+    }
+
+    /// The verdict on each function that `is_wanted`, up to the first that differs.
+    pub fn check_each(
+        &self,
+        after: &Module,
+        memory: Memory,
+        is_wanted: impl Fn(&FunctionId) -> bool,
+    ) -> Vec<(FunctionId, Verdict)> {
+        let (mut old, mut new) = (Symbols::new(&self.module), Symbols::new(after));
+        let mut verdicts = Vec::new();
+        for subject in self.subjects.iter().filter(|subject| is_wanted(&subject.id)) {
+            let Some(op) = old.function(&subject.id) else { continue };
+            if is_private(op) && new.lacks(&subject.id) {
+                continue;
+            }
+            let outcome = Version::new(&old, op).map_err(Stop::NotChecked).and_then(|before| {
+                let after = counterpart(&before, &subject.id, &new)?;
+                self.judge(subject, &before, Implementation::Interpreted(&after), memory)
+            });
+            verdicts.push((subject.id.clone(), verdict(op, outcome)));
+            if let Some((_, Verdict::Differs(_))) = verdicts.last() {
+                return verdicts;
+            }
+            [&mut old, &mut new].into_iter().for_each(|it| it.program.forget_bodies());
+        }
+        if self.options.entry.is_none() {
+            let rest = unmatched::verdicts(&old, &new, self.options.limits);
+            verdicts.extend(rest.into_iter().filter(|(id, _)| is_wanted(id)));
+        }
+        verdicts
     }
 
     /// Checks another engine, which `engine` runs given a function's name and its inputs.
@@ -188,95 +184,71 @@ impl Baseline {
         &self,
         mut engine: impl FnMut(&str, &[Tensor]) -> kerf_ir::Result<Vec<Tensor>>,
     ) -> Report {
-        self.report(|before, subject| {
-            let mut call = candidate::external(before, &mut engine, self.options.limits);
-            self.contest(before, &mut call, Memory::Lenient).judge(subject)
-        })
+        let (mut symbols, mut verdicts) = (Symbols::new(&self.module), Vec::new());
+        for subject in &self.subjects {
+            let Some(op) = symbols.function(&subject.id) else { continue };
+            let outcome = Version::new(&symbols, op).map_err(Stop::NotChecked).and_then(|before| {
+                self.judge(subject, &before, Implementation::Engine(&mut engine), Memory::Lenient)
+            });
+            verdicts.push(verdict(op, outcome));
+            if let Some(Verdict::Differs(_)) = verdicts.last() {
+                break;
+            }
+            symbols.program.forget_bodies();
+        }
+        verdicts.into_iter().collect()
     }
 
     /// Whether `after` also differs on the input of a difference that this baseline found.
     pub fn shows(&self, difference: &Difference, after: &Module, memory: Memory) -> bool {
-        let (old, new) = (Program::new(&self.module), Program::new(after));
+        let (old, new, id) = (Symbols::new(&self.module), Symbols::new(after), &difference.id);
         let fault = || {
-            let before =
-                Function::new(&old, *self.module.functions().get(difference.number)?).ok()?;
-            let after = Function::new(&new, counterpart(before.op, &after.functions())?).ok()?;
-            let mut call = candidate::interpreted(&before, &after, self.options.limits).ok()?;
-            self.contest(&before, &mut call, memory).differs(&difference.trial)
+            let before = Version::new(&old, old.function(id)?).ok()?;
+            let after = counterpart(&before, id, &new).ok()?;
+            let after = Implementation::Interpreted(&after);
+            DifferentialTest::new(id, &before, after, memory, self.options.limits)
+                .differs(&difference.trial)
         };
         fault().is_some()
     }
 
-    fn contest<'a, 'm>(
-        &self,
-        function: &'a Function<'a, 'm>,
-        candidate: &'a mut dyn FnMut(&Trial) -> Result<Effects>,
-        memory: Memory,
-    ) -> Contest<'a, 'm> {
-        Contest { function, candidate, memory, limits: self.options.limits }
-    }
-
-    fn report(
-        &self,
-        mut judge: impl FnMut(&Function<'_, '_>, &Subject) -> Result<Verdict>,
-    ) -> Report {
-        let (program, functions) = (Program::new(&self.module), self.module.functions());
-        let mut report = Report::default();
-        for subject in &self.subjects {
-            let op = functions[subject.function];
-            match Function::new(&program, op).and_then(|function| judge(&function, subject)) {
-                Ok(Verdict::Same(tally)) => {
-                    report.functions += 1;
-                    report.inputs += subject.findings.trials.len();
-                    report.elements += tally.compared;
-                    report.unreached += subject.findings.unreached;
-                }
-                Ok(Verdict::Differs(difference)) => {
-                    return Report { difference: Some(*difference), ..report };
-                }
-                Ok(Verdict::Removed) => {}
-                Err(fault) => report.unchecked.push(not_checked(op, fault)),
-            }
+    /// Keeps a subject's trials for later checks, while there is room.
+    fn cache(&self, subject: &Subject, findings: Findings) {
+        let total = self.cached_elements.get() + findings.elements();
+        if total <= MAX_CACHED_ELEMENTS {
+            self.cached_elements.set(total);
+            subject.findings.get_or_init(|| findings);
         }
-        report
     }
 }
 
-/// The function with the same name; where nested modules repeat a name, the one in the same place.
-fn counterpart<'m>(function: Op<'_>, among: &[Op<'m>]) -> Option<Op<'m>> {
-    let name = function.symbol_name();
-    let earlier = function.module().functions().into_iter().take_while(|&op| op != function);
-    let earlier = earlier.filter(|op| op.symbol_name() == name).count();
-    among.iter().copied().filter(|op| op.symbol_name() == name).nth(earlier)
-}
-
-fn not_checked(function: Op<'_>, fault: Fault) -> Diagnostic {
-    let name = function.symbol_name().unwrap_or_default();
-    let fault = fault.at(function).0;
-    let message = one_line(&format!("@{name} is not checked: {}", fault.message));
-    function
-        .context()
-        .with_source_lines(Diagnostic::new(Severity::Warning, message).at(fault.position))
-}
-
-fn is_private(function: Op<'_>) -> bool {
-    function.attribute("sym_visibility").and_then(Attribute::as_str) == Some("private")
-}
-
-/// A private function is checked through its callers, since a pass may fit it to them.
-fn chosen_functions(module: &Module, options: &CheckOptions) -> Vec<usize> {
-    let (functions, mut called) = (module.functions(), FxHashSet::default());
-    for function in &functions {
-        function.walk(|op| {
-            let callee = op.is("func.call").then(|| op.attribute("callee")?.as_str()).flatten();
-            called.extend(callee.filter(|&callee| Some(callee) != function.symbol_name()));
-        });
+fn counterpart<'a, 'm>(
+    before: &Version<'_, 'm>,
+    id: &FunctionId,
+    symbols: &'a Symbols<'m>,
+) -> Result<Version<'a, 'm>, Stop> {
+    let gone = || Fault::new(Cause::Unsupported, "afterwards no `func.func` has its name");
+    let after = symbols.function(id).ok_or_else(gone).and_then(|op| Version::new(symbols, op));
+    let after = after.map_err(Stop::NotRunnable)?;
+    if !are_compatible(&before.function, &after.function) {
+        let reason = "its arguments or results have other types afterwards";
+        return Err(Stop::NotChecked(Fault::new(Cause::Unsupported, reason)));
     }
-    let is_chosen = |function: Op<'_>| {
-        let name = function.symbol_name().unwrap_or_default();
-        let is_helper = is_private(function) && called.contains(name);
-        function.region(0).entry().is_some()
-            && options.entry.as_ref().map_or(!is_helper, |entry| entry == name)
+    Ok(after)
+}
+
+fn verdict(op: Op<'_>, outcome: Result<Report, Stop>) -> Verdict {
+    let warning = |fault: Fault| {
+        let name = op.symbol_name().map_or(format!("`{}`", op.name()), |name| format!("@{name}"));
+        let fault = fault.at(op).0;
+        let message = one_line(&format!("{name} is not checked: {}", fault.message));
+        op.context()
+            .with_source_lines(Diagnostic::new(Severity::Warning, message).at(fault.position))
     };
-    (0..functions.len()).filter(|&number| is_chosen(functions[number])).collect()
+    match outcome {
+        Ok(report) => Verdict::Same(Box::new(report)),
+        Err(Stop::Differs(difference)) => Verdict::Differs(difference),
+        Err(Stop::NotChecked(fault)) => Verdict::NotChecked(warning(fault)),
+        Err(Stop::NotRunnable(fault)) => Verdict::NotRunnable(warning(fault)),
+    }
 }

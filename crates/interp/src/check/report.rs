@@ -5,7 +5,8 @@ use std::fmt;
 use kerf_ir::{Diagnostic, counted};
 use kerf_runtime::Tensor;
 
-use super::Trial;
+use super::FunctionId;
+use super::case::Trial;
 
 /// The outcome of a check. It prints as what stands behind a pass.
 #[derive(Debug, Default)]
@@ -23,6 +24,42 @@ pub struct Report {
     pub elements: usize,
     /// Their branches and loop bodies that no input entered.
     pub unreached: usize,
+    /// Those of them that had too little evidence, and passed because they are unchanged.
+    pub unchanged: usize,
+}
+
+/// What a check found for one function.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It passed. The report is for this function alone.
+    Same(Box<Report>),
+    /// It does not refine its baseline.
+    Differs(Box<Difference>),
+    /// There are no grounds for a pass, for the reason in the warning.
+    NotChecked(Diagnostic),
+    /// Its baseline runs, and it doesn't. A later version may still be compared with the baseline.
+    NotRunnable(Diagnostic),
+}
+
+impl FromIterator<Verdict> for Report {
+    fn from_iter<I: IntoIterator<Item = Verdict>>(verdicts: I) -> Self {
+        let mut all = Self::default();
+        for verdict in verdicts {
+            match verdict {
+                Verdict::Same(one) => {
+                    all.functions += one.functions;
+                    all.inputs += one.inputs;
+                    all.elements += one.elements;
+                    all.unreached += one.unreached;
+                    all.unchanged += one.unchanged;
+                }
+                Verdict::Differs(difference) => _ = all.difference.get_or_insert(*difference),
+                Verdict::NotChecked(why) | Verdict::NotRunnable(why) => all.unchecked.push(why),
+            }
+        }
+        all
+    }
 }
 
 impl Report {
@@ -40,6 +77,9 @@ impl fmt::Display for Report {
         if self.unreached > 0 {
             write!(f, ", {} never reached", counted(self.unreached, "block"))?;
         }
+        if self.unchanged > 0 {
+            write!(f, ", {} passed as unchanged", counted(self.unchanged, "function"))?;
+        }
         write!(f, ")")
     }
 }
@@ -51,10 +91,11 @@ pub struct Difference {
     pub function: String,
     /// The smallest input found, one tensor per argument.
     pub inputs: Vec<Tensor>,
+    /// Whether one call on that input shows it, with no aliased arguments and no earlier state.
+    pub needs_only_inputs: bool,
     /// The first differing element, or the new error.
     pub diagnostic: Diagnostic,
-    /// The function's number in the baseline.
-    pub(super) number: usize,
+    pub(super) id: FunctionId,
     pub(super) trial: Trial,
 }
 

@@ -1,313 +1,279 @@
 //! Finds inputs on which a function is valid.
 //!
-//! Each round starts from telling settings: extents that all differ, or ones, or a zero. A run that
-//! fails says which number was wrong and what would have done, and the settings are repaired
-//! towards that for as long as the run gets further.
+//! Each round starts from parameters that tend to show faults: extents that all differ, or ones, or
+//! a zero. A run that fails says which number was wrong and what would have done, and the
+//! parameters are repaired towards that for as long as the run gets further.
 
 use fastrand::Rng;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
-use super::recipe::{Knob, Recipe, Space};
-use super::values::{Flavour, SPECIALS, special_integer};
-use super::{CheckOptions, Trial};
+use super::CheckOptions;
+use super::case::{TestCase, Trial, Version};
+use super::constants::Constants;
+use super::coverage::Coverage;
+use super::evidence::{Evidence, Standard};
+use super::findings::{Findings, explain};
+use super::input::{InputSpace, InputSpec, Parameter};
+use super::mutate::mutate;
+use super::seeds::starting_point;
+use super::values::{Distribution, SPECIALS};
 use crate::Limits;
-use crate::data::{Budget, Element};
+use crate::data::Budget;
 use crate::fault::{Cause, Fault, Result};
-use crate::run::Function;
-use crate::scalar::is_blurred;
 
-/// Of [`Flavour::Sparse`]: one of these suits a sum or a product of any usual length.
-const SPACINGS: [u32; 3] = [4, 32, 256];
-
-/// What a search came up with.
-#[derive(Default)]
-pub(super) struct Findings {
-    pub trials: Vec<Trial>,
-    /// Why the trials don't speak for the whole function.
-    pub gap: Option<Fault>,
-    /// The branches and loop bodies that no trial entered.
-    pub unreached: usize,
-}
+/// The rounds of a search that is given no number of inputs.
+const DEFAULT_ROUNDS: usize = 32;
+/// What a call costs beyond its ops and elements.
+const STEPS_PER_CALL: u64 = 40;
+/// Up to this size, an input costs next to nothing.
+const SMALL_SIZE: i64 = 40;
+/// Data for outputs on which ordinary data gives no evidence, in the order to try it.
+const FALLBACKS: [Distribution; 11] = [
+    Distribution::Sparse(32),
+    Distribution::Sparse(4),
+    Distribution::Sparse(256),
+    Distribution::Unit,
+    Distribution::Scaled(-6),
+    Distribution::Outliers(1),
+    Distribution::Outliers(-1),
+    Distribution::Outliers(0),
+    Distribution::Scaled(12),
+    Distribution::Wide,
+    Distribution::Moderate,
+];
 
 pub(super) struct Search<'a, 'm> {
-    function: &'a Function<'a, 'm>,
-    space: &'a Space,
-    options: &'a CheckOptions,
-    rng: Rng,
-    findings: Findings,
-    reached: FxHashMap<kerf_ir::Block<'m>, bool>,
-    steps: u64,
+    pub version: &'a Version<'a, 'm>,
+    pub space: InputSpace,
+    pub options: &'a CheckOptions,
+    pub rng: Rng,
+    pub coverage: Coverage<'m>,
+    /// The steps of all runs so far.
+    pub steps: u64,
+    /// The most steps that one more run may take.
+    pub step_limit: u64,
+    /// Valid inputs in which no argument is empty.
+    pub valid: Vec<InputSpec>,
+    seen: FxHashSet<u64>,
+    /// Why an input with moderate data was dropped, if rounding decided a branch or an index.
+    dropped: Option<Fault>,
 }
 
 impl<'a, 'm> Search<'a, 'm> {
-    pub fn new(
-        function: &'a Function<'a, 'm>,
-        space: &'a Space,
-        options: &'a CheckOptions,
-    ) -> Self {
-        let (findings, reached) = Default::default();
-        Self {
-            function,
-            space,
+    pub fn new(version: &'a Version<'a, 'm>, options: &'a CheckOptions) -> Result<Self> {
+        let closure = version.symbols.closure(version.function.op);
+        Ok(Self {
+            version,
+            space: InputSpace::new(&version.function, Constants::of(&closure))?,
             options,
             rng: Rng::with_seed(options.seed),
-            findings,
-            reached,
+            coverage: Coverage::new(&closure),
             steps: 0,
-        }
+            step_limit: options.limits.steps,
+            valid: Vec::new(),
+            seen: FxHashSet::default(),
+            dropped: None,
+        })
     }
 
     /// Rounds beyond the number asked for only look for blocks that no input has reached.
-    pub fn run(mut self) -> Findings {
-        let wanted = self.options.inputs.max(1);
+    pub fn run(&mut self, inputs: Option<usize>) -> Findings {
+        let wanted = inputs.unwrap_or(DEFAULT_ROUNDS).max(1);
+        let is_strict = self.options.judges_each_output;
+        let standard = if is_strict { Standard::EachElement } else { Standard::AnyOutput };
+        let evidence = Evidence::new(self.version, &self.space.constants, standard);
+        let mut findings = Findings { trials: Vec::new(), gap: None, evidence, unreached: 0 };
         let mut first_fault = None;
         for round in 0..wanted.saturating_mul(4) {
             let is_extra = round >= wanted;
-            if self.is_spent() || is_extra && self.reached.values().all(|&reached| reached) {
+            if self.is_spent() || is_extra && self.coverage.unreached() == 0 {
                 break;
             }
             match self.round(round) {
-                Ok(trial) => self.keep(trial, is_extra),
+                Ok(trial) => self.keep(&mut findings, trial, is_extra),
                 Err(fault) if fault.0.cause == Cause::Unsupported => {
-                    self.findings.gap.get_or_insert(fault);
+                    findings.gap.get_or_insert(fault);
                 }
                 Err(fault) => first_fault = first_fault.or(Some(fault)),
             }
         }
-        self.follow_up(wanted);
-        if self.findings.trials.is_empty() {
-            self.findings.gap = self.findings.gap.or(first_fault.map(explain));
+        self.follow_up(&mut findings, wanted, inputs.is_none());
+        if findings.trials.is_empty() {
+            findings.gap = findings.gap.or(first_fault.map(explain));
         }
-        let unreached = self.reached.values().filter(|&&reached| !reached).count();
-        Findings { unreached, ..self.findings }
+        let is_moderate = |spec: &InputSpec| spec.distribution == Distribution::Moderate;
+        if is_strict && !self.valid.iter().any(is_moderate) {
+            findings.evidence.dropped = self.dropped.take();
+        }
+        Findings { unreached: self.coverage.unreached(), ..findings }
     }
 
-    /// Tries settings that were valid with the data that only some functions need.
-    fn follow_up(&mut self, wanted: usize) {
-        let recipe = |trial: &Trial| trial.recipe.clone();
-        let is_plain = |trial: &&Trial| {
-            recipe(trial)
-                .is_some_and(|it| matches!(it.flavour, Flavour::Counting | Flavour::Random))
-        };
-        let mut plain = self.findings.trials.iter().filter(is_plain);
-        let blurred = plain.find(|trial| self.is_mostly_blurred(trial)).and_then(recipe);
-        let first = self.findings.trials.first().and_then(recipe);
-        if let Some(recipe) = blurred {
-            SPACINGS.into_iter().for_each(|n| self.vary(&recipe, Flavour::Sparse(n)));
+    /// Takes up what an earlier search found.
+    pub fn resume(&mut self, findings: &Findings) {
+        let cases = findings.trials.iter().map(|trial| &trial.case);
+        let full = cases.filter(|case| case.empty_argument(&self.version.function).is_none());
+        self.valid = full.filter_map(|case| case.spec.clone()).collect();
+    }
+
+    /// Tries sizes that were valid with the data that only some functions need.
+    fn follow_up(&mut self, findings: &mut Findings, wanted: usize, is_thorough: bool) {
+        let Some(first) = self.valid.first().cloned() else { return };
+        let floats = self.version.function.arguments.iter().filter(|ty| ty.is_float()).count();
+        if floats >= 2 && !self.is_spent() {
+            for start in 0..SPECIALS.min(wanted / 3) {
+                self.vary(findings, &first, Distribution::Staggered(start));
+            }
         }
-        let floats = self.function.arguments.iter().filter(|ty| ty.is_float()).count();
-        if let Some(recipe) = first.filter(|_| floats >= 2 && !self.is_spent()) {
-            (0..SPECIALS.min(wanted / 3)).for_each(|n| self.vary(&recipe, Flavour::Staggered(n)));
+        for distribution in FALLBACKS {
+            let is_sparse = matches!(distribution, Distribution::Sparse(_));
+            if !(self.options.judges_each_output || is_sparse) && findings.evidence.lack().is_none()
+            {
+                break;
+            }
+            let is_curious = is_thorough && !self.is_spent() && findings.evidence.is_monotonous();
+            let spec = findings.evidence.doubted_input().or(is_curious.then_some(&first));
+            match spec.cloned() {
+                Some(spec) if self.steps / 4 < self.options.limits.steps => {
+                    self.vary(findings, &spec, distribution);
+                }
+                _ => break,
+            }
         }
     }
 
-    fn vary(&mut self, recipe: &Recipe, flavour: Flavour) {
-        let recipe = Recipe { flavour, seed: self.rng.u64(..), ..recipe.clone() };
-        if let Ok(trial) = self.attempt(&recipe) {
-            self.keep(trial, false);
+    fn vary(&mut self, findings: &mut Findings, spec: &InputSpec, distribution: Distribution) {
+        let spec = InputSpec { distribution, seed: self.rng.u64(..), ..spec.clone() };
+        if let Ok(trial) = self.attempt(&spec) {
+            self.keep(findings, trial, false);
         }
-    }
-
-    fn is_mostly_blurred(&self, trial: &Trial) -> bool {
-        let (function, effects) = (self.function, &trial.effects);
-        let types = function.results.iter().chain(&function.arguments);
-        types.zip(effects.results.iter().chain(&effects.arguments)).any(|(&ty, array)| {
-            let Ok(element) = Element::of(ty) else { return false };
-            let blurred = array.elements.iter().filter(|&&each| is_blurred(element, each));
-            2 * blurred.count() > array.elements.len()
-        })
     }
 
     /// A costly function gets fewer inputs.
     fn is_spent(&self) -> bool {
-        let share = if self.findings.trials.len() >= 6 { 4 } else { 1 };
+        let share = if self.seen.len() >= 6 { 4 } else { 1 };
         self.steps >= self.options.limits.steps / share
     }
 
-    fn keep(&mut self, trial: Trial, only_if_further: bool) {
-        let mut is_further = false;
-        for (block, reached) in self.function.program.take_reached() {
-            let earlier = self.reached.entry(block).or_default();
-            is_further |= reached && !*earlier;
-            *earlier |= reached;
+    fn keep(&mut self, findings: &mut Findings, trial: Trial, only_if_further: bool) {
+        let is_further = self.coverage.add(self.version.function.program, trial.case.spec.as_ref());
+        let is_full = trial.case.empty_argument(&self.version.function).is_none();
+        let is_first_full = is_full && self.valid.is_empty();
+        if (is_further || is_first_full || !only_if_further) && self.is_new(&trial.case) {
+            self.valid.extend(trial.case.spec.clone().filter(|_| is_full));
+            findings.evidence.add(self.version, &trial);
+            findings.trials.push(trial);
+            // Once the usual cost is known, an input that is far dearer is not worth its time.
+            if self.valid.len() >= 2 && findings.trials.len() <= DEFAULT_ROUNDS {
+                let usual = findings.trials.iter().map(|trial| trial.steps).max().unwrap_or(0);
+                let steps = self.options.limits.steps;
+                self.step_limit = usual.saturating_mul(100).clamp(steps / 100, steps);
+            }
         }
-        let is_new = !self.findings.trials.iter().any(|other| other.has_inputs_of(&trial));
-        if is_new && (is_further || !only_if_further) {
-            self.findings.trials.push(trial);
-        }
+    }
+
+    /// One of the valid inputs, of which there must be some.
+    pub fn known_input(&mut self) -> InputSpec {
+        self.valid[self.rng.usize(..self.valid.len())].clone()
+    }
+
+    pub fn is_new(&mut self, case: &TestCase) -> bool {
+        self.seen.insert(case.digest())
     }
 
     fn round(&mut self, round: usize) -> Result<Trial> {
         let has_examples = self.space.examples.iter().any(Option::is_some);
-        let knobs = self.space.knobs.len();
-        let attempts = match self.findings.trials.is_empty() {
-            true if round < 8 => 40 * knobs,
+        let attempts = match self.valid.is_empty() {
+            true if round < 8 && !has_examples => 150 * self.space.parameters.len(),
+            true if round < 8 && self.seen.is_empty() => 40 * self.space.parameters.len(),
             _ if has_examples => 4,
-            _ => 8 * knobs,
+            _ => 12 * self.space.parameters.len(),
         };
-        let start = self.starting_point(round);
-        self.repair(start.clone(), attempts).or_else(|fault| {
-            // Settings that were valid before still make a new input with this round's data.
-            let known = self.rng.choice(&self.findings.trials).and_then(|it| it.recipe.as_ref());
-            match known.filter(|known| known.settings != start.settings) {
+        let start = starting_point(&self.space, round, &mut self.rng);
+        // Emptying an argument is the easiest repair, and the one that shows least.
+        let may_empty = self.seen.is_empty() && round >= 8;
+        self.repair(start.clone(), attempts, may_empty).or_else(|fault| {
+            // Parameters that were valid before still make a new input with this round's data.
+            match self.rng.choice(&self.valid).filter(|known| known.values != start.values) {
                 Some(known) if fault.0.cause != Cause::Unsupported => {
-                    self.attempt(&Recipe { settings: known.settings.clone(), ..start })
+                    self.attempt(&InputSpec { values: known.values.clone(), ..start })
                 }
                 _ => Err(fault),
             }
         })
     }
 
-    fn starting_point(&mut self, round: usize) -> Recipe {
-        let special = round / 4 * 2 + round % 2;
-        let flavour = match round % 4 {
-            0 => Flavour::Counting,
-            1 => Flavour::Random,
-            _ if special == 1 || special > SPECIALS => Flavour::Mixed,
-            _ => Flavour::Special(special.saturating_sub(1)),
-        };
-        let count = self.space.knobs.len();
-        let mut distinct: Vec<i64> = (2..).take(count).collect();
-        self.rng.shuffle(&mut distinct);
-        let odd_one = self.rng.usize(..count.max(1));
-        let setting = |number: usize| {
-            let fresh = self.fresh_setting(number, round, distinct[number], number == odd_one);
-            let is_varied = round > 0
-                && (self.space.knobs[number] == Knob::Flag || round >= 3 && number == odd_one);
-            self.space.examples[number].filter(|_| !is_varied).unwrap_or(fresh)
-        };
-        let settings = (0..count).map(setting).collect();
-        Recipe { settings, flavour, seed: self.rng.u64(..), is_awkward: round % 2 != round / 4 % 2 }
-    }
-
-    fn fresh_setting(&mut self, number: usize, round: usize, distinct: i64, is_odd: bool) -> i64 {
-        let knob = self.space.knobs[number];
-        let is_crowded = self.space.knobs.iter().filter(|&&it| it == Knob::Extent).count() > 8;
-        let value = match (knob, round % 7) {
-            (Knob::Modulus, _) => 0,
-            (Knob::Rank, _) => (round as i64 + 2) % 5,
-            (Knob::Flag, _) if round < 2 => 1 - round as i64,
-            (Knob::Flag, _) => self.rng.i64(0..2),
-            (Knob::Extent, 3) => 1,
-            (Knob::Extent, 4) if is_odd => 0,
-            (Knob::Extent, 5) if is_odd => self.rng.i64(17..40),
-            (Knob::Extent, 6) => self.rng.i64(1..5),
-            (Knob::Extent, _) => {
-                if is_crowded {
-                    distinct % 6 + 2
-                } else {
-                    distinct + round as i64 % 3
-                }
-            }
-            (Knob::Integer(bits), _) if round % 4 == 2 => special_integer(bits, round / 4 + number),
-            (_, 0) => distinct % 3 + 1,
-            (_, 1) => self.rng.i64(0..5),
-            (_, 3) if round == 3 => 1,
-            (_, 4) if round == 4 => 0,
-            _ if self.rng.bool() => self.rng.i64(-1..6),
-            _ => self.landmark(),
-        };
-        knob.clamp(value)
-    }
-
-    /// A number that the function mentions, or one next to it.
-    fn landmark(&mut self) -> i64 {
-        let integers = &self.space.landmarks.integers;
-        integers[self.rng.usize(..integers.len())]
-            .saturating_add([0, 0, 1, -1][self.rng.usize(..4)])
-    }
-
-    fn repair(&mut self, mut recipe: Recipe, attempts: usize) -> Result<Trial> {
-        let mut fault = match self.attempt(&recipe) {
+    pub fn repair(
+        &mut self,
+        mut spec: InputSpec,
+        attempts: usize,
+        may_empty: bool,
+    ) -> Result<Trial> {
+        let mut fault = match self.attempt(&spec) {
             Ok(trial) => return Ok(trial),
             Err(fault) => fault,
         };
-        for _ in 0..attempts {
+        let mut memrefs = self.version.function.arguments.iter().filter(|ty| ty.is_memref());
+        let can_have_gaps = memrefs.any(|ty| !ty.is_dense_memref());
+        for attempt in 0..attempts + usize::from(can_have_gaps) {
             if fault.0.cause == Cause::Unsupported || self.is_spent() {
                 break;
             }
-            let next = self.mutate(recipe.clone(), &fault);
-            if next == recipe {
+            // A function may cast its arguments to a dense layout.
+            let next = match can_have_gaps && spec.is_perturbed && attempt % 8 == 0 {
+                true => InputSpec { is_perturbed: false, ..spec.clone() },
+                false => mutate(&self.space, spec.clone(), fault.0.hint, &mut self.rng),
+            };
+            if next == spec || !may_empty && self.empties(&spec, &next) {
                 continue;
             }
             match self.attempt(&next) {
                 Ok(trial) => return Ok(trial),
-                Err(other) if self.is_progress(&fault, &other) => (recipe, fault) = (next, other),
+                Err(other) if self.is_progress(&fault, &other, grows(&spec, &next)) => {
+                    (spec, fault) = (next, other)
+                }
                 Err(_) => {}
             }
         }
         Err(fault)
     }
 
-    /// A step sideways or back is sometimes taken too, to get out of dead ends.
-    fn is_progress(&mut self, old: &Fault, new: &Fault) -> bool {
+    fn empties(&self, old: &InputSpec, new: &InputSpec) -> bool {
+        let mut changes = self.space.parameters.iter().zip(old.values.iter().zip(&new.values));
+        changes.any(|(&it, (&old, &new))| it == Parameter::Extent && old != 0 && new == 0)
+    }
+
+    /// A step sideways or back is sometimes taken too, to get out of dead ends, unless the input
+    /// grows with it: then each later step would cost more.
+    fn is_progress(&mut self, old: &Fault, new: &Fault, grows: bool) -> bool {
         let gap = |fault: &Fault| fault.0.hint.map(|(found, wanted)| found.abs_diff(wanted));
         let order = new.0.progress.iter().rev().cmp(old.0.progress.iter().rev());
         let has_moved = new.0.hint != old.0.hint || new.0.hint.is_none();
         new.0.cause != Cause::Limit
             && (order.then(gap(old).cmp(&gap(new))).is_gt()
-                || has_moved && self.rng.u8(..if order.is_eq() { 3 } else { 8 }) == 0)
+                || has_moved && !grows && self.rng.u8(..if order.is_eq() { 3 } else { 8 }) == 0)
     }
 
-    fn mutate(&mut self, mut recipe: Recipe, fault: &Fault) -> Recipe {
-        let mut number = self.rng.usize(..recipe.settings.len());
-        let old = recipe.settings[number];
-        let value = match (fault.0.hint, self.rng.u8(..10)) {
-            (Some((_, wanted)), _) if self.space.knobs[number] == Knob::Modulus => {
-                recipe.flavour = if old > 0 { Flavour::Counting } else { recipe.flavour };
-                wanted.saturating_add(1)
+    pub fn attempt(&mut self, spec: &InputSpec) -> Result<Trial> {
+        let trial = self.spend(|this, budget| {
+            this.version.trial(TestCase::generate(&this.space, spec, budget)?, budget)
+        });
+        trial.inspect_err(|fault| {
+            if fault.0.cause == Cause::Unsettled && spec.distribution == Distribution::Moderate {
+                self.dropped.get_or_insert_with(|| fault.clone());
             }
-            (Some((found, wanted)), 0..=3) => {
-                // The knob that holds one of the two numbers is likely to be where it came from.
-                let swaps = [
-                    (found, wanted),
-                    (wanted, found),
-                    (wanted.wrapping_add(1), found.wrapping_add(1)),
-                ];
-                let holders = recipe.settings.iter().enumerate().flat_map(|(number, &setting)| {
-                    swaps.iter().filter(move |swap| swap.0 == setting).map(move |it| (number, it.1))
-                });
-                let value;
-                (number, value) =
-                    self.rng.choice(holders.collect::<Vec<_>>()).unwrap_or((number, wanted));
-                value
-            }
-            (Some((found, wanted)), 4 | 5) => old.saturating_add(wanted.saturating_sub(found)),
-            (Some((found, wanted)), 6) => old.saturating_add(found.saturating_sub(wanted)),
-            (Some((found, wanted)), 7) => {
-                old.saturating_mul(wanted).checked_div(found).unwrap_or(1)
-            }
-            (None, 0..=2) => {
-                return Recipe { flavour: Flavour::Counting, ..recipe };
-            }
-            (_, 8) => self.landmark(),
-            _ => self.rng.i64(0..5),
-        };
-        recipe.settings[number] = self.space.knobs[number].clamp(value);
-        recipe
+        })
     }
 
-    /// Once the usual cost is known, an input that is far dearer is not worth its time.
-    fn attempt(&mut self, recipe: &Recipe) -> Result<Trial> {
-        let limits = self.options.limits;
-        let is_known = self.findings.trials.len() >= 2;
-        let usual = self.findings.trials.iter().map(|trial| trial.steps).max().filter(|_| is_known);
-        let steps =
-            usual.map_or(u64::MAX, |usual| usual.saturating_mul(100).max(limits.steps / 100));
-        let budget = Budget::new(Limits { steps: steps.min(limits.steps), ..limits });
-        let trial = Trial::from_recipe(self.function, self.space, recipe, &budget);
-        self.steps = self.steps.saturating_add(budget.steps_taken());
-        trial.inspect_err(|_| drop(self.function.program.take_reached()))
+    /// Gives `work` the limits of one run, and counts its steps.
+    pub fn spend<T>(&mut self, work: impl FnOnce(&mut Self, &Budget) -> T) -> T {
+        let budget = Budget::new(Limits { steps: self.step_limit, ..self.options.limits });
+        let outcome = work(self, &budget);
+        self.steps = self.steps.saturating_add(budget.steps_taken() + STEPS_PER_CALL);
+        outcome
     }
 }
 
-/// Says why there is no trial.
-pub(super) fn explain(mut fault: Fault) -> Fault {
-    let summary = match fault.0.cause {
-        Cause::Undefined => "no valid input was found",
-        Cause::Limit => "it is too large",
-        Cause::Unsettled | Cause::Unsupported => return fault,
-    };
-    fault.0.message = format!("{summary}: {}", fault.0.message);
-    fault
+fn grows(old: &InputSpec, new: &InputSpec) -> bool {
+    let greatest = |spec: &InputSpec| spec.values.iter().copied().fold(SMALL_SIZE, i64::max);
+    greatest(new) > greatest(old)
 }

@@ -1,47 +1,72 @@
-//! Makes an input that shows a difference as small as it can.
+//! Makes a test case that shows a difference as small as it can.
 
-use super::recipe::Recipe;
-use super::values::Flavour;
+use super::case::TestCase;
+use super::input::InputSpec;
+use super::values::Distribution;
 
 const MAX_ATTEMPTS: usize = 400;
 
-/// Takes smaller recipes for as long as `still_differs` accepts one.
-pub(super) fn shrink(mut recipe: Recipe, mut still_differs: impl FnMut(&Recipe) -> bool) {
-    let mut attempts = 0..MAX_ATTEMPTS;
-    while let Some((smaller, _)) =
-        smaller_recipes(&recipe).into_iter().zip(&mut attempts).find(|(it, _)| still_differs(it))
-    {
-        recipe = smaller;
+/// Leaves out aliasing, stores and earlier calls for as long as `still_differs` accepts that.
+pub(super) fn circumstances(case: &TestCase, mut still_differs: impl FnMut(&TestCase) -> bool) {
+    let mut case = case.clone();
+    while let Some(simpler) = simpler_cases(&case).into_iter().find(&mut still_differs) {
+        case = simpler;
     }
 }
 
-/// Settings that the program ties together must shrink together: equal ones, or two by one step.
-fn smaller_recipes(recipe: &Recipe) -> Vec<Recipe> {
-    let changed = |change: &dyn Fn(usize, i64) -> i64| Recipe {
-        settings: recipe.settings.iter().enumerate().map(|(n, &it)| change(n, it)).collect(),
-        ..recipe.clone()
+fn simpler_cases(case: &TestCase) -> Vec<TestCase> {
+    let mut cases = Vec::new();
+    let mut add = |change: &dyn Fn(&mut TestCase)| {
+        cases.push(case.clone());
+        cases.last_mut().into_iter().for_each(change);
     };
-    let mut recipes = vec![
-        Recipe { flavour: Flavour::Counting, ..recipe.clone() },
-        Recipe { is_awkward: false, ..recipe.clone() },
+    match case.placement.aliased.len() {
+        0 => {}
+        2 => add(&|it| it.placement.aliased.clear()),
+        count => (0..count).for_each(|n| add(&|it| _ = it.placement.aliased.remove(n))),
+    }
+    (0..case.globals.len()).for_each(|n| add(&|it| _ = it.globals.remove(n)));
+    (0..case.history.len()).for_each(|n| add(&|it| _ = it.history.remove(n)));
+    cases
+}
+
+/// Takes smaller inputs for as long as `still_differs` accepts one.
+pub(super) fn input(mut spec: InputSpec, mut still_differs: impl FnMut(&InputSpec) -> bool) {
+    let mut attempts = 0..MAX_ATTEMPTS;
+    while let Some((smaller, _)) =
+        smaller_specs(&spec).into_iter().zip(&mut attempts).find(|(it, _)| still_differs(it))
+    {
+        spec = smaller;
+    }
+}
+
+/// Parameters that the program ties together must shrink together: equal ones, or two by one step.
+fn smaller_specs(spec: &InputSpec) -> Vec<InputSpec> {
+    let changed = |change: &dyn Fn(usize, i64) -> i64| InputSpec {
+        values: spec.values.iter().enumerate().map(|(n, &it)| change(n, it)).collect(),
+        ..spec.clone()
+    };
+    let mut specs = vec![
+        InputSpec { distribution: Distribution::Counting, ..spec.clone() },
+        InputSpec { is_perturbed: false, ..spec.clone() },
     ];
-    let movable = || recipe.settings.iter().copied().enumerate().filter(|&(_, value)| value != 0);
+    let movable = || spec.values.iter().copied().enumerate().filter(|&(_, value)| value != 0);
     for (number, value) in movable() {
         let mut targets = vec![0, value.signum(), value / 2, value - value.signum()];
         targets.dedup();
         for target in targets {
-            recipes.push(changed(&|_, it| if it == value { target } else { it }));
-            recipes.push(changed(&|n, it| if n == number { target } else { it }));
+            specs.push(changed(&|_, it| if it == value { target } else { it }));
+            specs.push(changed(&|n, it| if n == number { target } else { it }));
         }
     }
     for (first, _) in movable() {
         for (second, _) in movable().filter(|&(second, _)| second > first) {
-            recipes.push(changed(&|n, it| {
+            specs.push(changed(&|n, it| {
                 if n == first || n == second { it - it.signum() } else { it }
             }));
         }
     }
-    recipes.retain(|other| other != recipe);
-    recipes.dedup();
-    recipes
+    specs.retain(|other| other != spec);
+    specs.dedup();
+    specs
 }

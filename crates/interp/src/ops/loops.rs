@@ -92,7 +92,7 @@ fn parallel(op: Op<'_>) -> Action {
         let reduce = op.regions[0][0].instructions.last().expect("the body has a terminator");
         let terms = grid.trips.iter().map(|&trips| trips as f64).product();
         let outer_terms = std::mem::replace(&mut machine.terms, terms);
-        grid.each(machine.mode.is_awkward && totals.is_empty(), |point| {
+        grid.each(machine.mode.runs_backwards && totals.is_empty(), |point| {
             let terms = machine.run(&op.regions[0], point)?;
             for ((total, term), combiner) in totals.iter_mut().zip(terms).zip(&reduce.regions) {
                 let pair = [total.clone(), term].into_iter().collect();
@@ -115,7 +115,7 @@ fn forall(op: Op<'_>) -> Action {
         let mut results = Values::from(shared);
         let unwritten = |output: &Data| Ok(vec![false; output.array()?.elements.len()]);
         let mut written = shared.iter().map(unwritten).collect::<Result<Vec<_>>>()?;
-        grid.each(machine.mode.is_awkward, |mut arguments| {
+        grid.each(machine.mode.runs_backwards, |mut arguments| {
             arguments.extend(shared.iter().cloned());
             machine.run(&op.regions[0], arguments)?;
             std::mem::take(&mut machine.inserts).iter().try_for_each(|insert| {

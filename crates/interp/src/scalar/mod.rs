@@ -147,6 +147,10 @@ impl ScalarOp {
         let outcome = function([a.bits, b.bits, c.bits]);
         Ok(match (outcome, a.state.max(b.state).max(c.state), slack) {
             (Outcome::Trap(message), ..) => return Err(Fault::undefined(message)),
+            // The slack tells the checker that work went into it, unlike into `tensor.empty`.
+            (_, State::Undefined, Slack::Tracked { .. }) => {
+                Scalar { slack: f32::INFINITY, ..Scalar::UNDEFINED }
+            }
             (_, State::Undefined, _) => Scalar::UNDEFINED,
             (Outcome::Poison, ..) | (_, State::Poison, _) => Scalar::POISON,
             (Outcome::Value(bits), _, Slack::Ignored) => Scalar::new(bits),

@@ -59,10 +59,9 @@ pub(crate) struct SearchFlags {
     /// The seed of the generated inputs
     #[arg(long, value_name = "N", default_value_t = CheckOptions::default().seed)]
     seed: u64,
-    /// How many inputs to try on each function
-    #[arg(long, value_name = "N", default_value_t = CheckOptions::default().inputs as u32)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    trials: u32,
+    /// How many inputs to try on each function [default: as many as a budget of steps allows]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -70,7 +69,7 @@ pub(crate) struct SearchFlags {
 impl SearchFlags {
     pub fn options(&self) -> CheckOptions {
         let mut options = CheckOptions::default();
-        (options.seed, options.inputs) = (self.seed, self.trials as usize);
+        (options.seed, options.inputs) = (self.seed, self.trials.map(|trials| trials as usize));
         options.limits = self.limits.or(options.limits);
         options.entry = self.entry.as_ref().map(|name| name.trim_start_matches('@').to_owned());
         options
@@ -149,12 +148,21 @@ impl Hook<Failure> for Reporter {
         report: &PassReport,
     ) -> Result<(), Failure> {
         let outcome = self.0.after_pass(step, module, report);
-        self.0.take_findings().into_iter().for_each(tool::report);
-        outcome.map_err(|error| self.failure(error))
+        self.show(outcome)
+    }
+
+    fn after_pipeline(&mut self, module: &Module) -> Result<(), Failure> {
+        let outcome = self.0.after_pipeline(module);
+        self.show(outcome)
     }
 }
 
 impl Reporter {
+    fn show(&mut self, outcome: Result<(), CheckError>) -> Result<(), Failure> {
+        self.0.take_findings().into_iter().for_each(tool::report);
+        outcome.map_err(|error| self.failure(error))
+    }
+
     fn failure(&self, error: CheckError) -> Failure {
         let fault = match error {
             CheckError::Differs(fault) => fault,
@@ -169,7 +177,7 @@ impl Reporter {
             let after = evidence.save("after.mlir", &fault.after.to_string())?;
             let has_unknown_dialects = fault.before.context().allows_unregistered_dialects();
             let rules =
-                Rules { limits: self.0.options.limits, memory: fault.memory, has_unknown_dialects };
+                Rules { options: &self.0.options, memory: fault.memory, has_unknown_dialects };
             evidence.explain(fault.to_diagnostic(), [&before, &after], &fault.difference, rules)
         };
         let diagnostic = explained().unwrap_or_else(|failure: Failure| {

@@ -6,18 +6,29 @@
 mod blame;
 pub(crate) mod flags;
 pub(crate) mod replay;
+mod span;
 
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
-pub use kerf_interp::{Baseline, CheckOptions, Difference, Limits, Memory, Report};
+pub use kerf_interp::{
+    Baseline, CheckOptions, Difference, FunctionId, Limits, Memory, Report, Verdict,
+};
 use kerf_ir::{Diagnostic, Module, Severity, one_line};
 use kerf_passes::TO_LLVM;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 use kerf_runtime::Tensor;
 
 pub use self::blame::Culprit;
+use self::span::{Comparison, Passes, Span};
 
-/// Stops a pipeline at the first pass that changes what a function does.
+/// How the last warning of a pipeline starts, if something was left unchecked.
+pub(crate) const NOT_CHECKED: &str = "not checked: ";
+/// The most functions that this warning names.
+const MAX_NAMES: usize = 10;
+
+/// Stops a pipeline at the first pass that changes what a function does. Where a pass leaves a
+/// function that can't be run, its last runnable version is compared with the next one.
 ///
 /// ```
 /// use kerf::check::{CheckError, CheckSemantics};
@@ -40,6 +51,11 @@ pub struct CheckSemantics {
     input: Vec<Tensor>,
     requires_all: bool,
     before: Option<Module>,
+    /// Earlier versions of the module, for which some function awaits a runnable counterpart.
+    spans: Vec<Span>,
+    has_compared: bool,
+    /// What has been left unchecked by any pass.
+    unchecked: BTreeSet<String>,
     findings: Vec<Diagnostic>,
 }
 
@@ -51,7 +67,7 @@ pub enum CheckError {
     #[error("{0}")]
     Differs(Box<Miscompile>),
     /// A function could not be checked, and all had to be.
-    #[error("`{0}` is not fully checked")]
+    #[error("{0} is not fully checked")]
     Undecided(String),
     /// A pass failed.
     #[error(transparent)]
@@ -64,11 +80,13 @@ pub enum CheckError {
 pub struct Miscompile {
     /// The pass's name.
     pub pass: String,
+    /// The passes before it that may be at fault too, since their results can't be run.
+    pub earlier_passes: Vec<String>,
     /// The function, its input, and what differs.
     pub difference: Difference,
     /// The application of a pattern that did it, if the pass is built on Kerf's driver.
     pub culprit: Option<Culprit>,
-    /// The module before the pass.
+    /// The module before the pass, and before those earlier ones.
     pub before: Module,
     /// The module after the pass.
     pub after: Module,
@@ -100,29 +118,91 @@ impl CheckSemantics {
     }
 
     fn check(&mut self, step: &Step, before: Module, after: &Module) -> Result<(), CheckError> {
-        let pass = step.name();
-        let mut say = |severity, text: String| self.findings.push(Diagnostic::new(severity, text));
-        if pass == TO_LLVM.name() {
-            say(
-                Severity::Remark,
-                format!("`{pass}` is not checked: the interpreter stops short of LLVM"),
-            );
+        if step.name() == TO_LLVM.name() {
+            let why = "the interpreter stops short of LLVM";
+            self.say(Severity::Remark, format!("`{}` is not checked: {why}", step.name()));
             return Ok(());
         }
-        let baseline = record(before, &self.options, &self.input)?;
-        let report =
-            check_step(&baseline, step, baseline.module(), after).map_err(CheckError::Differs)?;
-        if report.functions > 0 {
-            say(Severity::Remark, format!("`{pass}` keeps the results of {report}"));
-        } else if report.unchecked.is_empty() {
-            say(Severity::Warning, format!("`{pass}` is not checked: there is no function to run"));
+        let mut all_waiting = HashSet::new();
+        for mut span in std::mem::take(&mut self.spans) {
+            let waiting: HashSet<_> = span.waiting.iter().map(|(id, _)| id.clone()).collect();
+            let comparison = span.extend(step, after, |id| waiting.contains(id));
+            self.report(span, comparison.map_err(CheckError::Differs)?)?;
+            all_waiting.extend(waiting);
         }
-        let is_undecided = self.requires_all && !report.passed();
-        self.findings.extend(report.unchecked.into_iter().map(|warning| {
-            let message = format!("around `{pass}`, {}", warning.message());
-            warning.with_message(message)
-        }));
-        if is_undecided { Err(CheckError::Undecided(pass.to_owned())) } else { Ok(()) }
+        if self.options.entry.is_some() && !all_waiting.is_empty() {
+            return Ok(());
+        }
+        let mut span = Span::new(record(before, &self.options, &self.input)?);
+        let comparison = span.extend(step, after, |id| !all_waiting.contains(id));
+        let comparison = comparison.map_err(CheckError::Differs)?;
+        let verdicts =
+            comparison.report.functions + comparison.unchecked.len() + span.waiting.len();
+        if verdicts == 0 && all_waiting.is_empty() {
+            return self.leave_unchecked(span.passes().to_string(), "there is no function to run");
+        }
+        self.report(span, comparison)
+    }
+
+    /// Says what a comparison found, and keeps the span if a function still waits.
+    fn report(&mut self, span: Span, comparison: Comparison) -> Result<(), CheckError> {
+        let Comparison { report, unchecked } = comparison;
+        let passes = span.passes().to_string();
+        if report.functions > 0 {
+            self.has_compared = true;
+            self.say(Severity::Remark, format!("{passes} keeps the results of {report}"));
+        }
+        self.spans.extend((!span.waiting.is_empty()).then_some(span));
+        self.warn(passes, unchecked)
+    }
+
+    /// Gives up on the functions that still wait, and sums up what was not checked.
+    fn finish(&mut self) -> Result<(), CheckError> {
+        let spans = std::mem::take(&mut self.spans);
+        let mut outcome = spans
+            .into_iter()
+            .try_for_each(|span| self.warn(span.passes().to_string(), span.waiting));
+        if !std::mem::take(&mut self.has_compared) && self.unchecked.is_empty() {
+            outcome = self.leave_unchecked(
+                "the pipeline".into(),
+                "it has no pass that the interpreter can follow",
+            );
+        }
+        let names = Vec::from_iter(std::mem::take(&mut self.unchecked));
+        if !names.is_empty() && outcome.is_ok() {
+            let (shown, others) = names.split_at(names.len().min(MAX_NAMES));
+            let more = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
+            self.say(Severity::Warning, format!("{NOT_CHECKED}{}{more}", shown.join(", ")));
+        }
+        outcome
+    }
+
+    fn warn(
+        &mut self,
+        passes: String,
+        unchecked: Vec<(FunctionId, Diagnostic)>,
+    ) -> Result<(), CheckError> {
+        let is_undecided = self.requires_all && !unchecked.is_empty();
+        for (id, warning) in unchecked {
+            self.unchecked.insert(format!("@{}", one_line(id.name())));
+            let message = format!("around {passes}, {}", warning.message());
+            self.findings.push(warning.with_message(message));
+        }
+        if is_undecided { Err(CheckError::Undecided(passes)) } else { Ok(()) }
+    }
+
+    fn leave_unchecked(&mut self, passes: String, reason: &str) -> Result<(), CheckError> {
+        self.say(Severity::Warning, format!("{passes} is not checked: {reason}"));
+        self.unchecked.insert(passes.clone());
+        if self.requires_all { Err(CheckError::Undecided(passes)) } else { Ok(()) }
+    }
+
+    fn say(&mut self, severity: Severity, text: String) {
+        self.findings.push(Diagnostic::new(severity, text));
     }
 }
 
@@ -150,7 +230,8 @@ pub(crate) fn check_step(
     let Some(difference) = report.difference.take() else { return Ok(report) };
     let culprit = blame::find(step, before, |module| baseline.shows(&difference, module, memory));
     let (pass, before, after) = (step.name().to_owned(), before.clone(), after.clone());
-    Err(Box::new(Miscompile { pass, difference, culprit, before, after, memory }))
+    let earlier_passes = Vec::new();
+    Err(Box::new(Miscompile { pass, earlier_passes, difference, culprit, before, after, memory }))
 }
 
 impl Observer for CheckSemantics {
@@ -168,6 +249,10 @@ impl<E: From<CheckError>> Hook<E> for CheckSemantics {
     fn after_pass(&mut self, step: &Step, module: &Module, _: &PassReport) -> Result<(), E> {
         Ok(self.before.take().map_or(Ok(()), |before| self.check(step, before, module))?)
     }
+
+    fn after_pipeline(&mut self, _: &Module) -> Result<(), E> {
+        Ok(self.finish()?)
+    }
 }
 
 impl Miscompile {
@@ -175,7 +260,8 @@ impl Miscompile {
     pub fn to_diagnostic(&self) -> Diagnostic {
         let Difference { function, diagnostic, .. } = &self.difference;
         let function = &one_line(function);
-        let message = format!("`{}` changes @{function}: {}", self.pass, diagnostic.message());
+        let passes = Passes(self.earlier_passes.iter().chain([&self.pass]).cloned().collect());
+        let message = format!("{passes} changes @{function}: {}", diagnostic.message());
         let notes = self.culprit.iter().flat_map(|culprit| culprit.notes(function));
         notes.fold(diagnostic.clone().with_message(message), Diagnostic::with_note)
     }

@@ -12,8 +12,8 @@ use crate::tool::{Failure, Output, quote};
 const MAX_LITERAL_ELEMENTS: usize = 128;
 
 /// What a check ran under, and so its replay must too.
-pub(crate) struct Rules {
-    pub limits: Limits,
+pub(crate) struct Rules<'a> {
+    pub options: &'a CheckOptions,
     pub memory: Memory,
     pub has_unknown_dialects: bool,
 }
@@ -42,9 +42,19 @@ impl Evidence {
         Output::save(&path, text).map(|()| path)
     }
 
-    /// The flags that name the function of a difference and give its input.
-    fn flags(&mut self, difference: &Difference) -> Result<Vec<String>, Failure> {
+    /// The flags that name the function of a difference and give its input. No flag gives aliasing
+    /// or earlier calls, so such a difference is found again by the same search.
+    fn flags(
+        &mut self,
+        difference: &Difference,
+        options: &CheckOptions,
+    ) -> Result<Vec<String>, Failure> {
         let mut words = vec![format!("--entry={}", difference.function)];
+        if !difference.needs_only_inputs {
+            words.push(format!("--seed={}", options.seed));
+            words.extend(options.inputs.map(|inputs| format!("--trials={inputs}")));
+            return Ok(words);
+        }
         for (number, input) in difference.inputs.iter().enumerate() {
             words.push("--input".into());
             words.push(if input.len() <= MAX_LITERAL_ELEMENTS {
@@ -64,7 +74,7 @@ impl Evidence {
         diagnostic: Diagnostic,
         files: [&Path; 2],
         difference: &Difference,
-        Rules { limits, memory, has_unknown_dialects }: Rules,
+        Rules { options, memory, has_unknown_dialects }: Rules<'_>,
     ) -> Result<Diagnostic, Failure> {
         let mut words = vec!["kerf".to_owned(), "check".to_owned()];
         // The leading `./` keeps a path from looking like a flag.
@@ -72,19 +82,23 @@ impl Evidence {
             name if name.starts_with('-') => format!("./{name}"),
             name => name,
         }));
-        words.extend(self.flags(difference)?);
+        words.extend(self.flags(difference, options)?);
         if memory == Memory::Strict {
             words.push("--strict-memory".into());
         }
         if has_unknown_dialects {
             words.push("--allow-unregistered-dialect".into());
         }
-        let Limits { steps, depth, memory } = limits;
-        if limits != CheckOptions::default().limits {
+        let Limits { steps, depth, memory } = options.limits;
+        if options.limits != CheckOptions::default().limits {
             words.push(format!("--max-steps={steps}"));
             words.extend([format!("--max-depth={depth}"), format!("--max-memory={memory}")]);
         }
-        let on = if difference.inputs.is_empty() { "" } else { " on the smallest input found" };
+        let (diagnostic, on) = match difference.needs_only_inputs {
+            _ if difference.inputs.is_empty() => (diagnostic, ""),
+            true => (diagnostic, " on the smallest input found"),
+            false => (diagnostic.with_note(describe_input(difference)), ""),
+        };
         let note = format!("to replay it{on}:\n{}", quote::command(&words));
         Ok(diagnostic.with_note(Diagnostic::new(Severity::Note, note)))
     }

@@ -57,7 +57,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         let before = lasting(&arguments.before, "before.mlir", baseline.module())?;
         let after = lasting(&arguments.after, "after.mlir", &after)?;
         let has_unknown_dialects = arguments.allow_unregistered_dialect;
-        let rules = Rules { limits: options.limits, memory, has_unknown_dialects };
+        let rules = Rules { options: &options, memory, has_unknown_dialects };
         let explained = evidence.explain(quoted, [&before, &after], difference, rules)?;
         return Err(Failure::new(Status::Differs, explained));
     }

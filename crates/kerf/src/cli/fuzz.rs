@@ -57,7 +57,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let passes = arguments.passes.as_deref().unwrap_or(kerf_passes::PIPELINE.name());
     let pipeline = Pipeline::parse(kerf_passes::PASSES, passes);
     let mut options = CheckOptions::default();
-    options.inputs = arguments.trials as usize;
+    options.inputs = Some(arguments.trials as usize);
+    options.judges_each_output = false;
     let pipeline = pipeline.map_err(|error| Failure::new(Status::Usage, error))?;
     let steps = pipeline.steps();
     let is_lowering = |step: &Step| step.name() == kerf_passes::TO_LLVM.name();

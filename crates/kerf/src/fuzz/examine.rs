@@ -57,9 +57,15 @@ impl Examiner {
             Baseline::record(original.clone(), &self.options).map_err(Finding::Undecided)?;
         let steps = self.pipeline.steps().iter().take_while(|step| step.name() != TO_LLVM.name());
         let (mut module, mut inputs, jit) = (original.clone(), 0, steps.clone().count());
+        // A lack of evidence at one stage is no reason to miss a fault at a later one.
+        let mut doubt = None;
         for (stage, step) in steps.enumerate().filter(|_| only != Some(jit)) {
             let baseline = only.is_none_or(|only| only == stage).then_some(&baseline);
-            inputs = guarded(stage, step.name(), || run_step(baseline, step, &mut module))?;
+            match guarded(stage, step.name(), || run_step(baseline, step, &mut module)) {
+                Ok(count) => inputs = count,
+                Err(finding @ Finding::Undecided(_)) => doubt = doubt.or(Some(finding)),
+                Err(fault) => return Err(fault),
+            }
             if only == Some(stage) {
                 return Ok(inputs);
             }
@@ -67,7 +73,7 @@ impl Examiner {
         if self.runs_jit {
             guarded(jit, Passing::Dense.stage(), || run_compiled(&baseline, passings))?;
         }
-        Ok(inputs)
+        doubt.map_or(Ok(inputs), Err)
     }
 }
 

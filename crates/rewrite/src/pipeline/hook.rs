@@ -44,6 +44,11 @@ pub trait Hook<E = Diagnostic> {
 
     /// `step` has failed, and may have left `module` invalid.
     fn after_failure(&mut self, _step: &Step, _module: &Module) {}
+
+    /// Every pass has succeeded.
+    fn after_pipeline(&mut self, _module: &Module) -> Result<(), E> {
+        Ok(())
+    }
 }
 
 /// Passes what the patterns do on to every observer.

@@ -128,7 +128,7 @@ impl Pipeline {
                 }
             }
         }
-        Ok(())
+        hooks.iter_mut().try_for_each(|hook| hook.after_pipeline(module))
     }
 
     fn run_step<E>(

@@ -110,7 +110,10 @@ fn entry(name: &str, code: &str, examples: &[Example]) -> String {
     let example = own().find(|example| example.guard.is_none());
     let text = &example.unwrap_or_else(|| panic!("`{name}` has no example")).text;
     let Run { after, applied, report } = run(&canonicalizer(), text, &mut Watch::default());
-    assert!(applied.contains_key(name) && report.passed(), "{report}\n{text}\n{applied:?}");
+    // A pattern for `tensor.empty` may have no defined element to keep.
+    let has_nothing = |why: &kerf_ir::Diagnostic| why.message().contains("is undefined or poison");
+    let is_checked = report.passed() || report.unchecked.first().is_some_and(has_nothing);
+    assert!(applied.contains_key(name) && is_checked, "{report:?}\n{text}\n{applied:?}");
     let without = canonicalizer().without(&[name]).unwrap().driver().run(parse(text).op()).unwrap();
     assert!(!without.contains_key(name));
 

@@ -43,7 +43,7 @@ struct Run {
 fn run(canonicalizer: &Canonicalizer, text: &str, observer: &mut dyn Observer) -> Run {
     let after = parse(text);
     let mut options = CheckOptions::default();
-    options.inputs = 8;
+    options.inputs = Some(8);
     let baseline = Baseline::record(after.clone(), &options).unwrap();
     let applied = canonicalizer.driver().run_observed(after.op(), observer);
     let applied = applied.unwrap_or_else(|error| panic!("{error}\n{text}"));

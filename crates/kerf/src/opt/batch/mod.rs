@@ -13,6 +13,7 @@ use self::report::Format;
 use super::call::Call;
 use super::files::{self, Input};
 use super::reproducer::Reproducer;
+use crate::check::NOT_CHECKED;
 use crate::tool::child::{self, Ending};
 use crate::tool::{self, Failure, Output, Status, quote};
 
@@ -22,6 +23,9 @@ const DEFAULT_REPRODUCER_FOLDER: &str = "kerf-reproducers";
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Passed,
+    /// The passes succeeded, but `--check-semantics` had to leave something unchecked.
+    NotChecked,
+    /// The same under `--require-checked`.
     Undecided,
     Differs,
     Failed,
@@ -68,7 +72,7 @@ pub(super) fn run(call: &Call) -> Result<(), Failure> {
     }
     tool::print(summary(&outcomes))?;
     match outcomes.iter().map(|outcome| outcome.verdict).max() {
-        None | Some(Verdict::Passed) => Ok(()),
+        None | Some(Verdict::Passed | Verdict::NotChecked) => Ok(()),
         Some(Verdict::Undecided) => Err(Failure::reported(Status::Undecided)),
         Some(Verdict::Differs) => Err(Failure::reported(Status::Differs)),
         Some(_) => Err(Failure::reported(Status::Error)),
@@ -96,8 +100,11 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
     command.args(&call.recipe).arg(output).arg("--").arg(&input.path);
     let finished = child::run(&mut command, &[], flags.timeout)?;
 
+    let is_last_warning =
+        |line: &str| line.strip_prefix("warning: ").is_some_and(|it| it.starts_with(NOT_CHECKED));
     let verdict = match finished.ending {
         _ if finished.crashed() => Verdict::Crashed,
+        Ending::Exit(0) if finished.stderr.lines().any(is_last_warning) => Verdict::NotChecked,
         Ending::Exit(0) => Verdict::Passed,
         Ending::Exit(status) if status == Status::Differs as i32 => Verdict::Differs,
         Ending::Exit(status) if status == Status::Undecided as i32 => Verdict::Undecided,
@@ -105,7 +112,7 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
         _ => Verdict::Failed,
     };
     // A pipe can't be read a second time.
-    let has_reproducer = verdict != Verdict::Passed && input.path.is_file();
+    let has_reproducer = verdict.is_failure() && input.path.is_file();
     let failed_source = has_reproducer.then(|| Source::open(&input.path).ok());
     let saved = failed_source.flatten().map(|it| Reproducer::save(reproducers, &it, &call.recipe));
     // That a reproducer can't be saved is no reason to lose the reports.
@@ -115,6 +122,13 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
 }
 
 impl Outcome {
+    /// What the checker left unchecked, and why.
+    fn not_checked(&self) -> Vec<&str> {
+        let warnings = self.log.lines().filter_map(|line| Some(line.split_once("warning: ")?.1));
+        let has_any = self.verdict != Verdict::Passed;
+        warnings.filter(|warning| has_any && warning.contains(" is not checked: ")).collect()
+    }
+
     fn show(&self) {
         if self.verdict != Verdict::Passed {
             tool::report(format_args!("{}: {}", self.verdict.name(), quote::one_line(&self.file)));
@@ -127,9 +141,14 @@ impl Outcome {
 }
 
 impl Verdict {
+    fn is_failure(self) -> bool {
+        self > Self::NotChecked
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Passed => "passed",
+            Self::NotChecked => "not checked",
             Self::Undecided => "undecided",
             Self::Differs => "differs",
             Self::Failed => "failed",

@@ -40,8 +40,8 @@ fn log(outcome: &Outcome) -> &str {
     &outcome.log[outcome.log.ceil_char_boundary(start)..]
 }
 
-fn failures(outcomes: &[Outcome]) -> usize {
-    outcomes.iter().filter(|outcome| outcome.verdict != Verdict::Passed).count()
+fn count(outcomes: &[Outcome], is_counted: impl Fn(Verdict) -> bool) -> usize {
+    outcomes.iter().filter(|outcome| is_counted(outcome.verdict)).count()
 }
 
 fn json(outcomes: &[Outcome], time: Duration) -> String {
@@ -50,14 +50,16 @@ fn json(outcomes: &[Outcome], time: Duration) -> String {
             "file": outcome.file,
             "status": outcome.verdict.name(),
             "seconds": outcome.time.as_secs_f64(),
+            "not_checked": outcome.not_checked(),
             "stderr": log(outcome),
             "reproducer": outcome.reproducer.as_ref().map(|it| it.file.to_string_lossy()),
             "replay": outcome.reproducer.as_ref().map(|it| &it.command),
         })
     });
     let report = json!({
-        "passed": outcomes.len() - failures(outcomes),
-        "failed": failures(outcomes),
+        "passed": count(outcomes, |it| it == Verdict::Passed),
+        "not_checked": count(outcomes, |it| it == Verdict::NotChecked),
+        "failed": count(outcomes, Verdict::is_failure),
         "seconds": time.as_secs_f64(),
         "files": files.collect::<Vec<_>>(),
     });
@@ -65,16 +67,22 @@ fn json(outcomes: &[Outcome], time: Duration) -> String {
 }
 
 fn junit(outcomes: &[Outcome], time: Duration) -> String {
-    let (tests, failures, time) = (outcomes.len(), failures(outcomes), time.as_secs_f64());
+    let (tests, time) = (outcomes.len(), time.as_secs_f64());
+    let failures = count(outcomes, Verdict::is_failure);
+    let skipped = count(outcomes, |it| it == Verdict::NotChecked);
     let mut text = format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  \
-         <testsuite name=\"kerf-opt\" tests=\"{tests}\" failures=\"{failures}\" time=\"{time:.3}\">\n"
+         <testsuite name=\"kerf-opt\" tests=\"{tests}\" failures=\"{failures}\" \
+         skipped=\"{skipped}\" time=\"{time:.3}\">\n"
     );
     for outcome in outcomes {
         let (name, time) = (xml(&outcome.file), outcome.time.as_secs_f64());
         let _ =
             write!(text, r#"    <testcase classname="kerf-opt" name="{name}" time="{time:.3}">"#);
-        if outcome.verdict != Verdict::Passed {
+        if outcome.verdict == Verdict::NotChecked {
+            let message = xml(outcome.not_checked().first().unwrap_or(&outcome.verdict.name()));
+            let _ = write!(text, r#"<skipped message="{message}">{}</skipped>"#, xml(log(outcome)));
+        } else if outcome.verdict.is_failure() {
             let (kind, log) = (outcome.verdict.name(), log(outcome));
             let message = xml(log.lines().find(|line| line.contains("error: ")).unwrap_or(kind));
             let replay = outcome.reproducer.as_ref().map(|it| it.note().to_string());

@@ -1,5 +1,10 @@
 //! What the checker accepts, what it rejects, and what it says that it could not decide.
 
+mod evidence;
+mod inputs;
+mod memory;
+mod pipelines;
+
 use kerf::check::{Baseline, CheckOptions, Memory, Report};
 use kerf::ir::{Context, Module};
 
@@ -34,6 +39,12 @@ fn assert_differs(report: Report, text: &str) {
     assert!(message.contains(text), "{report:?}");
 }
 
+#[track_caller]
+fn assert_not_checked(report: Report, text: &str) {
+    let says_so = report.unchecked.iter().any(|warning| warning.message().contains(text));
+    assert!(says_so && report.difference.is_none(), "{report:?}");
+}
+
 #[test]
 fn special_values_expose_false_identities() {
     let same = "%r = arith.bitcast %x : f32 to f32";
@@ -51,7 +62,12 @@ fn special_values_expose_false_identities() {
 fn undefined_elements_and_errors_may_only_go_away() {
     let (empty, splat) =
         ("%r = tensor.empty() : tensor<2xi32>", "%r = tensor.splat %x : tensor<2xi32>");
-    assert_passes(check("%x: i32", "tensor<2xi32>", empty, splat));
+    assert_not_checked(check("%x: i32", "tensor<2xi32>", empty, splat), "result 0 is undefined");
+    let first_of = |whole: &str| {
+        let put = "%r = tensor.insert %x into %all[%i] : tensor<2xi32>";
+        format!("{}\n%i = arith.constant 0 : index\n{put}", whole.replace("%r", "%all"))
+    };
+    assert_passes(check("%x: i32", "tensor<2xi32>", &first_of(empty), splat));
     assert_differs(check("%x: i32", "tensor<2xi32>", splat, empty), "is now undefined");
     let dividing = format!("%unused = arith.divui %x, %x : i32\n{splat}");
     assert_passes(check("%x: i32", "tensor<2xi32>", &dividing, splat));
@@ -329,7 +345,7 @@ fn a_check_that_would_check_nothing_is_a_wrong_call() {
 #[test]
 fn doubt_about_one_part_does_not_hide_a_difference_in_another() {
     let unknown = "func.func private @g()\nfunc.func @f() { call @g() : () -> ()\nreturn }";
-    let both = format!("{unknown}\n// -----\n{}", include_str!("../examples/pad.mlir"));
+    let both = format!("{unknown}\n// -----\n{}", include_str!("../../examples/pad.mlir"));
     let flags = ["--split-input-file", "--canonicalize", "--check-semantics", "--require-checked"];
     kerf_opt(&flags, unknown).fails(4, "not fully checked");
     kerf_opt(&flags, both).fails(3, "`canonicalize` changes @main");

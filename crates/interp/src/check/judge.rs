@@ -1,0 +1,89 @@
+//! The verdict on one function: every trial must agree, and together they must be evidence.
+
+use super::case::Version;
+use super::coverage::Coverage;
+use super::differential::{DifferentialTest, Stop};
+use super::explore::Exploration;
+use super::findings::Findings;
+use super::implementation::Implementation;
+use super::search::Search;
+use super::symbols::are_identical;
+use super::{Baseline, Memory, Report, Subject};
+use crate::fault::{Cause, Fault};
+
+impl Baseline {
+    pub(super) fn judge<'a, 'm>(
+        &'a self,
+        subject: &'a Subject,
+        before: &'a Version<'a, 'm>,
+        after: Implementation<'a, 'm>,
+        memory: Memory,
+    ) -> Result<Report, Stop> {
+        let mut search = Search::new(before, &self.options).map_err(Stop::NotChecked)?;
+        let test = DifferentialTest::new(&subject.id, before, after, memory, self.options.limits);
+        if let Some(findings) = subject.findings.get() {
+            search.resume(findings);
+            return self.conclude(subject, findings, search, test);
+        }
+        let findings = search.run(self.options.inputs);
+        let outcome = self.conclude(subject, &findings, search, test);
+        if self.options.inputs.is_some() {
+            self.cache(subject, findings);
+        }
+        outcome
+    }
+
+    fn conclude<'a, 'm>(
+        &self,
+        subject: &Subject,
+        findings: &Findings,
+        mut search: Search<'a, 'm>,
+        mut test: DifferentialTest<'a, 'm>,
+    ) -> Result<Report, Stop> {
+        let is_thorough = self.options.inputs.is_none() && !subject.is_given;
+        let can_go_on = !search.valid.is_empty();
+        let mut exploration = Exploration::new(&mut search, &mut test, findings.evidence.clone());
+        for trial in &findings.trials {
+            exploration.compare(trial)?;
+        }
+        if can_go_on && exploration.inputs > 0 {
+            match self.options.inputs {
+                Some(inputs) => exploration.try_scenarios(inputs)?,
+                None => exploration.run()?,
+            }
+        }
+        let Exploration { evidence, coverage, inputs, .. } = exploration;
+        if let Some(stop) = findings.gap.clone().map(Stop::NotChecked).or(test.gap.take()) {
+            return Err(stop);
+        }
+        let (mut lack, mut unreached) = (evidence.lack(), findings.unreached);
+        if is_thorough {
+            lack = lack
+                .or_else(|| untaken(&search.coverage, ""))
+                .or_else(|| untaken(&coverage, "afterwards, "));
+            unreached = search.coverage.unreached() + coverage.unreached();
+        }
+        let is_unchanged = || test.after.version().is_some_and(|it| is_same_code(test.before, it));
+        let unchanged = match lack {
+            Some(lack) if !is_unchanged() => return Err(Stop::NotChecked(lack)),
+            _ => usize::from(lack.is_some()),
+        };
+        let elements = test.elements;
+        Ok(Report { functions: 1, inputs, elements, unreached, unchanged, ..Report::default() })
+    }
+}
+
+/// A block that no input entered, although it depends on the input whether one does.
+fn untaken(coverage: &Coverage<'_>, when: &str) -> Option<Fault> {
+    let op = coverage.open_branches().next()?.op;
+    let reason =
+        format!("{when}no valid input was found that enters each block of `{}`", op.name());
+    Some(Fault::new(Cause::Unsettled, reason).at(op))
+}
+
+/// Whether two functions are the same, and so is all that they call and use.
+fn is_same_code(before: &Version<'_, '_>, after: &Version<'_, '_>) -> bool {
+    let old = before.symbols.closure(before.function.op);
+    let new = after.symbols.closure(after.function.op);
+    old.len() == new.len() && old.into_iter().zip(new).all(|(old, new)| are_identical(old, new))
+}
