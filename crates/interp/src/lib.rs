@@ -21,5 +21,5 @@ mod trace;
 
 pub use check::{Baseline, CheckOptions, Difference, FunctionId, Memory, Report, Verdict};
 pub use exchange::element_type;
-pub use generate::generate;
+pub use generate::{Dialect, generate};
 pub use run::{Limits, Outputs, run};

@@ -11,6 +11,7 @@ mod scalars;
 mod shapes;
 mod slices;
 mod structured;
+mod tosa;
 mod types;
 
 use std::fmt::Display;
@@ -66,6 +67,39 @@ const CONTROL: &[(u32, Production)] = &[
     (1, Generator::recursive_call),
 ];
 
+/// The ops that a generated program is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// `tensor`, with `linalg`, `scf` and the scalar dialects.
+    Tensor,
+    /// `tosa` alone.
+    Tosa,
+}
+
+impl Dialect {
+    /// Every one.
+    pub const ALL: &[Self] = &[Self::Tensor, Self::Tosa];
+
+    /// Its name in MLIR.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tensor => "tensor",
+            Self::Tosa => "tosa",
+        }
+    }
+
+    /// The text of a valid module with a function `@main`. The same arguments give the same text.
+    ///
+    /// Most programs have tiny tensors, and no tensor has many more than `max_elements`.
+    pub fn generate(self, seed: u64, max_elements: usize) -> String {
+        match self {
+            Self::Tensor => generate(seed, max_elements),
+            Self::Tosa => tosa::generate(seed, max_elements),
+        }
+    }
+}
+
 /// The text of a valid module with a function `@main`. The same arguments give the same text.
 ///
 /// Most programs have tiny tensors, and a few have about `max_elements`.
@@ -77,19 +111,7 @@ pub fn generate(seed: u64, max_elements: usize) -> String {
         90..99 => (3000, 5),
         _ => (usize::MAX, 3),
     };
-    let generator = Generator {
-        limit: limit.min(max_elements).clamp(1, 1 << 24) as i64,
-        element: *rng.choice(&types::USUAL_ELEMENTS).expect("the list is not empty"),
-        dynamic_percent: [0, 15, 40, 80][rng.usize(..4)],
-        computing_percent: [5, 40, 80][rng.usize(..3)],
-        rng,
-        names: 0,
-        depth: 0,
-        last_production: None,
-        function: Function::default(),
-        helpers: String::new(),
-    };
-    generator.main(steps)
+    Generator::new(rng, limit.min(max_elements), &types::USUAL_ELEMENTS).main(steps)
 }
 
 struct Generator {
@@ -100,6 +122,8 @@ struct Generator {
     element: Element,
     dynamic_percent: u8,
     computing_percent: u8,
+    /// How many new operands of `tosa` ops are constants.
+    constant_percent: u8,
     names: usize,
     /// How many regions and calls are open.
     depth: usize,
@@ -126,6 +150,22 @@ struct Function {
 }
 
 impl Generator {
+    fn new(mut rng: Rng, limit: usize, elements: &[Element]) -> Self {
+        Self {
+            limit: limit.clamp(1, 1 << 24) as i64,
+            element: *rng.choice(elements).expect("the list is not empty"),
+            dynamic_percent: [0, 15, 40, 80][rng.usize(..4)],
+            computing_percent: [5, 40, 80][rng.usize(..3)],
+            constant_percent: 0,
+            rng,
+            names: 0,
+            depth: 0,
+            last_production: None,
+            function: Function::default(),
+            helpers: String::new(),
+        }
+    }
+
     fn main(mut self, most_steps: usize) -> String {
         let first = if self.limit >= 3000 && self.chance(25) {
             let shape = [self.rng.i64(8..20), self.rng.i64(64..140)];
@@ -140,6 +180,11 @@ impl Generator {
             let source = self.pick_tensor();
             self.step(source);
         }
+        self.finish()
+    }
+
+    /// The module, whose `@main` returns all that nothing uses.
+    fn finish(mut self) -> String {
         let mut results = std::mem::take(&mut self.function.leaves);
         for (tensor, is_used) in self.function.tensors.clone() {
             if !is_used || self.chance(8) {
@@ -162,13 +207,7 @@ impl Generator {
             () if self.chance(self.computing_percent) => COMPUTING,
             () => SLICING,
         };
-        let weighted =
-            family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
-        let fresh = self.pick(&weighted.collect::<Vec<_>>());
-        let again = self.last_production.take().filter(|_| self.depth < 2 && self.chance(20));
-        let production = again.unwrap_or(fresh);
-        let mut result = production(self, source);
-        self.last_production = Some(production);
+        let mut result = self.produce(family, source);
         if self.chance(15) {
             self.inspect(&result);
         }
@@ -176,6 +215,18 @@ impl Generator {
             result = self.extract_slice(result);
         }
         self.remember(&result);
+        result
+    }
+
+    /// Applies a production of this family, or else the last one again.
+    fn produce(&mut self, family: &[(u32, Production)], source: Tensor) -> Tensor {
+        let weighted =
+            family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
+        let fresh = self.pick(&weighted.collect::<Vec<_>>());
+        let again = self.last_production.take().filter(|_| self.depth < 2 && self.chance(20));
+        let production = again.unwrap_or(fresh);
+        let result = production(self, source);
+        self.last_production = Some(production);
         result
     }
 

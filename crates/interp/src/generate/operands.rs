@@ -42,7 +42,11 @@ impl Generator {
         Type::new(element, shape.iter().map(|&extent| (extent, self.chance(self.dynamic_percent))))
     }
 
-    fn argument(&mut self, ty: impl std::fmt::Display, example: Option<&[i64]>) -> Option<String> {
+    pub(super) fn argument(
+        &mut self,
+        ty: impl std::fmt::Display,
+        example: Option<&[i64]>,
+    ) -> Option<String> {
         if self.function.is_sealed || self.function.arguments.len() >= MAX_ARGUMENTS {
             return None;
         }

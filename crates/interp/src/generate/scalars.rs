@@ -215,6 +215,7 @@ impl Generator {
                     "extf"
                 }
             }
+            _ => unreachable!("only `tosa` programs have unsigned or quantized types"),
         };
         self.cast_number(op, &x, to)
     }

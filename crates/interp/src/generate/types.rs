@@ -7,6 +7,9 @@ use super::slices::Window;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Element {
     Int(u32),
+    Unsigned(u32),
+    /// The bits and whether they are signed.
+    Quantized(u32, bool),
     Index,
     /// The name and the bits.
     Float(&'static str, u32),
@@ -37,7 +40,8 @@ impl Element {
 
     pub fn bits(self) -> u32 {
         match self {
-            Self::Int(bits) | Self::Float(_, bits) => bits,
+            Self::Int(bits) | Self::Unsigned(bits) => bits,
+            Self::Quantized(bits, _) | Self::Float(_, bits) => bits,
             Self::Index => 64,
         }
     }
@@ -47,6 +51,10 @@ impl Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Int(bits) => write!(f, "i{bits}"),
+            Self::Unsigned(bits) => write!(f, "ui{bits}"),
+            Self::Quantized(bits, is_signed) => {
+                write!(f, "!quant.uniform<{}{bits}:f32, 0.5:3>", if *is_signed { 'i' } else { 'u' })
+            }
             Self::Index => f.write_str("index"),
             Self::Float(name, _) => f.write_str(name),
         }

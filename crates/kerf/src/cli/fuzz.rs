@@ -3,11 +3,12 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use kerf_interp::CheckOptions;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kerf_interp::{CheckOptions, Dialect};
 use kerf_ir::{Context, Diagnostic, Module, process};
 use kerf_rewrite::{Pipeline, Step};
 
-use crate::fuzz::{Campaign, Examiner, Finding, Passing, Score, progress};
+use crate::fuzz::{Campaign, Examiner, Finding, Passing, Programs, Score, progress};
 use crate::tool::{self, CRASHED, Failure, Status};
 
 const TRIALS: u32 = 5;
@@ -17,6 +18,9 @@ const TRIALS: u32 = 5;
 pub(super) struct Arguments {
     /// Examine these programs in place of generated ones
     files: Vec<PathBuf>,
+    /// The ops that generated programs are made of
+    #[arg(long, value_name = "NAME", default_value = Dialect::Tensor.name(), value_parser = dialect())]
+    dialect: Dialect,
     /// How many programs to generate
     #[arg(long, value_name = "N", default_value_t = 1000)]
     count: u64,
@@ -50,9 +54,21 @@ pub(super) struct Arguments {
     print: Option<u64>,
 }
 
+fn dialect() -> impl TypedValueParser<Value = Dialect> {
+    let all = || Dialect::ALL.iter().copied();
+    PossibleValuesParser::new(all().map(Dialect::name))
+        .try_map(move |name| all().find(|it| it.name() == name).ok_or("there is no such dialect"))
+}
+
+impl Arguments {
+    fn programs(&self) -> Programs {
+        Programs { dialect: self.dialect, max_elements: self.max_elements }
+    }
+}
+
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(seed) = arguments.print {
-        return tool::print(kerf_interp::generate(seed, arguments.max_elements));
+        return tool::print(arguments.programs().generate(seed));
     }
     let passes = arguments.passes.as_deref().unwrap_or(kerf_passes::PIPELINE.name());
     let pipeline = Pipeline::parse(kerf_passes::PASSES, passes);
@@ -87,11 +103,11 @@ fn examine_files(files: &[PathBuf], examiner: &Examiner) -> Result<Score, Failur
 }
 
 fn examine_seeds(arguments: &Arguments, examiner: &Examiner) -> Result<Score, Failure> {
-    let max_elements = arguments.max_elements;
+    let programs = arguments.programs();
     // A pass's panic is reported as a fault, and would recur on each step of shrinking.
     std::panic::set_hook(Box::new(|_| {}));
     process::on_crash(move |cause| {
-        progress::report_all(max_elements);
+        progress::report_all(programs);
         tool::report(format_args!("error: the process {CRASHED} ({cause})"));
     });
     let mut replay = vec!["kerf".to_owned(), "fuzz".to_owned()];
@@ -99,7 +115,7 @@ fn examine_seeds(arguments: &Arguments, examiner: &Examiner) -> Result<Score, Fa
     replay.extend((arguments.trials != TRIALS).then(|| format!("--trials={}", arguments.trials)));
     let campaign = Campaign {
         examiner,
-        max_elements,
+        programs,
         keeps_going: arguments.keep_going,
         shrinks: !arguments.no_shrink,
         folder: arguments.output.clone(),

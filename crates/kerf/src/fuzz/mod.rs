@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use kerf_interp::Dialect;
 use kerf_ir::{Context, Diagnostic, Module, Severity};
 
 pub(crate) use self::compiled::Passing;
@@ -23,10 +24,29 @@ use crate::tool::{self, Failure, quote};
 const STACK_BYTES: usize = 64 << 20;
 const MAX_SHRINKING_ATTEMPTS: usize = 1000;
 
+/// What fixes a program, besides its seed.
+#[derive(Clone, Copy)]
+pub(crate) struct Programs {
+    pub dialect: Dialect,
+    pub max_elements: usize,
+}
+
+impl Programs {
+    pub fn generate(self, seed: u64) -> String {
+        self.dialect.generate(seed, self.max_elements)
+    }
+
+    /// The command that prints one.
+    fn printing(self, seed: u64) -> String {
+        let (dialect, max_elements) = (self.dialect.name(), self.max_elements);
+        format!("kerf fuzz --dialect {dialect} --max-elements {max_elements} --print {seed}")
+    }
+}
+
 /// A run over many seeds.
 pub(crate) struct Campaign<'a> {
     pub examiner: &'a Examiner,
-    pub max_elements: usize,
+    pub programs: Programs,
     pub keeps_going: bool,
     pub shrinks: bool,
     /// Where failing programs go, or `None` for a new temporary folder.
@@ -53,7 +73,7 @@ impl Campaign<'_> {
         let score = Mutex::new(Score { seeds, evidence, ..Score::default() });
         std::thread::scope(|scope| {
             let thread = || std::thread::Builder::new().stack_size(STACK_BYTES);
-            let _watching = progress::warn_of_hangs(self.max_elements).map_err(Failure::error)?;
+            let _watching = progress::warn_of_hangs(self.programs).map_err(Failure::error)?;
             let workers = (0..jobs).map(|_| thread().spawn_scoped(scope, || self.work(&score)));
             let workers = workers.collect::<Result<Vec<_>, _>>().map_err(Failure::error)?;
             let ended = |_| Err(Failure::error("a worker has panicked"));
@@ -67,8 +87,7 @@ impl Campaign<'_> {
         loop {
             let Some(seed) = score().seeds.next() else { return Ok(()) };
             let _in_progress = progress::begin(seed);
-            let (name, text) =
-                (format!("seed{seed}.mlir"), kerf_interp::generate(seed, self.max_elements));
+            let (name, text) = (format!("seed{seed}.mlir"), self.programs.generate(seed));
             let module = Module::parse(&Context::new(), &name, text)?;
             let finding = self.examiner.examine(&module, Passing::for_seed(seed));
             let new_fault = score().count(finding, self.keeps_going);

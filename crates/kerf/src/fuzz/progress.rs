@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::Programs;
 use crate::tool;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -30,19 +31,19 @@ impl Drop for InProgress {
 }
 
 /// Names the seeds in progress. It waits for no lock, which a crashed thread might hold.
-pub(crate) fn report_all(max_elements: usize) {
+pub(crate) fn report_all(programs: Programs) {
     for &(seed, _) in SEEDS.try_lock().iter().flat_map(|seeds| seeds.iter()) {
-        tool::report(format_args!("in progress: {}", printing(seed, max_elements)));
+        tool::report(format_args!("in progress: {}", programs.printing(seed)));
     }
 }
 
 /// Warns of each seed that takes long, until the result is dropped.
-pub(super) fn warn_of_hangs(max_elements: usize) -> std::io::Result<Sender<()>> {
+pub(super) fn warn_of_hangs(programs: Programs) -> std::io::Result<Sender<()>> {
     let (watching, stopped) = mpsc::channel();
     std::thread::Builder::new().spawn(move || {
         while stopped.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
             for seed in newly_overdue() {
-                let command = printing(seed, max_elements);
+                let command = programs.printing(seed);
                 tool::report(format_args!("warning: busy for over a minute with: {command}"));
             }
         }
@@ -55,10 +56,6 @@ fn newly_overdue() -> Vec<u64> {
     let mut seeds = seeds();
     seeds.iter_mut().for_each(|(_, sightings)| *sightings += 1);
     seeds.iter().filter(|&&(_, sightings)| sightings == 2).map(|&(seed, _)| seed).collect()
-}
-
-fn printing(seed: u64, max_elements: usize) -> String {
-    format!("kerf fuzz --max-elements {max_elements} --print {seed}")
 }
 
 #[cfg(test)]

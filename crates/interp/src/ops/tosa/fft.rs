@@ -57,18 +57,19 @@ impl Transform<'_> {
             let (down, across) = (turn(0, height), turn(1, width));
             let turns = if self.is_inverse { -down - across } else { down + across };
             let turns = turns + f64::from(quarters) / 4.0;
-            let term = |part: &Array, turns: f64| -> Result<Real> {
-                let factor = Real::near(cosine(turns), SINE_ERROR * self.format.epsilon());
-                Ok(Real::of(self.format, part.get(&[index[0], at[0], at[1]])?) * factor)
-            };
             let is_on_real_axis = (2.0 * down).fract() == 0.0 && (2.0 * across).fract() == 0.0;
-            match self.imaginary {
-                // The specification leaves out these terms, whose sines are zero.
-                None if quarters == 1 && is_on_real_axis => sum.allow(term(self.real, turns)?),
-                None => sum.add(term(self.real, turns)?),
-                Some(imaginary) => {
-                    sum.add(term(self.real, turns)?);
-                    sum.add(term(imaginary, turns - 0.25)?);
+            let parts = [(Some(self.real), turns), (self.imaginary, turns - 0.25)];
+            for (part, turns) in parts {
+                let Some(part) = part else { continue };
+                let value = Real::of(self.format, part.get(&[index[0], at[0], at[1]])?);
+                // An algorithm in several steps may multiply any element by a zero.
+                sum.allow(value * Real::near(0.0, 0.0));
+                let term = value * Real::near(cosine(turns), SINE_ERROR * self.format.epsilon());
+                // The specification leaves out the sines of `rfft2d` that are zero.
+                if self.imaginary.is_none() && quarters == 1 && is_on_real_axis {
+                    sum.allow(term);
+                } else {
+                    sum.add(term);
                 }
             }
             Ok(())

@@ -65,14 +65,25 @@ fn name(op: Op<'_>) -> &str {
 fn tensors<const N: usize>(
     run: impl Fn(&Machine<'_, '_>, &[&Array]) -> Result<[Array; N]> + 'static,
 ) -> Action {
-    general(move |machine, _, operands| {
+    general(move |machine, instruction, operands| {
         let operands = operands.iter().map(Data::array).collect::<Result<List<_>>>()?;
         let mut results = run(machine, &operands)?;
-        if !machine.mode.tracks_slack {
+        if machine.mode.tracks_slack {
+            expect_elements(instruction.op, &operands)?;
+        } else {
             results.iter_mut().flat_map(|it| &mut it.elements).for_each(|it| it.slack = 0.0);
         }
         Ok(results.into_iter().map(Data::from).collect())
     })
+}
+
+/// The specification requires each extent to be at least 1, so no check can rest on an empty tensor.
+fn expect_elements(op: Op<'_>, operands: &[&Array]) -> Result<()> {
+    let is_empty = |&number: &usize| operands[number].elements.is_empty();
+    match (0..operands.len()).filter(is_empty).any(|number| op.operand(number).ty().is_tensor()) {
+        true => Err(Fault::undefined("`tosa` has no empty tensors").hint(0, 1)),
+        false => Ok(()),
+    }
 }
 
 /// An op from tensors to a new one.
