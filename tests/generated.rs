@@ -1,14 +1,27 @@
 //! Generated programs, through every stage and the JIT.
 
+use std::collections::HashSet;
+
+use kerf_interp::Dialect;
+
 use crate::support::Scratch;
+
+#[track_caller]
+fn assert_agree(dialect: &str, count: &str, least: usize) {
+    let flags = ["--dialect", dialect, "--count", count, "--max-elements=200", "--trials=4"];
+    let summary = Scratch::new().kerf(&[&["fuzz"], &flags[..]].concat()).succeeds();
+    let agreed: usize = summary.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(agreed >= least, "too many programs are not checked: {summary}");
+}
 
 #[test]
 fn three_results_agree_on_generated_programs() {
-    let summary = Scratch::new()
-        .kerf(&["fuzz", "--count=300", "--max-elements=200", "--trials=4"])
-        .succeeds();
-    let agreed: usize = summary.split_whitespace().nth(1).unwrap().parse().unwrap();
-    assert!(agreed >= 288, "too many programs are not checked: {summary}");
+    assert_agree("tensor", "300", 288);
+}
+
+#[test]
+fn three_results_agree_on_generated_tosa_programs() {
+    assert_agree("tosa", "120", 110);
 }
 
 #[test]
@@ -29,15 +42,42 @@ fn a_seed_fixes_a_program_and_seeds_cover_the_ops() {
     }
 }
 
-/// Upstream lowers `quant.qcast` with another rounding, and without clamping.
 #[test]
-fn a_failing_program_is_shrunk_and_saved() {
+fn seeds_cover_the_ops_of_tosa() {
+    let text: String = (0..3000).map(|seed| Dialect::Tosa.generate(seed, 60)).collect();
+    let words: HashSet<_> =
+        text.split([' ', '"']).filter_map(|it| it.strip_prefix("tosa.")).collect();
+    let ops = "abs add add_shape apply_scale argmax arithmetic_right_shift avg_pool2d bitwise_and \
+        bitwise_not bitwise_or bitwise_xor cast ceil clamp clz concat concat_shape cond_if const \
+        const_shape conv2d conv3d cos depthwise_conv2d dim div_ceil_shape div_floor_shape equal \
+        erf exp exp2_shape fft2d floor gather greater greater_equal identity intdiv log \
+        log2_ceil_shape log2_floor_shape logical_and logical_left_shift logical_not logical_or \
+        logical_right_shift logical_xor matmul max_pool2d max_shape maximum min_shape minimum \
+        mod_shape mul mul_shape negate pad pow reciprocal reduce_all reduce_any reduce_max \
+        reduce_min reduce_product reduce_sum rescale reshape resize reverse rfft2d rsqrt scatter \
+        select sigmoid sin slice slice_shape sub sub_shape table tanh tile transpose \
+        transpose_conv2d while_loop";
+    assert_eq!(ops.split(' ').find(|name| !words.contains(name)), None);
+}
+
+fn assert_shrunk_and_saved(dialect: &str, passes: &str) {
     let scratch = Scratch::new();
-    let passes = "--passes=lower-quant-ops";
     let report = scratch
-        .kerf(&["fuzz", passes, "--max-elements=60", "-j1", "-o", "found"])
+        .kerf(&["fuzz", dialect, passes, "--max-elements=60", "-j1", "-o", "found"])
         .fails(3, "to replay it");
     let saved = report.lines().last().unwrap().rsplit(' ').next().unwrap();
     assert!(scratch.read(saved).lines().count() < 16, "{}", scratch.read(saved));
     scratch.kerf(&["fuzz", passes, saved]).fails(3, "changes @main");
+}
+
+/// Upstream lowers `quant.qcast` with another rounding, and without clamping.
+#[test]
+fn a_failing_program_is_shrunk_and_saved() {
+    assert_shrunk_and_saved("--dialect=tensor", "--passes=lower-quant-ops");
+}
+
+/// Upstream's folders take a constant true for -1, among other faults.
+#[test]
+fn a_failing_tosa_program_is_shrunk_and_saved() {
+    assert_shrunk_and_saved("--dialect=tosa", "--passes=canonicalize");
 }
