@@ -105,7 +105,7 @@ fn what_is_printed_or_saved_can_be_read_back() {
             "2x1x2xf16\n[[[ 0.1, -inf]],\n\n [[ 3.0,  4.0]]]",
         ),
         ("tensor<?xi4>", "2xi4=-8,7", "2xi8 [-8, 7]"),
-        ("tensor<?xi5>", "31,-16", "2xi8 [-1, -16]"),
+        ("tensor<?xi5>", "2xui5=31,16", "2xi8 [-1, -16]"),
         ("tensor<?xui3>", "2xui3=7,0", "2xu8 [7, 0]"),
         ("tensor<?xi48>", "[-140737488355328]", "1xi64 [-140737488355328]"),
         ("tensor<?x?xi1>", "2x0=", "2x0xbool []"),
@@ -129,7 +129,8 @@ fn what_is_printed_or_saved_can_be_read_back() {
 #[test]
 fn a_literal_outside_its_type_is_refused() {
     for (element, literal, message) in [
-        ("i4", "17,1", "a value that fits in i4, -8 to 15, found 17"),
+        ("i4", "17,1", "a value that fits in i4, -8 to 7, found 17"),
+        ("i4", "[8]", "-8 to 7, found 8"),
         ("si4", "[8]", "fits in si4, -8 to 7, found 8"),
         ("ui48", "[281474976710656]", "fits in ui48"),
         ("i8", "1xi5=1", "expected i8 elements, found i5"),
@@ -144,7 +145,7 @@ fn a_literal_outside_its_type_is_refused() {
 #[test]
 fn a_file_outside_its_type_is_refused() {
     for (element, contents, message) in [
-        ("i4", "2xi8=1,-9", "x.npy: expected a value that fits in i4, -8 to 15, found -9"),
+        ("i4", "2xi8=1,-9", "x.npy: expected a value that fits in i4, -8 to 7, found -9"),
         ("f32", "2xf64=1", "x.npy: expected f32 elements, found 2xf64"),
         ("f8E5M2FNUZ", "2xu8=1", "expected f8e5m2fnuz elements, found 2xu8"),
         ("f8E5M2", "2xf8E4M3FN=1", "expected f8e5m2 elements, found 2xf8e4m3"),
@@ -170,17 +171,17 @@ fn untyped_items_pass_only_for_what_numpy_lacks() {
             .succeeds();
     }
     assert_refused(&with_items("i8"), "x.npy", "expected i8 elements, found untyped items");
-    assert_refused(&with_items("si2"), "x.npy", "0 to 3, found 15");
+    assert_refused(&with_items("si2"), "x.npy", "-2 to 3, found 15");
 }
 
 #[test]
 fn a_call_checks_and_extends_narrow_integers() {
     let module =
         parse("func.func @main(%x: tensor<?xi4>) -> tensor<?xi4> { return %x : tensor<?xi4> }");
-    for input in ["2xi8=-1,7", "2xi8=15,7", "2xu8=15,7", "2xi4=-1,7"] {
+    for input in ["2xi8=-1,7", "2xu8=15,7", "2xi4=-1,7"] {
         computes(&module, "main", &tensors(&[input]), &tensors(&["2xi8=-1,7"]));
     }
-    for outcome in outcomes(&module, "main", &tensors(&["2xi8=1,16"])) {
+    for outcome in outcomes(&module, "main", &tensors(&["2xi8=1,8"])) {
         assert!(outcome.unwrap_err().message().contains("argument 0: expected a value that fits"));
     }
     // What lies between the elements of a view is no part of it.

@@ -1,9 +1,8 @@
 /* Gives the runtime's functions the bundle's names. The layouts are those in kernel-rt's abi.rs. */
 
 typedef struct { size_t count; const void *items; } array;
-typedef struct { int64_t least, greatest; } range;
 typedef struct { int layout; int (*entry)(void); array constants, failures; } variant;
-typedef struct { kerf_signature signature; array ranges, features, variants; } image;
+typedef struct { kerf_signature signature; array narrow_bits, features, variants; } image;
 
 static const image the_image;
 

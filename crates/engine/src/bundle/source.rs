@@ -95,7 +95,7 @@ impl<'a> Source<'a> {
             types(recipe.signature.arguments(), ranks),
             types(recipe.signature.results(), &self.variants[0].tables.result_ranks),
         ];
-        let ranges = array("range", recipe.signature.arguments().iter().map(range_of));
+        let widths = array("uint32_t", recipe.signature.arguments().iter().map(narrow_bits));
         let features = array("char *const", processor.features().into_iter().map(string));
         let variants = array("variant", self.variants.iter().map(|variant| self.variant(variant)));
         let entries: String = self
@@ -113,7 +113,7 @@ impl<'a> Source<'a> {
             format!("__asm__({});", string(&weights)),
             "extern const char kerf_weights[] __attribute__((visibility(\"hidden\")));".to_owned(),
             format!(
-                "static const image the_image = {{{{{}}}, {{{ranges}}}, {{{features}}}, {{{variants}}}}};\n",
+                "static const image the_image = {{{{{}}}, {{{widths}}}, {{{features}}}, {{{variants}}}}};\n",
                 signature.join(", ")
             ),
         ]
@@ -151,10 +151,9 @@ pub(super) fn element_code(kind: ElementKind) -> i32 {
     named.onnx_code().map_or(0, u32::cast_signed)
 }
 
-/// The initializer of a `range`, which is empty if any value of the kind will do.
-fn range_of(port: &Port) -> String {
-    let (least, greatest) = port.element.narrow_range().map_or((1, 0), |range| range.into_inner());
-    format!("{{{least}, {greatest}}}")
+/// The bits of an element if its kind has more, and otherwise 0.
+fn narrow_bits(port: &Port) -> String {
+    if port.element.is_narrow() { port.element.bits() } else { 0 }.to_string()
 }
 
 fn type_of(port: &Port, rank: usize) -> String {

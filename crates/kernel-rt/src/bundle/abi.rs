@@ -105,9 +105,8 @@ pub(super) unsafe fn slice<'a, T>(items: *const T, count: usize) -> &'a [T] {
 #[repr(C)]
 pub(super) struct Image {
     pub signature: Signature,
-    /// For each argument, its least and greatest value if its type is narrower than its elements;
-    /// otherwise the least is the greater.
-    pub ranges: Array<[i64; 2]>,
+    /// For each argument, the bits of its type if its elements have more, and otherwise 0.
+    pub narrow_bits: Array<u32>,
     /// What the processor must have, by LLVM's names.
     pub features: Array<*const c_char>,
     /// From the one that assumes most about the arguments to the one that assumes least.

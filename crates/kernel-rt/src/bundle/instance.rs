@@ -67,12 +67,11 @@ impl Instance {
         unsafe {
             for (index, (given, ty)) in arguments.iter().zip(&*signature.arguments).enumerate() {
                 let input = Strided::checked(given, ty, "argument", index)?;
-                let [least, greatest] = self.image.ranges[index];
-                if let Some(value) =
-                    input.value_outside(least..=greatest, Type::is_signed(given.element))
+                if let bits @ 1.. = self.image.narrow_bits[index]
+                    && let Some(value) = input.value_beyond(bits, Type::is_signed(given.element))
                 {
                     return Err(wrong_call(format!(
-                        "argument {index} must have values from {least} to {greatest}, but has {value}"
+                        "argument {index} must have values that fit in {bits} bits, but has {value}"
                     )));
                 }
                 inputs.push(input);

@@ -1,6 +1,6 @@
 //! Strided views of untyped elements.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use super::abi::{Descriptor, Layout, Type, slice};
 use super::{Error, text, wrong_call};
@@ -119,11 +119,10 @@ impl Strided {
         }
     }
 
-    /// A value of this view of real memory that is not in `range`, unless that is empty.
-    pub unsafe fn value_outside(&self, range: RangeInclusive<i64>, is_signed: bool) -> Option<i64> {
-        if range.is_empty() {
-            return None;
-        }
+    /// A value of this view of real memory that needs more than `bits` bits, which are below 64.
+    pub unsafe fn value_beyond(&self, bits: u32, is_signed: bool) -> Option<i64> {
+        let half = 1i64 << (bits - 1);
+        let range = if is_signed { -half..=half - 1 } else { 0..=half - 1 + half };
         let extremes = match (self.element_bytes, is_signed) {
             (1, true) => extremes::<i8>,
             (2, true) => extremes::<i16>,

@@ -58,7 +58,7 @@ impl TensorRef {
                 let points = to_code_points(self)?;
                 (format!("U{}", points.shape()[self.rank()]), Some(points))
             }
-            None => (untyped_code(kind), Some(copy_bits(self, unsigned_like(kind))?)),
+            None => (untyped_code(kind), Some(copy_bits(self, integer_like(kind))?)),
         };
         let descr = format!("{}{code}", if kind.size() == 1 { '|' } else { '<' });
         let item_kind = (known.is_none() && kind != String).then_some(kind);
@@ -85,7 +85,7 @@ pub(super) fn read(
     let kind = match TYPES.iter().find(|(known, _)| *known == code) {
         Some(&(_, kind)) => kind,
         None if characters.is_some_and(|count| count > 0) => U32,
-        None if let Some(element) = untyped => unsigned_like(element.kind()),
+        None if let Some(element) = untyped => integer_like(element.kind()),
         None if let Some(element) = expected => {
             let found = if code.starts_with('V') { "untyped items" } else { "NumPy's type" };
             return Err(Error::invalid(
@@ -112,8 +112,9 @@ pub(super) fn read(
         tensor = tensor.view().permute(&(0..rank).rev().collect::<Shape>())?.to_dense()?;
     }
     let Some(element) = untyped else { return Ok(tensor) };
-    // Wider codes are those of another type, which the header doesn't name.
-    element.greatest_within(&tensor, 0..=(1 << element.bits()) - 1)?;
+    // Wider codes are those of another type. `ml_dtypes` sometimes extends an integer's sign.
+    let least = *element.narrow_range(element.kind().is_signed()).start();
+    element.require_within(&tensor, least..=*element.narrow_range(false).end())?;
     element.stored(&tensor)
 }
 
@@ -130,9 +131,13 @@ fn untyped_code(kind: ElementKind) -> std::string::String {
     format!("V{}", kind.size())
 }
 
-/// The unsigned kind that is as wide as an untyped item.
-fn unsigned_like(kind: ElementKind) -> ElementKind {
-    if kind.size() == 1 { U8 } else { U32 }
+/// The integer kind that is as wide as an untyped item.
+fn integer_like(kind: ElementKind) -> ElementKind {
+    match kind.size() {
+        1 if kind.is_signed() => I8,
+        1 => U8,
+        _ => U32,
+    }
 }
 
 fn copy_bits(source: &TensorRef, kind: ElementKind) -> Result<Tensor> {

@@ -8,15 +8,17 @@ use crate::{Element, ElementType, Error, Result, Tensor, TensorRef, TensorType};
 
 impl ElementType {
     /// Checks the values of a tensor whose type this one [accepts](Self::accepts), which takes no
-    /// time unless the type is [narrow](Self::narrow_range). Gives a copy if they aren't stored as
+    /// time unless the type is [narrow](Self::is_narrow). Gives a copy if they aren't stored as
     /// programs store them: one to an element, with the sign extended.
     pub fn admit(&self, tensor: &TensorRef) -> Result<Option<Tensor>> {
-        let Some(range) = self.narrow_range() else { return Ok(None) };
-        let needs_copy = tensor.kind().is_sub_byte()
-            || self
-                .greatest_within(tensor, range)?
-                .is_some_and(|greatest| self.extend(greatest as u64) != greatest);
-        needs_copy.then(|| self.stored(tensor)).transpose()
+        if !self.is_narrow() {
+            return Ok(None);
+        }
+        let given = tensor.kind();
+        if !given.is_sub_byte() {
+            self.require_within(tensor, self.narrow_range(given.is_signed()))?;
+        }
+        (given.storage() != self.kind().storage()).then(|| self.stored(tensor)).transpose()
     }
 
     /// What a user gave, as exactly this type.
@@ -24,7 +26,7 @@ impl ElementType {
         ensure!(self.accepts(tensor.ty()), "{self} elements", "{}", tensor.ty().compact());
         let mut tensor = self.admit(&tensor)?.unwrap_or(tensor);
         if let Some(range) = self.declared_range() {
-            self.greatest_within(&tensor, range)?;
+            self.require_within(&tensor, range)?;
         }
         if self.kind() == Bool {
             tensor.map_in_place(|truth: bool| truth)?;
@@ -41,13 +43,13 @@ impl ElementType {
         Ok(copy)
     }
 
-    /// The greatest integer or code in `tensor`, all of which must lie in `range`.
-    pub(crate) fn greatest_within(
+    /// Checks that every integer or code in `tensor` lies in `range`.
+    pub(crate) fn require_within(
         &self,
         tensor: &TensorRef,
         range: RangeInclusive<i64>,
-    ) -> Result<Option<i64>> {
-        let Some((least, greatest)) = extremes(tensor)? else { return Ok(None) };
+    ) -> Result<()> {
+        let Some((least, greatest)) = extremes(tensor)? else { return Ok(()) };
         let (start, end) = range.into_inner();
         let allowed = i128::from(start)..=i128::from(end);
         match [greatest, least].into_iter().find(|value| !allowed.contains(value)) {
@@ -59,7 +61,7 @@ impl ElementType {
                     value,
                 ))
             }
-            None => Ok(Some(greatest as i64)),
+            None => Ok(()),
         }
     }
 }

@@ -48,8 +48,8 @@ pub(crate) fn parse_literal(
         lists.words.iter().map(|word| parse_value(ty.kind(), word)).collect::<Result<_>>()?;
     let mut tensor = Tensor::new(ty)?;
     tensor.store(bits.into_iter().cycle())?;
-    let extended = narrow.as_ref().map(|narrow| narrow.admit(&tensor)).transpose()?;
-    Ok((extended.flatten().unwrap_or(tensor), narrow))
+    narrow.iter().try_for_each(|narrow| narrow.admit(&tensor).map(drop))?;
+    Ok((tensor, narrow))
 }
 
 /// The type ends at an `=`, or as tensors print it, at a space.

@@ -79,22 +79,15 @@ impl ElementType {
         }
     }
 
-    /// Whether some bits of the kind are none of the type's. A bool uses its whole byte.
-    pub(crate) fn has_spare_bits(&self) -> bool {
+    /// Whether its kind has bits that it lacks. A bool uses its whole byte.
+    pub fn is_narrow(&self) -> bool {
         self.kind != Bool && (self.bits as usize) < self.kind.bits()
     }
 
-    /// The integers that fit in its bits, if its kind has more; for a float, the codes. A signless
-    /// type takes signed and unsigned ones.
-    pub fn narrow_range(&self) -> Option<RangeInclusive<i64>> {
-        self.has_spare_bits().then(|| {
-            let half = 1 << (self.bits - 1);
-            match (self.kind.is_signed(), self.is_signless) {
-                (true, false) => -half..=half - 1,
-                (true, true) => -half..=half - 1 + half,
-                (false, _) => 0..=half - 1 + half,
-            }
-        })
+    /// The signed or unsigned integers that fit in the bits of a narrow type.
+    pub(crate) fn narrow_range(&self, is_signed: bool) -> RangeInclusive<i64> {
+        let half = 1 << (self.bits - 1);
+        if is_signed { -half..=half - 1 } else { 0..=half - 1 + half }
     }
 
     /// The codes that a quantized type declares, if its kind has more.
@@ -143,7 +136,7 @@ impl FromStr for ElementType {
 /// As a literal spells it.
 impl fmt::Display for ElementType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.quantization, self.kind.is_integer() && self.has_spare_bits()) {
+        match (self.quantization, self.kind.is_integer() && self.is_narrow()) {
             (Some(map), _) => write!(f, "{}({},{})", self.kind, map.scale(), map.offset()),
             (None, true) if self.is_signless => write!(f, "i{}", self.bits),
             (None, true) if self.kind.is_signed() => write!(f, "si{}", self.bits),
