@@ -67,7 +67,9 @@ fn many_calls_of_a_large_layer_are_inlined_whole() {
 fn trees_and_public_chains_grow_in_proportion() {
     let ops = |source: String| legalized(&source).op().descendants().len();
     assert!(ops(tower(80, ROW, TREE)) < 2000);
-    assert!(ops(tower(1000, ROW, CHAIN).replace("private", "")) < 50_000);
+    for height in [200, 1000] {
+        assert!(ops(tower(height, ROW, CHAIN).replace("private", "")) < 50 * height);
+    }
 }
 
 #[test]

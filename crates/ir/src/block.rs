@@ -162,6 +162,12 @@ impl<'m> Block<'m> {
         self.terminator().map(Op::operands).unwrap_or_default()
     }
 
+    /// One operand of the terminator, in constant time.
+    #[track_caller]
+    pub fn yielded_at(self, index: usize) -> Value<'m> {
+        self.terminator().expect("the block has a terminator").operand(index)
+    }
+
     pub(crate) fn predecessors(self) -> impl Iterator<Item = Block<'m>> {
         (0..mlir!(mlirBlockGetNumPredecessors(self.raw))).filter_map(move |index| {
             Self::wrap(mlir!(mlirBlockGetPredecessor(self.raw, index)), self.module)

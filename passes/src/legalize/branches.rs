@@ -10,28 +10,31 @@ use crate::decompose::reinterpret;
 use crate::scalar::{Compare, Scalars};
 
 pub(super) fn run(module: &mut Module) -> Result<()> {
-    let has_blocks = |op: &Op<'_>| matches!(op.name(), "func.func" | "scf.execute_region");
-    let is_unstructured = |region: &Region<'_>| {
-        let mut ends = region.blocks().filter_map(Block::terminator);
-        region.blocks().nth(1).is_some() || ends.any(|end| end.is("ub.unreachable"))
-    };
-    let owners = module.op().descendants().into_iter().filter(has_blocks);
-    let regions: Vec<Region> = owners.flat_map(Op::regions).filter(is_unstructured).collect();
-    if regions.is_empty() {
-        return Ok(());
-    }
-    for region in regions.into_iter().filter(|region| !region.parent().is_erased()) {
-        region.erase_unreachable_blocks();
-        for end in region.blocks().filter_map(|block| block.terminator()) {
-            match end.name() {
-                "cf.switch" => number_cases(end),
-                "ub.unreachable" => fail_and_leave(end),
-                _ => {}
-            }
+    let mut has_branches = false;
+    module.op().walk(|op| {
+        if op.is("func.func") || op.is("scf.execute_region") {
+            has_branches |= prepare(op.region(0));
         }
+    });
+    if has_branches { module.run_upstream("lift-cf-to-scf") } else { Ok(()) }
+}
+
+/// Says whether the region has branches to lift.
+fn prepare(region: Region<'_>) -> bool {
+    region.erase_unreachable_blocks();
+    let mut has_branches = false;
+    for end in region.blocks().filter_map(Block::terminator) {
+        has_branches |= end.dialect() == "cf";
+        match end.name() {
+            "cf.switch" => number_cases(end),
+            "ub.unreachable" => fail_and_leave(end),
+            _ => {}
+        }
+    }
+    if has_branches {
         endless_loops(region).into_iter().for_each(add_idle_exit);
     }
-    module.run_upstream("lift-cf-to-scf")
+    has_branches
 }
 
 /// Makes a switch go by the number of the first case that matches. Upstream would cut the values

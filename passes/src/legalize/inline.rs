@@ -13,6 +13,10 @@ use crate::CallGraph;
 const MAX_GROWTH_FACTOR: usize = 256;
 const MAX_ADDED_OPS: usize = 200_000;
 
+/// The result may be as large as this many of its largest function. In a chain of public
+/// functions, each would otherwise hold all the earlier ones.
+const MAX_LARGE_FUNCTIONS: usize = 16;
+
 /// A function with at most this many ops, counting what is inlined into it, is small.
 const SMALL_OPS: usize = 64;
 
@@ -22,9 +26,8 @@ const MAX_NESTING: usize = 32;
 pub(super) fn run(module: &Module) {
     let (graph, roots) = (CallGraph::of(module), entry_points(module));
     let written = graph.callees_first().map(|function| Size::of(function).ops).sum::<usize>();
-    let budget = (written * MAX_GROWTH_FACTOR).min(written + MAX_ADDED_OPS);
     let mut plan = Plan::new(&graph, &roots, usize::MAX);
-    if plan.total_ops() > budget {
+    if !plan.is_affordable(written) {
         plan = Plan::new(&graph, &roots, SMALL_OPS);
     }
     // Only what stays is filled, from the top down, so that a chain of calls is copied once.
@@ -125,11 +128,15 @@ impl<'m, 'g> Plan<'m, 'g> {
         self.graph.callees_first().filter(stays).collect()
     }
 
-    fn total_ops(&self) -> usize {
-        self.staying()
-            .iter()
-            .map(|function| self.sizes[function].ops)
-            .fold(0, usize::saturating_add)
+    /// Whether the result is within the budget of a program with this many ops.
+    fn is_affordable(&self, written: usize) -> bool {
+        let sizes: Vec<usize> =
+            self.staying().iter().map(|function| self.sizes[function].ops).collect();
+        let total = sizes.iter().copied().fold(0, usize::saturating_add);
+        let largest = sizes.into_iter().max().unwrap_or(0);
+        total <= written * MAX_GROWTH_FACTOR
+            && total <= written + MAX_ADDED_OPS
+            && total <= (written + largest) * MAX_LARGE_FUNCTIONS
     }
 }
 

@@ -89,7 +89,7 @@ impl<'m> Specializer<'m> {
     fn infer(&self, op: Op<'m>, result: usize) -> Option<usize> {
         let picks_a_tensor = op.is("arith.select") && !op.operand(0).ty().is_tensor();
         let sources: Vec<Value> = match op.name() {
-            "scf.if" => op.blocks().map(|side| side.yielded()[result]).collect(),
+            "scf.if" => op.blocks().map(|side| side.yielded_at(result)).collect(),
             _ if picks_a_tensor => op.operands()[1..].to_vec(),
             "tensor.cast" | "tensor.bitcast" => op.operands().to_vec(),
             _ if matches!(op.dialect(), "arith" | "math") => op.operands().to_vec(),
