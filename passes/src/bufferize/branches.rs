@@ -26,7 +26,7 @@ impl<'m> Bufferizer<'m, '_> {
 
         let common = |result: Value<'m>| {
             let [yes, no] =
-                [0, 1].map(|side| self.existing(sides[side].block.yielded()[result.index()]));
+                [0, 1].map(|side| self.existing(sides[side].block.yielded_at(result.index())));
             yes.filter(|yes| {
                 yes.root < first_inner_root && no.is_some_and(|no| no.memref == yes.memref)
             })

@@ -5,9 +5,9 @@
 
 use kerf_dialect::destination;
 use kerf_ir::{Block, List, Op, Result, Type, Value};
+use rustc_hash::FxHashMap;
 
-use super::roots::Buffer;
-
+use super::roots::{Buffer, Region, RootId};
 use super::{Bufferizer, dense_type};
 
 impl<'m> Bufferizer<'m, '_> {
@@ -16,15 +16,20 @@ impl<'m> Bufferizer<'m, '_> {
         let (initial, arguments, yielded) =
             (&operands[3..], &body.arguments()[1..], body.yielded());
         let mut fixed: Vec<Option<Buffer>> = Vec::new();
+        let mut fixed_parts = FxHashMap::<RootId, Vec<Region>>::default();
         for (slot, &tensor) in initial.iter().enumerate() {
             let stays = |buffer: &Buffer<'m>| {
-                let mut sharing = fixed.iter().flatten().filter(|other| other.root == buffer.root);
+                let mut sharing = fixed_parts.get(&buffer.root).into_iter().flatten();
                 !self.is_spare(buffer)
                     && is_update_of(yielded[slot], arguments[slot])
                     && self.may_write(buffer.root, &buffer.region, None)
-                    && sharing.all(|other| other.region.is_disjoint(&buffer.region))
+                    && sharing.all(|other| other.is_disjoint(&buffer.region))
             };
-            fixed.push(self.existing(tensor).filter(stays));
+            let buffer = self.existing(tensor).filter(stays);
+            if let Some(Buffer { root, region, .. }) = &buffer {
+                fixed_parts.entry(*root).or_default().push(region.clone());
+            }
+            fixed.push(buffer);
         }
         let moving: Vec<usize> = (0..initial.len()).filter(|&slot| fixed[slot].is_none()).collect();
         let pick =
@@ -136,7 +141,7 @@ fn is_update_of<'m>(tensor: Value<'m>, origin: Value<'m>) -> bool {
         _ if tensor.block() != origin.block() => None,
         Some(inner) => {
             let (slot, body) = (tensor.index(), inner.body());
-            is_update_of(body.yielded()[slot], body.argument(slot + 1))
+            is_update_of(body.yielded_at(slot), body.argument(slot + 1))
                 .then(|| inner.operand(slot + 3))
         }
         None => destination::of(tensor),

@@ -51,7 +51,7 @@ impl<'m> Search<'_, 'm> {
                 self.extent(op.operand(LOOP_CONTROLS + index), source_axis)
             }
             "scf.if" => {
-                let branch = |block: kerf_ir::Block<'m>| block.yielded()[index];
+                let branch = |block: kerf_ir::Block<'m>| block.yielded_at(index);
                 let both: Vec<_> =
                     op.blocks().map(|block| self.extent(branch(block), source_axis)).collect();
                 // What both branches mention is defined before them.
@@ -63,7 +63,7 @@ impl<'m> Search<'_, 'm> {
     }
 
     fn keeps_extent(&mut self, op: Op<'m>, index: usize, axis: usize) -> bool {
-        let next = self.extent(op.body().yielded()[index], axis);
+        let next = self.extent(op.body().yielded_at(index), axis);
         next.same_as(&Expr::dim(op.body().argument(1 + index), axis))
             || next.same_as(&self.extent(op.operand(LOOP_CONTROLS + index), axis))
     }
