@@ -60,10 +60,10 @@ fn seeds_cover_the_ops_of_tosa() {
     assert_eq!(ops.split(' ').find(|name| !words.contains(name)), None);
 }
 
-fn assert_shrunk_and_saved(dialect: &str, passes: &str) {
+fn assert_shrunk_and_saved(programs: &[&str], passes: &str) {
     let scratch = Scratch::new();
     let report = scratch
-        .kerf(&["fuzz", dialect, passes, "--max-elements=60", "-j1", "-o", "found"])
+        .kerf(&[&["fuzz", passes, "-j1", "-o", "found"], programs].concat())
         .fails(3, "to replay it");
     let saved = report.lines().last().unwrap().rsplit(' ').next().unwrap();
     assert!(scratch.read(saved).lines().count() < 16, "{}", scratch.read(saved));
@@ -73,11 +73,12 @@ fn assert_shrunk_and_saved(dialect: &str, passes: &str) {
 /// Upstream lowers `quant.qcast` with another rounding, and without clamping.
 #[test]
 fn a_failing_program_is_shrunk_and_saved() {
-    assert_shrunk_and_saved("--dialect=tensor", "--passes=lower-quant-ops");
+    assert_shrunk_and_saved(&["--max-elements=60"], "--passes=lower-quant-ops");
 }
 
-/// Upstream's folders take a constant true for -1, among other faults.
+/// Upstream folds a product with zero. On some other seeds its folders run out of memory.
 #[test]
 fn a_failing_tosa_program_is_shrunk_and_saved() {
-    assert_shrunk_and_saved("--dialect=tosa", "--passes=canonicalize");
+    let program = ["--dialect=tosa", "--max-elements=40", "--seed=106", "--count=1"];
+    assert_shrunk_and_saved(&program, "--passes=canonicalize");
 }
