@@ -189,3 +189,23 @@ fn a_call_checks_and_extends_narrow_integers() {
     let function = Function::compile(module, &Options::default()).unwrap();
     assert_eq!(function.call(&[&every_other.unwrap()]).unwrap(), tensors(&["2xi8=1,2"]));
 }
+
+#[test]
+fn the_checker_makes_no_code_that_its_replay_would_refuse() {
+    let ty = "tensor<64x!quant.uniform<i8<-127:127>:f32, 0.5>>";
+    let at_least = |least: i32| {
+        format!(
+            "func.func @main(%x: {ty}) -> tensor<64xi8> {{
+              %codes = quant.scast %x : {ty} to tensor<64xi8>
+              %least = arith.constant dense<{least}> : tensor<64xi8>
+              %r = arith.maxsi %codes, %least : tensor<64xi8>
+              return %r : tensor<64xi8>
+            }}"
+        )
+    };
+    let scratch = Scratch::with("before.mlir", at_least(-128));
+    for (least, status) in [(-127, 0), (-126, 3)] {
+        scratch.write("after.mlir", at_least(least));
+        assert_eq!(scratch.kerf(&["check", "before.mlir", "after.mlir"]).status, Some(status));
+    }
+}

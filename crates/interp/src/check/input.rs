@@ -8,7 +8,7 @@ use kerf_ir::{DYNAMIC, Type, Value};
 
 use super::constants::Constants;
 use super::values::{Distribution, Sampler};
-use crate::data::{Array, Budget, Element, Extents, Scalar, mask, shape};
+use crate::data::{Array, Budget, Element, Extents, Quantized, Scalar, mask, shape};
 use crate::fault::Result;
 use crate::run::Function;
 
@@ -54,12 +54,22 @@ impl Parameter {
 
 struct Argument {
     element: Element,
+    quantized: Option<Quantized>,
     /// `None` if unranked.
     known: Option<Extents>,
     /// The parameters for the rank and the dynamic extents.
     shape: Range<usize>,
     /// The parameters for the elements: one each, or a modulus, or none.
     contents: Range<usize>,
+}
+
+impl Argument {
+    /// A code outside the range of its quantized type is no valid input.
+    fn within_range(&self, bits: u64) -> Scalar {
+        Scalar::new(self.quantized.as_ref().map_or(bits, |ty| {
+            ty.code(bits).max(ty.range.0).min(ty.range.1) as u64 & mask(ty.bits)
+        }))
+    }
 }
 
 /// All the inputs that a function's types allow.
@@ -108,7 +118,13 @@ impl InputSpace {
             (Element::Int(_), None) => self.push(Parameter::Modulus, None),
         }
         let (shape, contents) = (first..middle, middle..self.parameters.len());
-        self.arguments.push(Argument { element, known, shape, contents });
+        self.arguments.push(Argument {
+            element,
+            quantized: Quantized::of(ty),
+            known,
+            shape,
+            contents,
+        });
         Ok(())
     }
 
@@ -139,7 +155,7 @@ impl InputSpace {
             let bits = mask(argument.element.bits());
             sampler.start_argument(shape::count(&shape)? as usize);
             let array = Array::from_numbered(&shape, budget, |number| {
-                Ok(Scalar::new(
+                Ok(argument.within_range(
                     match (self.parameters[argument.contents.clone()].first(), contents) {
                         (None, _) | (Some(Parameter::Modulus), [0]) => {
                             sampler.next(argument.element, number)
