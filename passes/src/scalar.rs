@@ -165,6 +165,9 @@ pub(crate) trait Scalars<'m>: Copy {
                 (op, self.affine(a, dims, symbols), self.affine(b, dims, symbols))
             }
         };
+        if !matches!(op, AffineOp::Add | AffineOp::Mul) {
+            self.require(b, Compare::Sge, 1.into(), "the divisor is {0}, but must be at least {1}");
+        }
         let divided =
             |name| Size::from(self.same(name, &[a, b].map(|side| side.materialize(builder))));
         match op {

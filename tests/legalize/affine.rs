@@ -33,6 +33,15 @@ fn a_sum_that_resembles_a_remainder_stays_a_sum() {
 }
 
 #[test]
+fn a_divisor_below_one_is_an_error_in_both_engines() {
+    let (source, inputs) = (apply("n floordiv m"), scalars(&[4, -2]));
+    let compiled = compile(&source).call(&views(&inputs)).unwrap_err();
+    for error in [compiled, interpret(&parse(&source), &inputs).unwrap_err()] {
+        assert_eq!(error.message(), "the divisor is -2, but must be at least 1");
+    }
+}
+
+#[test]
 fn sets_aliases_and_subscripts_are_read_rightly_too() {
     let source = "#map = affine_map<(i) -> (i, i + ((i floordiv 4) * 4 - 1))>
     func.func @main(%i: index, %n: index, %buffer: memref<?xf32>) {
