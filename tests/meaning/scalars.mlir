@@ -126,6 +126,16 @@ func.func @main(%a: tensor<5xf32>) -> (tensor<5xi8>, tensor<5xf32>) {
   return %0, %1 : tensor<5xi8>, tensor<5xf32>
 }
 // -----
+// The zero point of an unsigned block may have its top bit set.
+// inputs: 4xi8=-56,-54,3,4
+// results: 4xf32=0,1,0,2
+!q = tensor<4x!quant.uniform<u8:f32:{0:2}, {0.5:200, 2.0:3}>>
+func.func @main(%codes: tensor<4xi8>) -> tensor<4xf32> {
+  %q = quant.scast %codes : tensor<4xi8> to !q
+  %0 = quant.dcast %q : !q to tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+// -----
 // inputs: 2x2xu8=200,200,10,10
 // results: 2x2xf32=100,380,5,0
 !q = tensor<2x2x!quant.uniform<u8:f32:1, {0.5, 2.0:10}>>

@@ -41,7 +41,11 @@ impl Quantized {
         } else {
             (Vec::new(), after_expressed)
         };
-        let parameters = items(parameters).map(parameter).collect::<Option<_>>()?;
+        let mut parameters: Vec<_> = items(parameters).map(parameter).collect::<Option<_>>()?;
+        // MLIR keeps the zero points of blocks in the storage's width, and prints them as signed.
+        if !is_signed && after_expressed.starts_with(":{") {
+            parameters.iter_mut().for_each(|(_, zero_point)| *zero_point &= mask(bits) as i64);
+        }
         Some(Self { bits, is_signed, range, blocks, parameters })
     }
 
