@@ -10,7 +10,7 @@ use kerf_runtime::{Tensor, TensorRef, Tolerance};
 
 use crate::support::Scratch;
 
-/// The MLIR type of a literal's tensor. The large extents of an example that must fail are hidden.
+/// The MLIR type of a literal's tensor. Dynamic extents hide a fault from the verifier.
 fn type_of(literal: &str, is_dynamic: bool) -> String {
     let mut parts: Vec<_> = literal.split('=').next().unwrap().split('x').collect();
     let element = match parts.pop().unwrap() {
@@ -98,6 +98,7 @@ fn integers() {
         negate 2xu8=0,200 1xu8=130 1xu8=10 -> 2xu8=140,0;
         clz 3xi32=0,1,-1 -> 3xi32=32,31,0;
         abs 1xu8=200 -> 1xu8=200;
+        logical_left_shift 3xi8=3 3xi8=2,8,-1 -> 3xi8=12,-128,-128;
         logical_right_shift 1xi8=-128 1xi8=7 -> 1xi8=1;
         arithmetic_right_shift 3xi8=-3,5,7 3xi8=1,1,0 {round = true} -> 3xi8=-1,3,7;
         greater 2xu8=200,5 1xu8=100 -> 2xbool=true,false;
@@ -189,6 +190,7 @@ fn sums() {
         reduce_all 2x2xbool=true,true,true,false {{axis = 1 : i32}} -> 2x1xbool=true,false;
         resize 1x1x2x1xi8=0,100 shape=1,1,4,2 shape=0,-1 shape=0,1 {{mode = BILINEAR}}
           -> 1x1x4x1xi32=0,100,300,400;
+        resize 1x1x1x1xf32=7 shape=2,1,2,1 shape=0,0 shape=0,0 {{mode = BILINEAR}} -> 1x3x2x1xf32=7;
         resize 1x1x2x1xf32=1,2 shape=1,1,2,1 shape=0,-1 shape=0,1 {{mode = NEAREST_NEIGHBOR}}
           -> 1x1x5x1xf32=1,1,2,2,2;"
     ));
@@ -214,6 +216,7 @@ fn layout() {
         reshape 4xi8=1,2,3,4 shape=-1,2 -> 2x2xi8=1,2,3,4;
         reverse 2x2xi8=1,2,3,4 {axis = 0 : i32} -> 2x2xi8=3,4,1,2;
         slice 2x3xi8=1,2,3,4,5,6 shape=1,1 shape=1,-1 -> 1x2xi8=5,6;
+        tile 1xi8=7 shape=-1 -> 3xi8=7;
         tile 1x2xi8=1,2 shape=1,2 -> 1x4xi8=1,2,1,2;
         transpose 1x2x3xi8=1,2,3,4,5,6 {perms = array<i32: 2, 0, 1>} -> 3x1x2xi8=1,4,2,5,3,6;
         gather 2x2x1xi8=1,2,3,4 2x1xi32=1,0 -> 2x1x1xi8=2,3;
@@ -228,6 +231,7 @@ fn what_the_specification_forbids_is_an_error_at_its_line() {
         intdiv 1xi32=-2147483648 1xi32=-1 -> 1xi32;
         gather 1x2x1xi8=0 1x1xi32=2 -> 1x1x1xi8;
         scatter 1x2x1xi8=0 1x1xi32=-1 1x1x1xi8=0 -> 1x2x1xi8;
+        scatter 1x2x1xi8=0 1x2xi32=1 1x2x1xi8=0 -> 1x2x1xi8;
         negate 1xi16=0 1xi16=1 1xi16=0 -> 1xi16;
         slice 3xi8=0 shape=2 shape=2 -> 2xi8;
         reshape 5xi8=0 shape=-1,2 -> 2x2xi8;
@@ -242,6 +246,25 @@ fn what_the_specification_forbids_is_an_error_at_its_line() {
             assert_eq!(line, Some(2), "engine {engine}: {op}");
         }
     }
+}
+
+#[test]
+fn block_scaled_tensors_come_back_and_multiply() {
+    let text = "!data = tensor<1x1x32xf8E4M3FN>
+    !scale = tensor<1x1x1xf8E8M0FNU>
+    !wide = tensor<1x1x32xf32>
+    func.func @main(%x: !wide) -> (!wide, tensor<1x1x1xf32>) {
+      %d, %s = tosa.cast_to_block_scaled %x {block_size = BLOCK_SIZE_32} : (!wide) -> (!data, !scale)
+      %y = tosa.cast_from_block_scaled %d, %s {block_size = BLOCK_SIZE_32} : (!data, !scale) -> !wide
+      %p = tosa.matmul_t_block_scaled %d, %s, %d, %s {block_size = BLOCK_SIZE_32}
+        : (!data, !scale, !data, !scale) -> tensor<1x1x1xf32>
+      return %y, %p : !wide, tensor<1x1x1xf32>
+    }";
+    // The scale is 4, and 250 rounds to 256.
+    let flags = "--engine=interp --input=1x1x32xf32=1000 --expect=1x1x32xf32=1024 \
+        --expect=1x1x1xf32=33554432";
+    let flags: Vec<_> = ["run", "blocks.mlir"].into_iter().chain(flags.split(' ')).collect();
+    Scratch::with("blocks.mlir", text).kerf(&flags).succeeds();
 }
 
 /// The exit status of a check that `after` gives what `before` does.

@@ -97,7 +97,7 @@ impl<'m> Program<'m> {
 
 /// Whether a block belongs to a function, a branch or a loop, and not to an op on elements.
 pub(crate) fn is_control_flow(block: kerf_ir::Block<'_>) -> bool {
-    matches!(block.parent().dialect(), "func" | "scf")
+    matches!(block.parent().dialect(), "func" | "scf" | "tosa")
 }
 
 #[derive(Default)]

@@ -94,9 +94,9 @@ fn unsigned(value: i128, ty: Integer) -> i128 {
 }
 
 /// The distance of a shift, which must be less than the width.
-fn distance(by: Whole, ty: Integer) -> Whole {
-    let width = i128::from(ty.bits);
-    by.require((0..width).contains(&by.value)).map(|by| unsigned(by, ty) % width)
+pub(super) fn distance(by: Whole, ty: Integer) -> Whole {
+    let most = i128::from(ty.bits) - 1;
+    by.require((0..=most).contains(&by.value)).map(|by| unsigned(by, ty).min(most))
 }
 
 /// Divides by a power of two, and rounds a half up.

@@ -4,12 +4,12 @@ use kerf_ir::Op;
 
 use super::shapes::values;
 use super::{axis_of, error_if, expect_rank, extents, name, only, tensor, to_extent};
-use crate::data::{Array, Budget, Element, Extents, Scalar, shape, signed};
+use crate::data::{Array, Budget, Element, Extents, shape, signed};
 use crate::fault::{Fault, Result, expect_at_least, expect_equal, expect_inside, expect_shape};
 
 use crate::ops::{Action, int, ints};
 
-/// In the shape of `reshape` or the size of `slice`, whatever is left.
+/// In a shape operand, whatever it takes to fit the input or the result's type.
 const REST: i64 = -1;
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
@@ -20,7 +20,10 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         "pad" => plain(pad),
         "reshape" => plain(reshape),
         "slice" => plain(slice),
-        "tile" => plain(tile),
+        "tile" => {
+            let declared = shape::of_type(op.result(0).ty());
+            plain(move |operands, budget| tile(operands, &declared, budget))
+        }
         "transpose" => {
             let order = ints(op, "perms");
             plain(move |operands, budget| transpose(operands[0], &order, budget))
@@ -118,18 +121,22 @@ fn slice(operands: &[&Array], budget: &Budget) -> Result<Array> {
     for (axis, (size, &start)) in sizes.iter_mut().zip(&starts).enumerate() {
         expect_at_least("the start of a slice", start, 0)?;
         if *size == REST {
-            *size = (input.shape[axis] - start).max(0);
-        } else {
-            expect_at_least("the size of a slice", *size, 1)?;
+            *size = input.shape[axis] - start;
         }
-        expect_inside(start.saturating_add(*size - 1).max(0), input.shape[axis].max(1), axis)?;
+        expect_at_least("the size of a slice", *size, 1)?;
+        expect_inside(start.saturating_add(*size - 1), input.shape[axis], axis)?;
     }
     rearrange(input, &sizes, budget, |axis, at| starts[axis] + at)
 }
 
-fn tile(operands: &[&Array], budget: &Budget) -> Result<Array> {
+fn tile(operands: &[&Array], declared: &[i64], budget: &Budget) -> Result<Array> {
     let input = operands[0];
-    let multiples = per_axis("the multiples", operands[1], input, 1)?;
+    let mut multiples = per_axis("the multiples", operands[1], input, 1)?;
+    for ((times, &wanted), &extent) in multiples.iter_mut().zip(declared).zip(&input.shape) {
+        if *times == REST && wanted > 0 && extent > 0 {
+            *times = wanted / extent;
+        }
+    }
     let tiled = |(&extent, &times): (&i64, &i64)| {
         expect_at_least("a multiple", times, 1)?;
         to_extent(i128::from(extent) * i128::from(times))
@@ -171,7 +178,6 @@ fn gather(operands: &[&Array], width: u32, budget: &Budget) -> Result<Array> {
     })
 }
 
-/// An element that is written twice is unpredictable, and keeps the later value.
 fn scatter(operands: &[&Array], width: u32, budget: &Budget) -> Result<Array> {
     let (values, indices, updates) = (operands[0], operands[1], operands[2]);
     expect_shape("the input", &updates.shape, &picked_shape(values, indices)?)?;
@@ -180,11 +186,9 @@ fn scatter(operands: &[&Array], width: u32, budget: &Budget) -> Result<Array> {
     let mut is_written = vec![false; result.elements.len()];
     shape::each_index(&updates.shape, |index| {
         let position = shape::position(&values.shape, &indexed(indices, width, index)?)?;
-        let update = updates.get(index)?;
-        result.elements[position] = match std::mem::replace(&mut is_written[position], true) {
-            true => Scalar { slack: f32::INFINITY, ..update },
-            false => update,
-        };
+        let is_repeated = std::mem::replace(&mut is_written[position], true);
+        error_if(is_repeated, "the indices of a scatter are not unique")?;
+        result.elements[position] = updates.get(index)?;
         Ok(())
     })?;
     Ok(result)

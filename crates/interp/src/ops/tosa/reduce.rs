@@ -39,12 +39,10 @@ fn reducer(op: Op<'_>) -> Result<Reducer> {
     let kind = Kind::of(op.operand(0).ty())?;
     let extreme = |extreme: Extreme| -> Reducer { Box::new(move |row, _| Ok(extreme.among(row))) };
     Ok(match (name(op), kind) {
-        ("reduce_max", _) | ("reduce_any", Kind::Int(Integer::BOOL)) => {
-            extreme(Extreme::greatest(op)?)
-        }
-        ("reduce_min", _) | ("reduce_all", Kind::Int(Integer::BOOL)) => {
-            extreme(Extreme::least(op)?)
-        }
+        ("reduce_max", _) => extreme(Extreme::greatest(op)?),
+        ("reduce_min", _) => extreme(Extreme::least(op)?),
+        ("reduce_all", Kind::Int(ty)) => fold(ty, -1, |a, b| a & b),
+        ("reduce_any", Kind::Int(ty)) => fold(ty, 0, |a, b| a | b),
         ("argmax", _) => {
             let (greatest, ty) = (Extreme::greatest(op)?, Integer::of(op.result(0).ty())?);
             Box::new(move |row, _| Ok(ty.write(position(greatest, row).fit(ty))))
@@ -58,9 +56,7 @@ fn reducer(op: Op<'_>) -> Result<Reducer> {
                 sum.finish(kind)
             })
         }
-        ("reduce_product", Kind::Int(ty)) => Box::new(move |row, _| {
-            Ok(ty.write(row.iter().fold(1.into(), |product, &each| product * ty.read(each))))
-        }),
+        ("reduce_product", Kind::Int(ty)) => fold(ty, 1, i128::wrapping_mul),
         ("reduce_product", Kind::Float(format)) => {
             let signature = Signature::plain("mulf", 2, Element::Float(format));
             let multiply = ScalarOp::new(&signature)?.reducing();
@@ -72,6 +68,11 @@ fn reducer(op: Op<'_>) -> Result<Reducer> {
         }
         _ => return Err(unknown(op)),
     })
+}
+
+fn fold(ty: Integer, start: i128, combine: fn(i128, i128) -> i128) -> Reducer {
+    let step = move |total: Whole, &each: &Scalar| total.with(ty.read(each), combine);
+    Box::new(move |row, _| Ok(ty.write(row.iter().fold(start.into(), step))))
 }
 
 /// Of the first winner.

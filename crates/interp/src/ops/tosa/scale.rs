@@ -2,6 +2,7 @@
 
 use kerf_ir::Op;
 
+use super::elementwise::distance;
 use super::number::{Integer, Kind, Whole};
 use super::{error_if, extents, flag, has_case, only, tensor};
 use crate::data::{Array, Data, Scalar};
@@ -39,7 +40,7 @@ impl Scaling {
 
     /// `value × multiplier / 2^shift`, rounded.
     fn apply(self, value: Whole, multiplier: Whole, shift: Whole) -> Whole {
-        let shift = shift.require((2..=62).contains(&shift.value)).map(|shift| shift & 63);
+        let shift = distance(shift, Integer::signed(64)).require((2..=62).contains(&shift.value));
         let (half, product) = ((1 << shift.value) >> 1, value * multiplier);
         let nudge = match self.rounding {
             Rounding::Double if shift.value > 31 && value.value >= 0 => 1 << 30,

@@ -3,7 +3,7 @@
 use kerf_ir::{Attribute, Op};
 
 use super::number::{Integer, Kind, Whole};
-use crate::data::{Array, Scalar};
+use crate::data::{Array, Format, Scalar};
 use crate::fault::{Fault, Result};
 use crate::ops::unknown;
 use crate::scalar::{FloatSum, Real};
@@ -76,6 +76,10 @@ impl Sum {
         match (self, term) {
             (Self::Int(ty, total), Term::Int(term)) => *total = (*total + term).fit(*ty),
             (Self::Float(sum), Term::Float(term)) => sum.add(term),
+            (Self::Float(sum), Term::Int(term)) => {
+                let bits = (term.value as f64).to_bits();
+                sum.add(Real::of(Format::F64, Scalar { bits, ..Integer::BOOL.write(term) }));
+            }
             _ => return Err(mixed()),
         }
         Ok(())
