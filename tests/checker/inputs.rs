@@ -83,6 +83,20 @@ fn sizes_may_have_to_be_multiples_or_related() {
 }
 
 #[test]
+fn several_sizes_may_depend_on_each_other() {
+    let packed = "tensor<?x?x32x48xi8>";
+    let body = |op| {
+        format!(
+            "%p = linalg.pack %x inner_dims_pos = [0, 1] inner_tiles = [32, 48] into %d
+                : tensor<?x?xi8> -> {packed}\n%r = arith.{op} %p, %p : {packed}"
+        )
+    };
+    let arguments = format!("%x: tensor<?x?xi8>, %d: {packed}");
+    let found = check(&arguments, packed, &body("addi"), &body("subi")).difference.unwrap();
+    assert_eq!(found.inputs[0].shape(), [32, 48]);
+}
+
+#[test]
 fn extents_grow_past_the_constants_of_either_version() {
     let capped = "%zero = arith.constant 0 : index\n%tile = arith.constant 256 : index
         %all = tensor.dim %v, %zero : tensor<?xf32>\n%r = arith.minui %all, %tile : index";

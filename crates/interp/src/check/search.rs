@@ -25,6 +25,8 @@ use crate::fault::{Cause, Fault, Result};
 const DEFAULT_ROUNDS: usize = 32;
 /// What a call costs beyond its ops and elements.
 const STEPS_PER_CALL: u64 = 40;
+/// One repair may take this share of the steps, so that others start afresh after a dead end.
+const REPAIRS_PER_SEARCH: u64 = 8;
 /// Up to this size, an input costs next to nothing.
 const SMALL_SIZE: i64 = 40;
 /// Data for outputs on which ordinary data gives no evidence, in the order to try it.
@@ -188,7 +190,11 @@ impl<'a, 'm> Search<'a, 'm> {
             _ if has_examples => 4,
             _ => 12 * self.space.parameters.len(),
         };
-        let start = starting_point(&self.space, round, &mut self.rng);
+        let mut start = starting_point(&self.space, round, &mut self.rng);
+        if self.valid.is_empty() && !has_examples && round % 2 == 1 {
+            // From the least sizes, a repair changes only those that matter, and its runs are cheap.
+            self.space.extents().into_iter().for_each(|extent| start.values[extent] = 1);
+        }
         // Emptying an argument is the easiest repair, and the one that shows least.
         let may_empty = self.seen.is_empty() && round >= 8;
         self.repair(start.clone(), attempts, may_empty).or_else(|fault| {
@@ -214,8 +220,9 @@ impl<'a, 'm> Search<'a, 'm> {
         };
         let mut memrefs = self.version.function.arguments.iter().filter(|ty| ty.is_memref());
         let can_have_gaps = memrefs.any(|ty| !ty.is_dense_memref());
+        let end = self.steps.saturating_add(self.options.limits.steps / REPAIRS_PER_SEARCH);
         for attempt in 0..attempts + usize::from(can_have_gaps) {
-            if fault.0.cause == Cause::Unsupported || self.is_spent() {
+            if fault.0.cause == Cause::Unsupported || self.is_spent() || self.steps > end {
                 break;
             }
             // A function may cast its arguments to a dense layout.
@@ -228,10 +235,11 @@ impl<'a, 'm> Search<'a, 'm> {
             }
             match self.attempt(&next) {
                 Ok(trial) => return Ok(trial),
-                Err(other) if self.is_progress(&fault, &other, grows(&spec, &next)) => {
+                Err(other) if self.is_progress(&fault, &other, grows(&spec, &next, &fault)) => {
                     (spec, fault) = (next, other)
                 }
-                Err(_) => {}
+                // One huge guess ends this repair, but not the search.
+                Err(_) => self.steps = self.steps.min(end.saturating_add(1)),
             }
         }
         Err(fault)
@@ -273,7 +281,9 @@ impl<'a, 'm> Search<'a, 'm> {
     }
 }
 
-fn grows(old: &InputSpec, new: &InputSpec) -> bool {
+/// Whether an input has become larger than it was, and than the fault asked for.
+fn grows(old: &InputSpec, new: &InputSpec, fault: &Fault) -> bool {
+    let asked = fault.0.hint.map_or(0, |(_, wanted)| wanted);
     let greatest = |spec: &InputSpec| spec.values.iter().copied().fold(SMALL_SIZE, i64::max);
-    greatest(new) > greatest(old)
+    greatest(new) > greatest(old).max(asked)
 }

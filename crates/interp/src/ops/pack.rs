@@ -60,12 +60,14 @@ impl<'a> Tiling<'a> {
     }
 
     fn expect_full_tiles(&self, plain: &[i64]) -> Result<()> {
-        let ragged = plain.iter().zip(&self.steps).find(|&(extent, step)| extent % step != 0);
-        let Some((&extent, &step)) = ragged else { return Ok(()) };
+        let ragged = plain.iter().zip(&self.steps).position(|(extent, step)| extent % step != 0);
+        let Some(dim) = ragged else { return Ok(()) };
+        let (extent, step) = (plain[dim], self.steps[dim]);
         let message = format!(
             "tiles of {step} don't divide an extent of {extent}, and there is no padding value"
         );
-        Err(Fault::undefined(message).hint(extent, (extent / step).max(1) * step))
+        let checks = plain.len() + self.tiled.len() + dim;
+        Err(Fault::undefined(message).hint(extent, (extent / step).max(1) * step).after(checks))
     }
 
     fn packed_shape(&self, plain: &[i64]) -> Extents {
