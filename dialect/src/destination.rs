@@ -4,21 +4,22 @@ use std::ops::Range;
 
 use kerf_ir::{Builder, List, Op, Value};
 
+use crate::prelude::*;
 use crate::{Empty, Expr, Size, Sizes};
 
 /// The operands that the results of a destination-style op update, in the results' order.
 pub fn operands(op: Op<'_>) -> Option<Range<usize>> {
     let last = || op.operand_count().checked_sub(op.result_count()).map(|n| n..op.operand_count());
-    match op.name() {
+    match op.opcode() {
         _ if op.result_count() == 0 => None,
-        "tensor.insert" | "tensor.insert_slice" | "tensor.scatter" => Some(1..2),
-        "linalg.pack" | "linalg.unpack" => Some(1..2),
-        "linalg.index" => None,
+        Opcode::Insert | Opcode::InsertSlice | Opcode::Scatter => Some(1..2),
+        Opcode::Pack | Opcode::Unpack => Some(1..2),
+        Opcode::LinalgIndex => None,
         // Results stand for the destinations that are tensors, so a memref would shift them.
         _ if op.dialect() == "linalg" => {
             last().filter(|_| !op.operands().iter().any(|operand| operand.ty().is_memref()))
         }
-        "scf.forall" => last(),
+        Opcode::Forall => last(),
         _ => None,
     }
 }

@@ -1,7 +1,8 @@
 //! Numbers that are a constant or a value, and arithmetic on them that folds.
 
-use kerf_ir::{Builder, DYNAMIC, Extent, List, Type, Value};
+use kerf_ir::{Builder, DYNAMIC, Extent, List, Value};
 
+use crate::prelude::*;
 use crate::{Dim, Expr};
 
 /// An extent, offset or stride: a constant, or a value of type `index`.
@@ -112,8 +113,8 @@ impl<'m> Size<'m> {
             (Some(a), Some(b)) => Self::number(builder, a.wrapping_add(b)),
             (Some(0), _) => other,
             (_, Some(0)) => self,
-            (Some(_), _) => other.binary(builder, "arith.addi", self),
-            _ => self.binary(builder, "arith.addi", other),
+            (Some(_), _) => other.binary(builder, Opcode::AddI, self),
+            _ => self.binary(builder, Opcode::AddI, other),
         }
     }
 
@@ -124,7 +125,7 @@ impl<'m> Size<'m> {
         match other.constant() {
             Some(constant) => self.plus(builder, constant.wrapping_neg()),
             None if self == other => Self::Constant(0),
-            None => self.binary(builder, "arith.subi", other),
+            None => self.binary(builder, Opcode::SubI, other),
         }
     }
 
@@ -137,8 +138,8 @@ impl<'m> Size<'m> {
             (Some(0), _) | (_, Some(0)) => Self::Constant(0),
             (Some(1), _) => other,
             (_, Some(1)) => self,
-            (Some(_), _) => other.binary(builder, "arith.muli", self),
-            _ => self.binary(builder, "arith.muli", other),
+            (Some(_), _) => other.binary(builder, Opcode::MulI, self),
+            _ => self.binary(builder, Opcode::MulI, other),
         }
     }
 
@@ -147,8 +148,8 @@ impl<'m> Size<'m> {
         if number == DYNAMIC { builder.index(number).into() } else { number.into() }
     }
 
-    fn binary(self, builder: Builder<'m>, name: &str, other: Self) -> Self {
+    fn binary(self, builder: Builder<'m>, opcode: Opcode, other: Self) -> Self {
         let operands = [self.materialize(builder), other.materialize(builder)];
-        Self::Value(builder.value(name, &operands, Type::index(builder.context())))
+        Self::Value(builder.apply(opcode, &operands))
     }
 }

@@ -8,6 +8,7 @@
 mod bufferize;
 mod call_graph;
 pub mod canonicalize;
+mod combiner;
 mod contraction;
 mod decompose;
 mod emit_kernels;
@@ -29,7 +30,7 @@ use kerf_rewrite::Pass;
 #[doc(hidden)]
 pub use self::call_graph::CallGraph;
 pub use self::stages::*;
-use self::support::{inline, only_block, shapes_agree, unsupported};
+use self::support::{inline, only_block, shapes_agree, unsupported, viewed};
 
 /// Every pass that `kerf-opt` offers beside upstream's, in the order of `--help`.
 pub const PASSES: &[Pass] = &[

@@ -21,3 +21,9 @@ pub(crate) const QUOTES_COMPARISON: &str = "kerf.quotes_comparison";
 
 /// On a `tensor.extract` or `gather`: no assertion stands in for its checks, so it must not be folded.
 pub(crate) const KEEPS_CHECKS: &str = "kerf.keeps_checks";
+
+/// On a `linalg.generic`: the runtime computes it; see the module `contraction`.
+pub(crate) const CONTRACTION: &str = "kerf.contraction";
+
+/// On a `linalg.fill`: the contraction after it starts from its value, so it needs no code.
+pub(crate) const ABSORBED: &str = "kerf.absorbed";

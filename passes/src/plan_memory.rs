@@ -6,11 +6,10 @@
 
 use std::ops::Range;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, Op, Type};
 use petgraph::graph::UnGraph;
 use rustc_hash::FxHashMap;
-
-use crate::to_llvm::storage_bytes;
 
 const ALIGNMENT: i64 = 64;
 
@@ -30,7 +29,8 @@ struct Temporary<'m> {
 
 /// Gives the bytes in the function's arenas.
 pub(crate) fn run(function: Op<'_>) -> usize {
-    let is_region = |op: &Op<'_>| matches!(op.name(), "func.func" | "scf.forall" | "scf.parallel");
+    let is_region =
+        |op: &Op<'_>| matches!(op.opcode(), Opcode::Func | Opcode::Forall | Opcode::Parallel);
     let regions = function.descendants().into_iter().filter(is_region);
     regions
         .filter_map(|op| op.region(0).entry().filter(|_| op.blocks().count() == 1))
@@ -58,15 +58,12 @@ fn plan(body: Block<'_>) -> usize {
 
     let builder = Builder::at_start(body);
     let ty = Type::memref(&[Some(size)], Type::int(builder.context(), 8), None);
-    let arena = builder.op("memref.alloc").group(&[]).group(&[]).value(ty);
-    Builder::before(end).op("memref.dealloc").operands(&[arena]).build();
+    let arena = memref::NewAlloc { sizes: &[], symbols: &[], ty }.value(builder);
+    memref::NewDealloc { memref: arena }.build(Builder::before(end));
     for Temporary { alloc, dealloc, offset, .. } in graph.node_weights() {
         let builder = Builder::before(*alloc);
-        let view = builder.value(
-            "memref.view",
-            &[arena, builder.index(offset.unwrap_or(0))],
-            alloc.result(0).ty(),
-        );
+        let (byte_offset, ty) = (builder.index(offset.unwrap_or(0)), alloc.result(0).ty());
+        let view = memref::NewView { source: arena, byte_offset, sizes: &[], ty }.value(builder);
         dealloc.erase();
         alloc.replace_with(&[view]);
     }
@@ -98,7 +95,7 @@ impl<'m> Planner<'m> {
                     self.graph.add_edge(node, other, ());
                 }
                 self.alive.insert(dealloc, node);
-            } else if matches!(op.name(), "scf.for" | "scf.if" | "scf.while") {
+            } else if matches!(op.opcode(), Opcode::For | Opcode::If | Opcode::While) {
                 op.blocks().for_each(|inner| self.scan(inner));
             }
         }
@@ -108,13 +105,13 @@ impl<'m> Planner<'m> {
 /// An allocation of static size that its own block frees.
 fn temporary(alloc: Op<'_>) -> Option<Temporary<'_>> {
     let buffer = alloc
-        .is("memref.alloc")
+        .is(Opcode::Alloc)
         .then(|| alloc.result(0))
         .filter(|buffer| buffer.ty().is_dense_memref())?;
     let bytes =
-        buffer.ty().element_count()?.checked_mul(storage_bytes(buffer.ty().element())? as i64)?;
+        buffer.ty().element_count()?.checked_mul(buffer.ty().element().storage_bytes()? as i64)?;
     let dealloc =
-        buffer.users().find(|user| user.is("memref.dealloc") && user.block() == alloc.block())?;
+        buffer.users().find(|user| user.is(Opcode::Dealloc) && user.block() == alloc.block())?;
     (bytes <= MAX_PLANNED_BYTES).then(|| Temporary {
         alloc,
         dealloc,

@@ -1,5 +1,6 @@
 //! Memrefs as a base, an offset, sizes and strides.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{Builder, Layout, Shape, Type, Value};
 
@@ -16,15 +17,9 @@ impl<'m> Strided<'m> {
     /// Takes a memref with a strided layout apart. Sizes and strides are constants where its type
     /// has them.
     pub fn of(builder: Builder<'m>, memref: Value<'m>) -> Self {
-        let (ty, index) = (memref.ty(), Type::index(builder.context()));
-        let (shape, layout) = ty.shape().zip(ty.layout()).expect("the memref is strided");
-        let parts = builder
-            .op("memref.extract_strided_metadata")
-            .operands(&[memref])
-            .results(&[Type::memref(&[], ty.element(), None)])
-            .results(&vec![index; 1 + 2 * shape.len()])
-            .build()
-            .results();
+        let (shape, layout) =
+            memref.ty().shape().zip(memref.ty().layout()).expect("the memref is strided");
+        let parts = memref::NewMetadata { source: memref }.build(builder);
         let known = |extents: Shape, values: &[Value<'m>]| -> Sizes<'m> {
             extents
                 .into_iter()
@@ -32,12 +27,11 @@ impl<'m> Strided<'m> {
                 .map(|(known, &value)| known.map_or(value.into(), Size::from))
                 .collect()
         };
-        let rank = shape.len();
         Self {
-            base: parts[0],
-            offset: parts[1].into(),
-            sizes: known(shape, &parts[2..]),
-            strides: known(layout.strides, &parts[2 + rank..]),
+            base: parts.base(),
+            offset: parts.offset().into(),
+            sizes: known(shape, &parts.sizes()),
+            strides: known(layout.strides, &parts.strides()),
         }
     }
 
@@ -46,17 +40,8 @@ impl<'m> Strided<'m> {
         let known = |sizes: &[Size<'m>]| sizes.iter().map(|size| size.extent()).collect::<Shape>();
         let layout = Layout { offset: self.offset.extent(), strides: known(&self.strides) };
         let ty = Type::memref(&known(&self.sizes), self.base.ty().element(), Some(&layout));
-        let lists = [
-            ("static_offsets", &[self.offset][..]),
-            ("static_sizes", &self.sizes),
-            ("static_strides", &self.strides),
-        ];
-        let op = builder.op("memref.reinterpret_cast").group(&[self.base]);
-        let op = lists.into_iter().fold(op, |op, (name, sizes)| {
-            let (entries, values) = Size::encode(sizes.iter().copied());
-            op.group(&values).ints(name, &entries)
-        });
-        op.value(ty)
+        let (offsets, sizes, strides) = (&[self.offset], &self.sizes, &self.strides);
+        memref::NewReinterpretCast { source: self.base, offsets, sizes, strides, ty }.value(builder)
     }
 }
 
@@ -85,7 +70,7 @@ pub(crate) fn subview<'m>(
         }
     }
     let ty = Type::memref(&shape, memref.ty().element(), Some(&layout));
-    let view = window.spell(builder.op("memref.subview").group(&[memref])).value(ty);
+    let view = memref::Subview::build(builder, memref, window, ty);
     if !is_ambiguous {
         return view;
     }

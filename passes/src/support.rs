@@ -36,3 +36,9 @@ pub fn inline<'m>(
     }
     body.yielded().into_iter().map(|value| *copies.get(&value).unwrap_or(&value)).collect()
 }
+
+/// The view of an op whose opcode was just matched.
+#[track_caller]
+pub fn viewed<View>(view: Option<View>) -> View {
+    view.expect("the op has the view's opcode")
+}

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kerf_dialect::Opcode;
 use kerf_ir::{Attribute, Builder, Diagnostic, Module, Result, Signedness, Type, TypeKind};
 use kerf_runtime::Buffer;
 use rustc_hash::FxHashMap;
@@ -20,7 +21,7 @@ impl Weights {
     /// Copies the large constants out of `module`, and leaves stand-ins.
     pub fn extract(module: &Module) -> Result<Self> {
         let (mut weights, mut stand_ins) = (Self::default(), FxHashMap::default());
-        for op in module.op().descendants().into_iter().filter(|op| op.is("arith.constant")) {
+        for op in module.op().descendants().into_iter().filter(|op| op.is(Opcode::Constant)) {
             let (ty, Some(value)) = (op.result(0).ty(), op.result(0).constant()) else { continue };
             let is_small =
                 value.as_splat().is_some() || ty.element_count() <= Some(MAX_INLINE_ELEMENTS);
@@ -44,7 +45,7 @@ impl Weights {
             op.replace_with(&[if ty == plain {
                 constant
             } else {
-                builder.value("tensor.cast", &[constant], ty)
+                builder.value(Opcode::TensorCast, &[constant], ty)
             }]);
         }
         Ok(weights)
@@ -69,7 +70,7 @@ impl Weights {
 /// The elements as kernels store them: each in 1, 2, 4 or 8 bytes, with odd widths extended.
 fn buffer_of(value: Attribute<'_>) -> Result<Buffer> {
     let element = value.ty().map(|ty| ty.element());
-    let found = element.and_then(kerf_passes::to_llvm::storage_bytes).zip(value.elements());
+    let found = element.and_then(kerf_ir::Type::storage_bytes).zip(value.elements());
     let (size, elements) = found.ok_or_else(|| {
         Diagnostic::error("the constant's data is missing, has the wrong size, or is of a kind that can't be compiled")
     })?;

@@ -4,7 +4,7 @@ use mlir_sys::{MlirBlock, MlirNamedAttribute, MlirOperation, MlirType, MlirValue
 
 use crate::ffi::string_ref;
 use crate::journal::Entry;
-use crate::{Attribute, Block, Context, List, Location, Module, Op, Type, Value};
+use crate::{Attribute, Block, Context, List, Location, Module, Op, OpName, Type, Value};
 
 /// A place to insert ops, and the location to give them.
 ///
@@ -94,8 +94,8 @@ impl<'m> Builder<'m> {
 
     /// Creates an op that has only operands and one result.
     #[track_caller]
-    pub fn value(self, name: &str, operands: &[Value<'m>], ty: Type<'m>) -> Value<'m> {
-        self.op(name).operands(operands).value(ty)
+    pub fn value(self, name: impl OpName, operands: &[Value<'m>], ty: Type<'m>) -> Value<'m> {
+        self.op(name.as_name()).operands(operands).value(ty)
     }
 
     /// Creates an `arith.constant` from a typed attribute.

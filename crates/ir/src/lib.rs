@@ -56,7 +56,7 @@ pub use journal::Id;
 pub use journal::{Change, Journal};
 pub use location::{Location, Position};
 pub use module::Module;
-pub use op::Op;
+pub use op::{Op, OpName};
 pub use print::PrintOptions;
 pub use quantized::{Quantized, QuantizedAxis};
 pub use read::ParseOptions;

@@ -9,6 +9,18 @@ use crate::{
     Attribute, Block, Context, Diagnostic, List, Location, Module, Region, Severity, Type, Value,
 };
 
+/// The full name of an op: a string, or the `Opcode` of `kerf-dialect`.
+pub trait OpName {
+    /// The name, such as `tensor.cast`.
+    fn as_name(&self) -> &str;
+}
+
+impl<T: AsRef<str> + ?Sized> OpName for &T {
+    fn as_name(&self) -> &str {
+        self.as_ref()
+    }
+}
+
 /// An operation in a [`Module`]. Methods that take an index panic where it is out of range.
 #[derive(Clone, Copy)]
 pub struct Op<'m> {
@@ -46,8 +58,8 @@ impl<'m> Op<'m> {
     }
 
     /// Whether its name is `name`.
-    pub fn is(self, name: &str) -> bool {
-        self.name() == name
+    pub fn is(self, name: impl OpName) -> bool {
+        self.name() == name.as_name()
     }
 
     /// Where it came from.

@@ -231,6 +231,12 @@ impl<'c> Type<'c> {
         }
     }
 
+    /// The bytes that such a number takes in a buffer: its bits, rounded up to 1, 2, 4 or 8 bytes.
+    pub fn storage_bytes(self) -> Option<usize> {
+        let bits = self.bits().filter(|bits| (1..=64).contains(bits))?;
+        Some(bits.div_ceil(8).next_power_of_two() as usize)
+    }
+
     /// The element type of a tensor, memref or vector; of anything else, the type itself.
     #[must_use]
     pub fn element(self) -> Self {

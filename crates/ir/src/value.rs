@@ -3,7 +3,7 @@
 use mlir_sys::{MlirOpOperand, MlirValue};
 
 use crate::journal::Entry;
-use crate::{Attribute, Block, List, Location, Module, Op, Type};
+use crate::{Attribute, Block, List, Location, Module, Op, OpName, Type};
 
 /// The result of an op or the argument of a block.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl<'m> Value<'m> {
     }
 
     /// The op that it is a result of, if that has this name.
-    pub fn defined_by(self, name: &str) -> Option<Op<'m>> {
+    pub fn defined_by(self, name: impl OpName) -> Option<Op<'m>> {
         self.defining_op().filter(|op| op.is(name))
     }
 

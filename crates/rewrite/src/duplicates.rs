@@ -2,10 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Effect, effect_of, own_effect};
 use kerf_ir::{Block, Op, Use, Value};
 use rustc_hash::{FxHashMap, FxHasher};
-
-use crate::effects::{Effect, effect_of, own_effect};
 
 /// How many ops with one hash are compared, and how many uses of a result are looked at.
 const PATIENCE: usize = 16;
@@ -82,15 +82,15 @@ impl<'m> Available<'m> {
 
 /// The attributes that tell common ops apart. Asking for all of an op's attributes is slow.
 fn telling_attributes(op: Op<'_>) -> &'static [&'static str] {
-    match op.name() {
-        "arith.constant" | "index.constant" => &["value"],
-        "tensor.extract_slice" | "tensor.insert_slice" | "memref.subview" => {
+    match op.opcode() {
+        Opcode::Constant | Opcode::IndexConstant => &["value"],
+        Opcode::ExtractSlice | Opcode::InsertSlice | Opcode::Subview => {
             &["static_offsets", "static_sizes", "static_strides"]
         }
-        "affine.apply" | "affine.min" | "affine.max" => &["map"],
-        "linalg.generic" => &["indexing_maps"],
-        "memref.get_global" => &["name"],
-        "vector.extract" | "vector.insert" => &["static_position"],
+        Opcode::AffineApply | Opcode::AffineMin | Opcode::AffineMax => &["map"],
+        Opcode::Generic => &["indexing_maps"],
+        Opcode::GetGlobal => &["name"],
+        Opcode::VectorExtract | Opcode::VectorInsert => &["static_position"],
         _ => &[],
     }
 }
@@ -109,7 +109,7 @@ fn hash(op: Op<'_>) -> u64 {
 
 fn can_merge<'m>(earlier: Op<'m>, later: Op<'m>) -> bool {
     // This op's meaning depends on the op around it.
-    if later.is("linalg.index") && earlier.block() != later.block() {
+    if later.is(Opcode::LinalgIndex) && earlier.block() != later.block() {
         return false;
     }
     are_equal(earlier, later, &mut FxHashMap::default())
@@ -120,21 +120,21 @@ fn can_merge<'m>(earlier: Op<'m>, later: Op<'m>) -> bool {
 
 /// Whether `op` makes a new buffer that a user then updates in place: sharing it costs a copy.
 fn would_force_copy(op: Op<'_>) -> bool {
-    let is_free = matches!(op.name(), "arith.constant" | "tensor.empty") || is_view(op);
+    let is_free = matches!(op.opcode(), Opcode::Constant | Opcode::Empty) || is_view(op);
     !is_free && op.results().into_iter().any(|result| is_updated(result, 4))
 }
 
 fn is_view(op: Op<'_>) -> bool {
     matches!(
-        op.name(),
-        "tensor.cast" | "tensor.extract_slice" | "tensor.collapse_shape" | "tensor.expand_shape"
+        op.opcode(),
+        Opcode::TensorCast | Opcode::ExtractSlice | Opcode::CollapseShape | Opcode::ExpandShape
     )
 }
 
 fn is_updated(value: Value<'_>, depth: usize) -> bool {
-    let updates = |Use { op, index }: Use<'_>| match op.name() {
-        "tensor.insert" | "tensor.insert_slice" | "tensor.scatter" => index == 1,
-        "scf.for" | "scf.forall" | "scf.while" => true,
+    let updates = |Use { op, index }: Use<'_>| match op.opcode() {
+        Opcode::Insert | Opcode::InsertSlice | Opcode::Scatter => index == 1,
+        Opcode::For | Opcode::Forall | Opcode::While => true,
         _ if is_view(op) => depth > 0 && is_updated(op.result(0), depth - 1),
         _ => op.dialect() == "linalg" && index + op.result_count() >= op.operand_count(),
     };
@@ -153,8 +153,8 @@ fn are_equal<'m>(a: Op<'m>, b: Op<'m>, inner: &mut FxHashMap<Value<'m>, Value<'m
 }
 
 fn same_attributes(a: Op<'_>, b: Op<'_>) -> bool {
-    match a.name() {
-        "arith.constant" | "tensor.cast" | "tensor.dim" | "tensor.empty" => {
+    match a.opcode() {
+        Opcode::Constant | Opcode::TensorCast | Opcode::Dim | Opcode::Empty => {
             a.attribute("value") == b.attribute("value")
                 && a.discardable_attributes() == b.discardable_attributes()
         }

@@ -4,7 +4,6 @@
 
 mod driver;
 mod duplicates;
-mod effects;
 mod observer;
 mod pass;
 mod pattern;
@@ -12,7 +11,7 @@ mod pipeline;
 mod suggest;
 
 pub use driver::{Applied, Driver, remove_dead_and_duplicate_ops};
-pub use effects::{Effect, effect_of};
+pub use kerf_dialect::{Effect, effect_of};
 pub use observer::Observer;
 pub use pass::{Options, Pass, PassContext, PassFn, PassOption, Statistics};
 pub use pattern::{Decline, Outcome, Pattern, Rewriter, require};

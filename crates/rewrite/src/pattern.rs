@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
 
+use kerf_dialect::scf::InParallel;
 use kerf_ir::{Builder, Id, Op, Value};
 
 /// Why a pattern leaves an op alone. A `&'static str` converts to one, so `?` works on
@@ -79,17 +80,25 @@ impl Pattern {
 
 /// Makes a [`Pattern`] that is named after its function.
 ///
-/// - `pattern!(f, ["arith.addi", …])` is for `fn f<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>)`.
+/// - `pattern!(f, [Opcode::AddI, "my.op", "math"])` is for
+///   `fn f<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>)`. It lists opcodes, names and dialects.
 /// - `pattern!(f, Cast)` is for `fn f<'m>(cast: Cast<'m>, rewriter: &mut Rewriter<'m>)`, where
 ///   `Cast` is a typed view: any type with `NAMES` and `of`.
 #[macro_export]
 macro_rules! pattern {
-    ($function:ident, [$($root:expr),+ $(,)?]) => {
-        $crate::Pattern::new(stringify!($function), &[$($root),+], $function)
+    (@name $name:literal) => {
+        $name
     };
-    ($function:ident, $view:ident) => {
-        $crate::Pattern::new(stringify!($function), $view::NAMES, |op, rewriter| {
-            $function($view::of(op).ok_or($crate::Decline::Mismatch)?, rewriter)
+    (@name $opcode:expr) => {
+        $opcode.name()
+    };
+    ($function:ident, [$($root:expr),+ $(,)?]) => {{
+        const ROOTS: &[&str] = &[$($crate::pattern!(@name $root)),+];
+        $crate::Pattern::new(stringify!($function), ROOTS, $function)
+    }};
+    ($function:ident, $view:ty) => {
+        $crate::Pattern::new(stringify!($function), <$view>::NAMES, |op, rewriter| {
+            $function(<$view>::of(op).ok_or($crate::Decline::Mismatch)?, rewriter)
         })
     };
 }
@@ -120,9 +129,7 @@ impl<'m> Rewriter<'m> {
     #[track_caller]
     pub fn begin(&mut self) -> Builder<'m> {
         self.announce();
-        // Only the writes themselves may stand in this terminator.
-        let terminator = self.op.parent().filter(|parent| parent.is("scf.forall.in_parallel"));
-        Builder::before(terminator.unwrap_or(self.op)).located(self.op.location())
+        Builder::before(InParallel::anchor(self.op)).located(self.op.location())
     }
 
     /// Replaces the op's only result with `value`; see [`Rewriter::replace_all`].

@@ -4,6 +4,7 @@ use kerf_ir::{Builder, Op, Value};
 
 use super::facts::Facts;
 use super::{Answer, Expr, Span};
+use crate::prelude::*;
 use crate::{Range, Window};
 
 /// A [`Window`] in the terms of the algebra: one [`Span`] per dimension of the tensor.
@@ -32,13 +33,11 @@ impl<'m> Footprint<'m> {
     /// What an op with a [`Window`], a `tensor.extract` or a `tensor.insert` reads or writes.
     pub fn of(op: Op<'m>) -> Option<Self> {
         let point = |first: usize| op.operands().into_iter().skip(first).map(Span::point).collect();
-        let (footprint, tensor): (Self, _) = match op.name() {
-            "tensor.extract" => (point(1), 0),
-            "tensor.insert" => (point(2), 1),
-            "tensor.insert_slice" | "tensor.parallel_insert_slice" => {
-                ((&Window::of(op)?).into(), 1)
-            }
-            "tensor.extract_slice" | "memref.subview" => ((&Window::of(op)?).into(), 0),
+        let (footprint, tensor): (Self, _) = match op.opcode() {
+            Opcode::Extract => (point(1), 0),
+            Opcode::Insert => (point(2), 1),
+            Opcode::InsertSlice | Opcode::ParallelInsertSlice => ((&Window::of(op)?).into(), 1),
+            Opcode::ExtractSlice | Opcode::Subview => ((&Window::of(op)?).into(), 0),
             _ => return Some((&Window::of(op)?).into()),
         };
         let tensor = op.operand(tensor);

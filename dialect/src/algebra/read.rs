@@ -4,8 +4,10 @@ use kerf_ir::{AffineExpr, AffineOp, Op, Value};
 
 use super::bound::Bound;
 use super::expr::{Expr, Symbol};
+use crate::prelude::*;
 use crate::{CollapseShape, Concat, Empty, ExpandShape, FromElements, Generate, Pad, Splat};
-use crate::{Size, Window, destination, loops};
+use crate::{Size, Window, destination};
+use crate::{affine::MapOp, arith::Binary, scf};
 
 /// How many ops one question looks at. What lies beyond them is a symbol.
 const FUEL: u32 = 32;
@@ -76,11 +78,6 @@ struct Reader {
     fuel: u32,
 }
 
-/// Whether an `arith` op promises not to wrap around.
-fn has_nsw(op: Op<'_>) -> bool {
-    op.attribute("overflowFlags").is_some_and(|flags| flags.to_string().contains("nsw"))
-}
-
 /// The bound on an extent. Beside one that may be zero, memory does not limit it.
 fn extent_bound(shaped: Value<'_>, axis: usize) -> Bound {
     let mut shape = shaped.ty().shape().unwrap_or_default();
@@ -134,11 +131,11 @@ impl Reader {
     fn bound(&mut self, value: Value<'_>) -> Option<Bound> {
         let Some(op) = value.defining_op() else { return self.counter_bound(value) };
         let source_bits = || op.operand(0).ty().bits().filter(|&bits| bits < 64);
-        match op.name() {
-            "linalg.index" => Some(Bound::IN_MEMORY),
-            "arith.index_castui" => source_bits().map(Bound::natural),
-            "arith.index_cast" => source_bits().map(|bits| Bound { natural: false, bits }),
-            "arith.remui" | "arith.andi" | "arith.minui" => {
+        match op.opcode() {
+            Opcode::LinalgIndex => Some(Bound::IN_MEMORY),
+            Opcode::IndexCastUI => source_bits().map(Bound::natural),
+            Opcode::IndexCast => source_bits().map(|bits| Bound { natural: false, bits }),
+            Opcode::RemUI | Opcode::AndI | Opcode::MinUI => {
                 let limit = op.operand(1).constant_int().filter(|&limit| limit >= 0)?;
                 Some(Bound::around(0..=limit.into()))
             }
@@ -149,7 +146,10 @@ impl Reader {
     /// The counter of a loop stays between its start and its end.
     fn counter_bound(&mut self, counter: Value<'_>) -> Option<Bound> {
         self.fuel = self.fuel.checked_sub(1)?;
-        let [start, end] = loops::counter_range(counter)?.map(|size| self.size(size));
+        let op = counter.argument_of()?.parent();
+        let is_signed = !scf::For::of(op).is_some_and(scf::For::is_unsigned);
+        let steps = *scf::Steps::of(op).filter(|_| is_signed)?.get(counter.index())?;
+        let [start, end] = [steps.start, steps.end].map(|size| self.size(size));
         let is_known = start.cannot_wrap() && end.cannot_wrap();
         is_known.then(|| Bound::around(*start.range().start()..=*end.range().end()))
     }
@@ -157,25 +157,24 @@ impl Reader {
     fn computed<'m>(&mut self, value: Value<'m>) -> Option<Expr<'m>> {
         let op = self.definition(value).filter(|_| value.ty().is_index())?;
         let mut arithmetic = |combine: fn(&Expr<'m>, &Expr<'m>) -> Expr<'m>| {
-            let [a, b] = [0, 1].map(|index| self.value(op.operand(index)));
+            let op = Binary::of(op)?;
+            let [a, b] = [op.lhs(), op.rhs()].map(|operand| self.value(operand));
             let mut result = combine(&a, &b);
             result.promises_no_wrap |=
-                !result.cannot_wrap() && a.cannot_wrap() && b.cannot_wrap() && has_nsw(op);
+                !result.cannot_wrap() && a.cannot_wrap() && b.cannot_wrap() && op.has_nsw();
             Some(result)
         };
-        match op.name() {
-            "arith.addi" | "index.add" => arithmetic(|a, b| a + b),
-            "arith.subi" | "index.sub" => arithmetic(|a, b| a - b),
-            "arith.muli" | "index.mul" => arithmetic(|a, b| a * b),
-            "affine.apply" => {
-                let map = op.attribute("map")?.as_affine_map()?;
-                let read =
-                    if map.results.iter().any(divides) { Self::unwrapped } else { Self::value };
-                let operands: Vec<_> = op.operands().into_iter().map(|it| read(self, it)).collect();
-                let (dims, symbols) = operands.split_at_checked(map.dims)?;
-                Expr::affine(map.results.first()?, dims, symbols)
+        match op.opcode().as_arith() {
+            Opcode::AddI => arithmetic(|a, b| a + b),
+            Opcode::SubI => arithmetic(|a, b| a - b),
+            Opcode::MulI => arithmetic(|a, b| a * b),
+            Opcode::AffineApply => {
+                let op = MapOp::of(op)?;
+                let rounds = op.map().results.iter().any(divides);
+                let read = if rounds { Self::unwrapped } else { Self::value };
+                op.results_as(|operand| read(self, operand)).into_iter().next()?
             }
-            "tensor.dim" | "memref.dim" => {
+            Opcode::Dim | Opcode::MemRefDim => {
                 let axis = usize::try_from(op.operand(1).constant_int()?).ok()?;
                 (axis < op.operand(0).ty().rank()?).then(|| self.extent(op.operand(0), axis))
             }
@@ -188,8 +187,7 @@ impl Reader {
             return extent.into();
         }
         // Chains of inserts are long, and keep the type.
-        while let Some(insert) = shaped.defined_by("tensor.insert_slice").filter(|_| self.fuel > 0)
-        {
+        while let Some(insert) = shaped.defined_by(Opcode::InsertSlice).filter(|_| self.fuel > 0) {
             (shaped, self.fuel) = (insert.operand(1), self.fuel - 1);
         }
         // A negative constant can only come from code that fails or never runs.
@@ -203,28 +201,28 @@ impl Reader {
 
     fn defined_extent<'m>(&mut self, shaped: Value<'m>, axis: usize) -> Option<Expr<'m>> {
         let op = self.definition(shaped)?;
-        let size = match op.name() {
-            "tensor.empty" => Empty::of(op)?.sizes()[axis],
-            "tensor.splat" => Splat::of(op)?.sizes()[axis],
-            "tensor.generate" => Generate::of(op)?.sizes()[axis],
-            "tensor.expand_shape" => ExpandShape::of(op)?.sizes()[axis],
-            "tensor.extract_slice" | "memref.subview" => Window::of(op)?.kept().nth(axis)?.size,
-            "tensor.reshape" => {
+        let size = match op.opcode() {
+            Opcode::Empty => Empty::of(op)?.sizes()[axis],
+            Opcode::Splat => Splat::of(op)?.sizes()[axis],
+            Opcode::Generate => Generate::of(op)?.sizes()[axis],
+            Opcode::ExpandShape => ExpandShape::of(op)?.sizes()[axis],
+            Opcode::ExtractSlice | Opcode::Subview => Window::of(op)?.kept().nth(axis)?.size,
+            Opcode::Reshape => {
                 let extent = *FromElements::defining(op.operand(1))?.elements().get(axis)?;
                 extent.ty().is_index().then_some(extent)?.into()
             }
-            "tensor.pad" => {
+            Opcode::Pad => {
                 let pad = Pad::of(op)?;
                 let [low, high] = [pad.low(), pad.high()].map(|it| self.size(it[axis]).as_size());
                 let parts = [self.extent(pad.source(), axis), low, high];
                 return Some(combined(parts, 0, |a, b| a + b));
             }
-            "tensor.concat" if Concat::of(op)?.axis() == axis => {
+            Opcode::Concat if Concat::of(op)?.axis() == axis => {
                 (op.operand_count() <= MAX_SUMMANDS).then_some(())?;
                 let parts = op.operands().into_iter().map(|input| self.extent(input, axis));
                 return Some(combined(parts, 0, |a, b| a + b));
             }
-            "tensor.collapse_shape" => {
+            Opcode::CollapseShape => {
                 let group = CollapseShape::of(op)?.groups()[axis].clone();
                 let parts = group.map(|axis| self.extent(op.operand(0), axis));
                 return Some(combined(parts, 1, |a, b| a * b));
@@ -252,10 +250,12 @@ fn combined<'m>(
 
 /// An operand of `op` that has the shape of its result `shaped`.
 fn same_shaped<'m>(op: Op<'m>, shaped: Value<'m>) -> Option<Value<'m>> {
-    match op.name() {
-        "tensor.cast" | "tensor.bitcast" | "tensor.concat" | "memref.cast" => Some(op.operand(0)),
+    match op.opcode() {
+        Opcode::TensorCast | Opcode::TensorBitcast | Opcode::Concat | Opcode::MemRefCast => {
+            Some(op.operand(0))
+        }
         // With one condition for whole tensors, the two may differ in shape.
-        "arith.select" => Some(op.operand(0)),
+        Opcode::Select => Some(op.operand(0)),
         _ if matches!(op.dialect(), "arith" | "math") => op.operands().first().copied(),
         _ => destination::of(shaped),
     }

@@ -1,48 +1,45 @@
-//! A typed view and a builder for every op of the tensor dialect.
+//! Typed views of ops, and builders for them, by dialect.
 //!
-//! A view is a `Copy` handle that dereferences to its [`Op`](kerf_ir::Op). It expects an op that
-//! has passed the verifier. `of` recognizes an op, `defining` the op behind a value, and `build`
-//! creates one.
+//! A view is a `Copy` handle that dereferences to its [`Op`](kerf_ir::Op), and names its operands
+//! and attributes. It expects an op that has passed the verifier. `of` recognizes an op, and
+//! `defining` the op behind a value.
+//!
+//! A struct whose name starts with `New` creates an op from fields of the same names, so there is no
+//! order to get wrong. Arithmetic has methods instead: see [`Instructions`](crate::Instructions).
+//!
+//! ```
+//! use kerf_dialect::{Instructions, memref, scf};
+//! use kerf_ir::{Builder, Context, Module};
+//!
+//! let source = "func.func @f(%m: memref<?xf32>, %n: index) { return }";
+//! let module = Module::parse(&Context::new(), "f.mlir", source)?;
+//! let body = module.functions()[0].body();
+//! let (memref, end) = (body.argument(0), body.argument(1));
+//!
+//! let builder = Builder::at_start(body);
+//! let repeat = scf::For::build(builder, scf::Steps::up_to(end), &[], |body, at, _| {
+//!     let old = memref::NewLoad { memref, indices: &[at] }.value(body);
+//!     memref::NewStore { value: body.negf(old), memref, indices: &[at] }.build(body);
+//!     Default::default()
+//! });
+//! assert_eq!(repeat.end(), end);
+//! module.verify()?;
+//! # Ok::<(), kerf_ir::Diagnostic>(())
+//! ```
 
-macro_rules! view {
-    ($(#[$doc:meta])* $view:ident: $($name:literal)|+) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub struct $view<'m>(kerf_ir::Op<'m>);
+#[macro_use]
+mod define;
 
-        impl<'m> $view<'m> {
-            /// The names of the ops that it views.
-            pub const NAMES: &'static [&'static str] = &[$($name),+];
+pub mod affine;
+pub mod arith;
+pub mod cf;
+pub mod func;
+pub mod linalg;
+pub mod llvm;
+pub mod memref;
+pub mod scf;
+pub mod tensor;
+pub mod vector;
 
-            /// The view of `op`, if that is such an op.
-            pub fn of(op: kerf_ir::Op<'m>) -> Option<Self> {
-                matches!(op.name(), $($name)|+).then_some(Self(op))
-            }
-
-            /// The view of the op that defines `value`, if that is such an op.
-            pub fn defining(value: kerf_ir::Value<'m>) -> Option<Self> {
-                Self::of(value.defining_op()?)
-            }
-        }
-
-        impl<'m> std::ops::Deref for $view<'m> {
-            type Target = kerf_ir::Op<'m>;
-
-            fn deref(&self) -> &Self::Target {
-                &self.0
-            }
-        }
-    };
-}
-
-mod create;
-mod elements;
-mod reshapes;
-mod shapes;
-mod slices;
-
-pub use create::{Concat, Empty, FromElements, Generate, Pad, Splat};
-pub use elements::{Extract, Gather, Insert, Scatter};
-pub use reshapes::{CollapseShape, ExpandShape, Groups, Reshape, groups_of};
-pub use shapes::{Bitcast, Cast, Dim, Rank};
-pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice};
+pub use define::{Bit, Symbol};
+pub use tensor::*;

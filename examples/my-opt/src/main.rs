@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use kerf::ir::{Attribute, Module, Op, Result, Value};
+use kerf::dialect::prelude::*;
+use kerf::ir::{Module, Op, Result, Value};
+use kerf::rewrite::Decline::Mismatch;
 use kerf::rewrite::{Driver, Outcome, Pass, PassContext, PassOption, Rewriter, pattern, require};
 
 fn main() {
@@ -13,35 +15,33 @@ const USE_SHIFTS: Pass = Pass::new("use-shifts", "Turn powers of two into shifts
     .with_options(&[PassOption::flag("no-negatives", "Promise that no dividend is negative")]);
 
 fn use_shifts(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {
-    let mut patterns = vec![pattern!(multiply_by_shifting, ["arith.muli"])];
+    let mut patterns = vec![pattern!(multiply_by_shifting, [Opcode::MulI])];
     if context.flag("no-negatives") {
-        patterns.push(pattern!(divide_by_shifting, ["arith.divsi"]));
+        patterns.push(pattern!(divide_by_shifting, [Opcode::DivSI]));
     }
     Driver::new(patterns).run_pass(module, context)
 }
 
 /// x * 2ⁿ  →  x << n
 fn multiply_by_shifting<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let exponent = exponent_of(op.operand(1))?;
-    replace_by_shift(op, "arith.shli", exponent, rewriter)
+    let product = arith::Binary::of(op).ok_or(Mismatch)?;
+    let exponent = exponent_of(product.rhs())?;
+    let builder = rewriter.begin();
+    rewriter.replace(builder.shli(product.lhs(), builder.int(product.rhs().ty(), exponent)))
 }
 
 /// x / 2ⁿ  →  x >> n, which rounds a negative x the other way.
 fn divide_by_shifting<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let exponent = exponent_of(op.operand(1))?;
-    replace_by_shift(op, "arith.shrsi", exponent, rewriter)
+    let quotient = arith::Binary::of(op).ok_or(Mismatch)?;
+    let exponent = exponent_of(quotient.rhs())?;
+    let builder = rewriter.begin();
+    rewriter.replace(builder.shrsi(quotient.lhs(), builder.int(quotient.rhs().ty(), exponent)))
 }
 
-fn exponent_of(value: Value<'_>) -> Outcome<u32> {
+fn exponent_of(value: Value<'_>) -> Outcome<i64> {
     let number = value.constant_int().ok_or("the right operand is not a constant")?;
     require(number > 0 && number.count_ones() == 1, "the constant is not a power of two")?;
-    Ok(number.ilog2())
-}
-
-fn replace_by_shift<'m>(op: Op<'m>, shift: &str, by: u32, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let (builder, ty) = (rewriter.begin(), op.result(0).ty());
-    let amount = builder.constant(Attribute::int(ty, by.into()));
-    rewriter.replace(builder.value(shift, &[op.operand(0), amount], ty))
+    Ok(number.ilog2().into())
 }
 
 #[cfg(test)]

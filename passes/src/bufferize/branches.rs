@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Op, Result, Type, Value};
 use rustc_hash::FxHashSet;
 
@@ -12,8 +13,8 @@ use super::roots::{Buffer, Root, Scope};
 use super::{Bufferizer, dense_type};
 
 impl<'m> Bufferizer<'m, '_> {
-    pub(super) fn branch(&mut self, op: Op<'m>) -> Result<()> {
-        let (now, first_inner_root) = (self.now(), self.roots.len());
+    pub(super) fn branch(&mut self, branch: scf::If<'m>) -> Result<()> {
+        let (op, now, first_inner_root) = (*branch, self.now(), self.roots.len());
         let mut lendable: Vec<(Value, Buffer)> =
             self.captured(op).into_iter().filter_map(|t| Some((t, self.existing(t)?))).collect();
         lendable.retain(|(_, buffer)| {
@@ -45,8 +46,7 @@ impl<'m> Bufferizer<'m, '_> {
             .iter()
             .map(|result| dense_type(op, result.ty()))
             .collect::<Result<Vec<Type>>>()?;
-        let new =
-            self.builder().op("scf.if").operands(&op.operands()).results(&types).regions(2).build();
+        let new = scf::NewIf { condition: branch.condition(), types: &types }.build(self.builder());
         for (region, side) in sides.into_iter().enumerate() {
             let yielded = changing(&side.block.yielded());
             self.scopes.push(side);

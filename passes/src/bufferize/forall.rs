@@ -2,7 +2,8 @@
 //! Otherwise they read a copy, compute aside, and only write finished elements.
 
 use kerf_dialect::ParallelInsertSlice;
-use kerf_ir::{Op, Result, Value};
+use kerf_dialect::prelude::*;
+use kerf_ir::{Builder, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::Bufferizer;
@@ -11,10 +12,9 @@ use super::tiling::{has_private_tiles, is_read, is_tiled_whole};
 use super::writes::{Concurrent, is_in_place};
 
 impl<'m> Bufferizer<'m, '_> {
-    pub(super) fn forall(&mut self, op: Op<'m>) -> Result<()> {
-        let (body, outputs) = (op.body(), op.operand_group(3));
-        let arguments = body.arguments();
-        let (counters, shared) = arguments.split_at(arguments.len() - outputs.len());
+    pub(super) fn forall(&mut self, forall: scf::Forall<'m>) -> Result<()> {
+        let (op, body, outputs) = (*forall, forall.body(), forall.outputs());
+        let (counters, shared) = (forall.counters(), forall.shared());
         let (mut buffers, captured) = (Vec::<Buffer>::new(), self.captured(op));
         for (slot, &output) in outputs.iter().enumerate() {
             let later = outputs[slot + 1..].iter().filter_map(|&later| self.existing(later));
@@ -50,21 +50,10 @@ impl<'m> Bufferizer<'m, '_> {
         let terminator = self.scope().current;
         self.parallel_inserts(terminator, &targets)?;
         self.leave();
-        let ending = kerf_ir::Builder::before(terminator).op(terminator.name()).regions(1).build();
-        ending.region(0).add_block(&[]);
+        scf::InParallel::build(Builder::before(terminator));
         self.dead.push(terminator);
 
-        let new = (0..3).fold(self.builder().op("scf.forall"), |new, group| {
-            new.group(&op.operand_group(group))
-        });
-        let mut attributes = op.attributes();
-        attributes.retain(|(name, _)| *name != "operandSegmentSizes");
-        self.move_body(
-            body,
-            new.group(&[]).attributes(&attributes).regions(1).build(),
-            0,
-            counters,
-        );
+        self.move_body(body, *forall.sharing(self.builder(), &[]), 0, &counters);
         op.results()
             .into_iter()
             .zip(buffers)

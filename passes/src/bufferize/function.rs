@@ -2,11 +2,12 @@
 //!
 //! A function reads its arguments where they lie, and returns dense buffers that the caller owns.
 
-use kerf_dialect::Size;
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Size, Symbol};
 use kerf_ir::{Attribute, Layout, Op, Result, Type};
 
 use super::{Bufferizer, dense_type};
-use crate::marks;
+use crate::{marks, viewed};
 
 /// The memref type for a tensor argument with this [layout](marks::LAYOUT).
 fn argument_type<'m>(op: Op<'m>, ty: Type<'m>, layout: Option<&str>) -> Result<Type<'m>> {
@@ -59,7 +60,7 @@ impl<'m> Bufferizer<'m, '_> {
         for (tensor, &ty) in
             body.arguments().into_iter().zip(&inputs).filter(|(tensor, _)| tensor.ty().is_tensor())
         {
-            let memref = self.builder().value("builtin.unrealized_conversion_cast", &[], ty);
+            let memref = self.builder().value(Opcode::UnrealizedCast, &[], ty);
             stand_ins.push((tensor, memref));
             if ty.is_dense_memref() && mark(tensor.index(), marks::DONATED).is_some() {
                 self.receive(tensor, memref);
@@ -86,24 +87,17 @@ impl<'m> Bufferizer<'m, '_> {
         for operand in operands.iter_mut().filter(|operand| operand.ty().is_tensor()) {
             let ty = argument_type(op, operand.ty(), Some("strided"))?;
             let memref = self.buffer(*operand).memref;
-            *operand = if memref.ty() == ty {
-                memref
-            } else {
-                self.builder().value("memref.cast", &[memref], ty)
-            };
+            *operand =
+                if memref.ty() == ty { memref } else { self.builder().memref_cast(memref, ty) };
         }
         let types = op
             .result_types()
             .into_iter()
             .map(|ty| dense_type(op, ty))
             .collect::<Result<Vec<_>>>()?;
-        let new = self
-            .builder()
-            .op("func.call")
-            .operands(&operands)
-            .attributes(&op.attributes())
-            .results(&types)
-            .build();
+        let callee = Symbol(viewed(func::Call::of(op)).callee());
+        let new = func::NewCall { callee, arguments: &operands, types: &types }
+            .build_like(self.builder(), op);
         self.receive_all(&op.results(), &new.results());
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! frees it and passes on another, of any shape. Only a window of a larger buffer stays put instead.
 
 use kerf_dialect::destination;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, List, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -11,10 +12,9 @@ use super::roots::{Buffer, Region, RootId};
 use super::{Bufferizer, dense_type};
 
 impl<'m> Bufferizer<'m, '_> {
-    pub(super) fn for_loop(&mut self, op: Op<'m>) -> Result<()> {
-        let (body, operands) = (op.body(), op.operands());
-        let (initial, arguments, yielded) =
-            (&operands[3..], &body.arguments()[1..], body.yielded());
+    pub(super) fn for_loop(&mut self, op: scf::For<'m>) -> Result<()> {
+        let body = op.body();
+        let (initial, arguments, yielded) = (&op.initial(), &op.carried(), body.yielded());
         let mut fixed: Vec<Option<Buffer>> = Vec::new();
         let mut fixed_parts = FxHashMap::<RootId, Vec<Region>>::default();
         for (slot, &tensor) in initial.iter().enumerate() {
@@ -65,11 +65,9 @@ impl<'m> Bufferizer<'m, '_> {
         let keep = |values: &[Value<'m>]| changing.iter().map(|&at| values[at]).collect::<Vec<_>>();
         self.terminate(&keep(&nexts));
 
-        let types: Vec<Type> = keep(&starts).iter().map(|start| start.ty()).collect();
-        let new = self.builder().op("scf.for").operands(&operands[..3]).operands(&keep(&starts));
-        let new = new.attributes(&op.attributes()).results(&types).regions(1).build();
+        let new = op.carrying(self.builder(), &keep(&starts));
         self.moved.extend(same.iter().map(|&at| (carried[at], starts[at])));
-        self.move_body(body, new, 0, &[&[body.argument(0)], &keep(&carried)[..]].concat());
+        self.move_body(body, *new, 0, &[&[op.counter()], &keep(&carried)[..]].concat());
         let mut results = starts;
         changing.iter().zip(new.results()).for_each(|(&at, result)| results[at] = result);
         self.receive_all(&pick(&op.results()), &results);
@@ -79,22 +77,21 @@ impl<'m> Bufferizer<'m, '_> {
         Ok(())
     }
 
-    pub(super) fn while_loop(&mut self, op: Op<'m>) -> Result<()> {
-        let starts = self.hand_over_all(&op.operands());
+    pub(super) fn while_loop(&mut self, op: scf::While<'m>) -> Result<()> {
+        let starts = self.hand_over_all(&op.initial());
         let types = op
             .result_types()
             .into_iter()
-            .map(|ty| dense_type(op, ty))
+            .map(|ty| dense_type(*op, ty))
             .collect::<Result<List<_>>>()?;
-        let new =
-            self.builder().op("scf.while").operands(&starts).results(&types).regions(2).build();
+        let new = scf::NewWhile { initial: &starts, types: &types }.build(self.builder());
         for (region, block) in op.blocks().enumerate() {
             self.enter(block);
             let carried = self.receive_arguments(block, &block.arguments())?;
             self.block()?;
             let nexts = self.hand_over_all(&block.yielded());
             self.terminate(&nexts);
-            self.move_body(block, new, region, &carried);
+            self.move_body(block, *new, region, &carried);
         }
         self.receive_all(&op.results(), &new.results());
         Ok(())
@@ -137,12 +134,11 @@ impl<'m> Bufferizer<'m, '_> {
 
 /// Whether `tensor` comes from `origin` by updates alone, and so has its shape.
 fn is_update_of<'m>(tensor: Value<'m>, origin: Value<'m>) -> bool {
-    let previous = |&tensor: &Value<'m>| match tensor.defined_by("scf.for") {
+    let previous = |&tensor: &Value<'m>| match scf::For::defining(tensor) {
         _ if tensor.block() != origin.block() => None,
         Some(inner) => {
-            let (slot, body) = (tensor.index(), inner.body());
-            is_update_of(body.yielded_at(slot), body.argument(slot + 1))
-                .then(|| inner.operand(slot + 3))
+            let slot = inner.slot(tensor.index());
+            is_update_of(slot.next, slot.argument).then_some(slot.initial)
         }
         None => destination::of(tensor),
     };

@@ -20,11 +20,13 @@ mod tiling;
 mod views;
 mod writes;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size, Sizes};
 use kerf_ir::{Attribute, Builder, Module, Op, Result, Shape, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::roots::{Buffer, Root, Scope};
+use crate::viewed;
 
 /// What bufferizing came to.
 #[derive(Default)]
@@ -37,7 +39,7 @@ pub(crate) fn run<'m>(module: &'m Module, functions: &[Op<'m>]) -> Result<Counts
     let mut shared = Shared::default();
     module.op().walk(|op| {
         shared.symbols.extend(op.symbol_name().map(str::to_owned));
-        if op.is("func.call") {
+        if op.is(Opcode::Call) {
             shared
                 .callees
                 .extend(op.attribute("callee").and_then(Attribute::as_str).map(str::to_owned));
@@ -111,40 +113,38 @@ impl<'m> Bufferizer<'m, '_> {
     fn op(&mut self, op: Op<'m>) -> Result<()> {
         let types = op.operands().into_iter().chain(op.results()).map(Value::ty);
         let tensors: Vec<Type> = types.filter(|ty| ty.is_tensor()).collect();
-        if tensors.is_empty() && !op.is("scf.forall") {
+        if tensors.is_empty() && !op.is(Opcode::Forall) {
             return self.nested_blocks(op);
         }
-        if let Some(ty) =
-            tensors.iter().find(|ty| crate::to_llvm::storage_bytes(ty.element()).is_none())
-        {
+        if let Some(ty) = tensors.iter().find(|ty| ty.element().storage_bytes().is_none()) {
             return Err(op.error(format!("`{}` on `{ty}` can't be compiled", op.name())));
         }
         self.dead.push(op);
-        match op.name() {
-            "tensor.empty" => Ok(()),
-            "arith.constant" => self.constant(op),
-            "tensor.cast" => self.cast(op),
-            "tensor.dim" | "tensor.rank" => self.shape_query(op),
-            "tensor.extract" => self.extract(op),
-            "tensor.extract_slice" => self.extract_slice(op),
-            "tensor.collapse_shape" | "tensor.expand_shape" => self.reshape(op),
-            "tensor.insert" => self.insert(op),
-            "tensor.insert_slice" => self.insert_slice(op),
-            "linalg.generic" => self.generic(op),
-            "scf.for" => self.for_loop(op),
-            "scf.while" => self.while_loop(op),
-            "scf.forall" => self.forall(op),
-            "scf.if" => self.branch(op),
-            "func.call" => self.call(op),
+        match op.opcode() {
+            Opcode::Empty => Ok(()),
+            Opcode::Constant => self.constant(op),
+            Opcode::TensorCast => self.cast(op),
+            Opcode::Dim | Opcode::Rank => self.shape_query(op),
+            Opcode::Extract => self.extract(op),
+            Opcode::ExtractSlice => self.extract_slice(op),
+            Opcode::CollapseShape | Opcode::ExpandShape => self.reshape(op),
+            Opcode::Insert => self.insert(op),
+            Opcode::InsertSlice => self.insert_slice(op),
+            Opcode::Generic => self.generic(op),
+            Opcode::For => self.for_loop(viewed(scf::For::of(op))),
+            Opcode::While => self.while_loop(viewed(scf::While::of(op))),
+            Opcode::Forall => self.forall(viewed(scf::Forall::of(op))),
+            Opcode::If => self.branch(viewed(scf::If::of(op))),
+            Opcode::Call => self.call(op),
             _ => Err(crate::unsupported(op)),
         }
     }
 
     /// Translates the regions of an op that passes no tensors in or out of them.
     fn nested_blocks(&mut self, op: Op<'m>) -> Result<()> {
-        if op.is("scf.if") {
+        if let Some(branch) = scf::If::of(op) {
             self.dead.push(op);
-            return self.branch(op);
+            return self.branch(branch);
         }
         for region in op.regions() {
             let Some(block) = crate::only_block(region)? else { continue };

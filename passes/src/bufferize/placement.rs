@@ -5,6 +5,7 @@
 //! before. Its buffer is *opened* when the first piece needs it, and each piece's window is set
 //! aside as a root of its own until its insert comes.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Expr, Footprint, Range, Size, Sizes, Window, destination};
 use kerf_ir::{Op, Use, Value};
 
@@ -17,13 +18,13 @@ use crate::strided::subview;
 const MAX_STEPS: usize = 64;
 
 fn is_insert(op: Op<'_>) -> bool {
-    op.is("tensor.insert_slice") || op.is("tensor.parallel_insert_slice")
+    op.is(Opcode::InsertSlice) || op.is(Opcode::ParallelInsertSlice)
 }
 
 /// The one use of a tensor that reads its elements.
 fn only_reader(tensor: Value<'_>) -> Option<Use<'_>> {
     let uses = tensor.some_uses(MAX_STEPS);
-    let mut readers = uses.iter().filter(|each| !each.op.is("tensor.dim"));
+    let mut readers = uses.iter().filter(|each| !each.op.is(Opcode::Dim));
     readers.next().copied().filter(|_| readers.next().is_none() && uses.len() < MAX_STEPS)
 }
 
@@ -74,7 +75,7 @@ impl<'m> Bufferizer<'m, '_> {
                 Some(updated) if updated.contains(&last.index) => {
                     last.op.result(last.index - updated.start)
                 }
-                _ if last.op.is("tensor.cast") => last.op.result(0),
+                _ if last.op.is(Opcode::TensorCast) => last.op.result(0),
                 _ => return None,
             };
         }
@@ -116,7 +117,7 @@ impl<'m> Bufferizer<'m, '_> {
                 return Some(head);
             }
             head = tensor
-                .defined_by("tensor.insert_slice")
+                .defined_by(Opcode::InsertSlice)
                 .filter(|&earlier| earlier != self.scope().current)?;
             only_reader(tensor).filter(|_| {
                 Footprint::of(head).is_some_and(|other| other.is_disjoint(&window).is_yes())
@@ -198,8 +199,7 @@ impl<'m> Bufferizer<'m, '_> {
                     && self.positions.get(op).is_some_and(|&at| at >= self.now())
             };
             let Some(op) = value.defining_op().filter(is_pending) else { return true };
-            let cannot_fail =
-                op.dialect() == "arith" && !op.name().contains("div") && !op.name().contains("rem");
+            let cannot_fail = op.dialect() == "arith" && !op.opcode().divides();
             let moves = cannot_fail
                 && !value.ty().is_tensor()
                 && depth > 0

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::rc::Rc;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Footprint, Size, Sizes};
 use kerf_ir::{Block, Builder, Op, Type, Value};
 
@@ -118,11 +119,11 @@ impl<'m> Region<'m> {
 impl<'m> Reader<'m> {
     /// Whether it could tell that `written` has changed.
     fn notices(&self, written: &Region<'m>) -> bool {
-        match self.direct.map(|(op, operand)| (op, op.name(), operand)) {
-            Some((op, "tensor.extract_slice" | "tensor.extract", _)) => {
+        match self.direct.map(|(op, operand)| (op, op.opcode(), operand)) {
+            Some((op, Opcode::ExtractSlice | Opcode::Extract, _)) => {
                 !self.region.narrowed(op).is_disjoint(written)
             }
-            Some((op, "tensor.insert_slice" | "tensor.parallel_insert_slice", 1)) => {
+            Some((op, Opcode::InsertSlice | Opcode::ParallelInsertSlice, 1)) => {
                 let window = self.region.narrowed(op);
                 let is_replaced =
                     window.is_exact && window.footprint.contains(&written.footprint).is_yes();
@@ -169,7 +170,7 @@ impl<'m> Bufferizer<'m, '_> {
             if root.last_use >= position {
                 scope.owned.push(Reverse((root.last_use, id)));
             } else if let Some(allocation) = root.allocation.take() {
-                Builder::before(scope.current).op("memref.dealloc").operands(&[allocation]).build();
+                memref::NewDealloc { memref: allocation }.build(Builder::before(scope.current));
             }
         }
     }
@@ -224,13 +225,8 @@ impl<'m> Bufferizer<'m, '_> {
     pub(super) fn allocate(&mut self, tensor: Value<'m>, sizes: Sizes<'m>) -> Buffer<'m> {
         let ty = Type::memref(&shape_of(&sizes), tensor.ty().element(), None);
         let dynamic = Size::encode(sizes.iter().copied()).1;
-        let memref = self
-            .builder()
-            .located(tensor.location())
-            .op("memref.alloc")
-            .group(&dynamic)
-            .group(&[])
-            .value(ty);
+        let builder = self.builder().located(tensor.location());
+        let memref = memref::NewAlloc { sizes: &dynamic, symbols: &[], ty }.value(builder);
         self.shared.counts.allocations += 1;
         self.own(tensor, memref, sizes)
     }
@@ -278,11 +274,11 @@ impl<'m> Bufferizer<'m, '_> {
     /// When, in the innermost scope, an op reads its operands, and whether it is of that scope
     /// itself. Asking for a shape reads nothing.
     pub(super) fn position_of(&self, op: Op<'m>) -> Option<(Position, bool)> {
-        if op.is("tensor.rank") || op.is("tensor.dim") {
+        if op.is(Opcode::Rank) || op.is(Opcode::Dim) {
             return None;
         }
         let outer = op.ancestors().find(|outer| outer.block() == Some(self.scope().block))?;
-        let is_direct = outer == op || outer.is("scf.forall.in_parallel");
+        let is_direct = outer == op || outer.is(Opcode::InParallel);
         Some((self.positions.get(&outer)? + usize::from(!is_direct), is_direct))
     }
 

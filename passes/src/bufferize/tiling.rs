@@ -1,7 +1,8 @@
 //! How the iterations of an `scf.forall` divide a shared output among them.
 
-use kerf_dialect::{Dim, Expr, ExtractSlice, Footprint, ParallelInsertSlice, Size, Span, loops};
-use kerf_ir::{Attribute, Op, Use, Value};
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Dim, Expr, ExtractSlice, Footprint, ParallelInsertSlice, Size, Span};
+use kerf_ir::{Op, Use, Value};
 
 /// How many minima and maxima deep a size is read.
 const MAX_DEPTH: usize = 4;
@@ -23,13 +24,14 @@ pub(super) fn has_private_tiles<'m>(forall: Op<'m>, shared: Value<'m>) -> bool {
     };
     let accesses = shared.uses().into_iter().filter(|each| Dim::of(each.op).is_none());
     let windows: Option<Vec<Footprint>> = accesses.map(window).collect();
-    let Some((windows, [starts, ends, steps])) = windows.zip(loops::bounds(forall)) else {
+    let Some((windows, steps)) = windows.zip(scf::Steps::of(forall)) else {
         return false;
     };
     // Two iterations differ in some counter, so each counter needs a dimension that parts them.
     (0..steps.len()).all(|at| {
-        let (counter, step) = (forall.body().argument(at), Expr::from(steps[at]));
-        let runs_once = Expr::from(ends[at]).is_at_most(&(&step + &starts[at].into())).is_yes();
+        let (counter, step) = (forall.body().argument(at), Expr::from(steps[at].step));
+        let runs_once =
+            Expr::from(steps[at].end).is_at_most(&(&step + &steps[at].start.into())).is_yes();
         let parts_them = |axis: usize| {
             let offset = &windows[0].spans[axis].offset;
             pitch(forall, offset, counter, &step).is_some_and(|pitch| {
@@ -67,19 +69,15 @@ fn is_at_most<'m>(size: &Expr<'m>, limit: &Expr<'m>, depth: usize) -> bool {
     let Some(op) = size.value().and_then(Value::defining_op).filter(|_| depth > 0) else {
         return false;
     };
-    let operands: Vec<Expr> = op.operands().into_iter().map(Expr::from).collect();
-    let choices: Vec<Option<Expr>> = match op.attribute("map").and_then(Attribute::as_affine_map) {
-        Some(map) => {
-            let (dims, symbols) = operands.split_at(map.dims);
-            map.results.iter().map(|result| Expr::affine(result, dims, symbols)).collect()
-        }
-        None => operands.into_iter().map(Some).collect(),
+    let choices = match affine::MapOp::of(op) {
+        Some(op) => op.results_as(Expr::from),
+        None => op.operands().into_iter().map(|operand| Some(operand.into())).collect(),
     };
     let mut fit =
         choices.iter().map(|it| it.as_ref().is_some_and(|it| is_at_most(it, limit, depth - 1)));
-    match op.name() {
-        "affine.min" | "arith.minsi" => fit.any(|fits| fits),
-        "affine.max" | "arith.maxsi" => fit.all(|fits| fits),
+    match op.opcode() {
+        Opcode::AffineMin | Opcode::MinSI => fit.any(|fits| fits),
+        Opcode::AffineMax | Opcode::MaxSI => fit.all(|fits| fits),
         _ => false,
     }
 }
@@ -87,16 +85,16 @@ fn is_at_most<'m>(size: &Expr<'m>, limit: &Expr<'m>, depth: usize) -> bool {
 /// Whether the iterations' windows cover a shared output, and nothing reads it.
 pub(super) fn is_tiled_whole<'m>(forall: Op<'m>, shared: Value<'m>, output: Value<'m>) -> bool {
     let written = shared.only_use().filter(is_write).and_then(|only| Footprint::of(only.op));
-    let Some((written, [starts, ends, steps])) = written.zip(loops::bounds(forall)) else {
+    let Some((written, steps)) = written.zip(scf::Steps::of(forall)) else {
         return false;
     };
-    let mut unused: Vec<usize> = (0..starts.len()).collect();
+    let mut unused: Vec<usize> = (0..steps.len()).collect();
     let is_tiled = written.spans.iter().zip(Expr::dims(output)).all(|(span, extent)| {
         let tiles = |&axis: &usize| {
             span.offset.same_as(&forall.body().argument(axis).into())
-                && starts[axis] == Size::from(0)
-                && span.size.same_as(&steps[axis].into())
-                && extent.same_as(&ends[axis].into())
+                && steps[axis].start == Size::from(0)
+                && span.size.same_as(&steps[axis].step.into())
+                && extent.same_as(&steps[axis].end.into())
         };
         let counted = unused.iter().position(tiles).map(|at| unused.remove(at));
         span.stride.is(1) && (counted.is_some() || span.offset.is(0) && span.size.same_as(&extent))

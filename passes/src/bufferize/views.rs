@@ -1,11 +1,13 @@
 //! The ops that write nothing: each makes a view or reads a number.
 
-use kerf_dialect::{Dim, ExpandShape, Extract, ExtractSlice, Range, Size, Sizes};
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Dim, ExpandShape, Extract, ExtractSlice, Range, Size, Sizes, Symbol};
 use kerf_ir::{Attribute, Builder, Op, Result, Shape, Type, Value};
 
 use super::roots::Buffer;
 use super::{Bufferizer, dense_type, shape_of};
-use crate::scalar::{Compare, Scalars};
+use crate::scalar::Checked;
 use crate::strided::{Strided, subview};
 
 /// The dimensions that a reshape merges into one, or splits one into.
@@ -26,28 +28,25 @@ impl<'m> Bufferizer<'m, '_> {
                 &(0..elements.len()).map(|at| elements.bits(at)).collect::<Vec<_>>(),
             );
         }
-        let function = op.ancestors().find(|outer| outer.is("func.func")).unwrap_or(op);
+        let function = op.ancestors().find(|outer| outer.is(Opcode::Func)).unwrap_or(op);
         let table = function.parent().ok_or_else(|| crate::unsupported(op))?;
         let number = self.weights.len();
         let name = self.weights.entry((table, value)).or_insert_with(|| {
             let mut names = (number..).map(|number| format!("weight{number}"));
             let name =
                 names.find(|name| self.shared.symbols.insert(name.clone())).unwrap_or_default();
-            Builder::before(function)
-                .located(op.location())
-                .op("memref.global")
-                .attribute("sym_name", Attribute::string(context, &name))
-                .attribute("sym_visibility", Attribute::string(context, "private"))
-                .attribute("type", Attribute::of_type(ty))
-                .attribute("initial_value", value)
-                .attribute("constant", Attribute::unit(context))
-                .build();
+            let visibility = Some(Attribute::string(context, "private"));
+            memref::NewGlobal {
+                symbol: &name,
+                visibility,
+                ty,
+                initial_value: Some(value),
+                is_constant: true,
+            }
+            .build(Builder::before(function).located(op.location()));
             name
         });
-        let memref = Builder::before(op)
-            .op("memref.get_global")
-            .attribute("name", Attribute::symbol(context, name))
-            .value(ty);
+        let memref = memref::NewGetGlobal { global: Symbol(name), ty }.value(Builder::before(op));
         let buffer = self.new_root(tensor, memref, Size::dims(self.builder(), memref), false);
         self.define(tensor, buffer);
         Ok(())
@@ -82,11 +81,8 @@ impl<'m> Bufferizer<'m, '_> {
             return Ok(buffer);
         }
         let layout = ty.layout().filter(|_| !ty.is_dense_memref());
-        let memref = builder.value(
-            "memref.cast",
-            &[buffer.memref],
-            Type::memref(shape, ty.element(), layout.as_ref()),
-        );
+        let memref =
+            builder.memref_cast(buffer.memref, Type::memref(shape, ty.element(), layout.as_ref()));
         let size = |(extent, size): (&Option<i64>, &Size<'m>)| {
             extent.map_or_else(|| size.materialize(builder).into(), Size::from)
         };
@@ -121,9 +117,8 @@ impl<'m> Bufferizer<'m, '_> {
     pub(super) fn extract(&mut self, op: Op<'m>) -> Result<()> {
         let extract = Extract::of(op).expect("the op is an extract");
         let memref = self.buffer(extract.source()).memref;
-        let load =
-            self.builder().op("memref.load").operands(&[memref]).operands(&extract.indices());
-        self.replace(op.result(0), load.value(op.result(0).ty()));
+        let load = memref::NewLoad { memref, indices: &extract.indices() };
+        self.replace(op.result(0), load.value(self.builder()));
         Ok(())
     }
 
@@ -178,19 +173,13 @@ impl<'m> Bufferizer<'m, '_> {
         let sizes: Sizes = shape.iter().zip(&given).map(typed).collect();
 
         let memref = if source.memref.ty().is_dense_memref() {
-            let reassociation = op.attribute("reassociation").expect("a reshape has groups");
-            let name = op.name().replace("tensor", "memref");
-            let view = builder
-                .op(&name)
-                .operands(&[source.memref])
-                .attribute("reassociation", reassociation);
-            let (entries, values) = Size::encode(sizes.iter().copied());
-            let view = if expanded.is_some() {
-                view.operands(&values).ints("static_output_shape", &entries)
-            } else {
-                view
-            };
-            view.value(dense_type(op, op.result(0).ty())?)
+            let (source, groups, ty) = (source.memref, &groups, dense_type(op, op.result(0).ty())?);
+            match expanded {
+                Some(_) => {
+                    memref::NewExpandShape { source, groups, sizes: &sizes, ty }.value(builder)
+                }
+                None => memref::NewCollapseShape { source, groups, ty }.value(builder),
+            }
         } else {
             let old = Strided::of(builder, source.memref);
             let strides = match expanded {
@@ -249,7 +238,7 @@ fn expanded_strides<'m>(
         // A product that only matches by wrapping around leaves nothing when it is divided out.
         if count.constant().is_none() {
             let [count, left] = [count, left].map(|size| size.materialize(builder));
-            let least = builder.same("arith.minui", &[count, builder.index(1)]);
+            let least = builder.minui(count, builder.index(1));
             builder.require(left.into(), Compare::Eq, least.into(), "the sizes overflow 64 bits");
         }
     }
@@ -261,7 +250,6 @@ fn divided<'m>(builder: Builder<'m>, dividend: Size<'m>, divisor: Size<'m>) -> S
     if let Some((dividend, divisor)) = dividend.constant().zip(divisor.constant()) {
         return (dividend / divisor.max(1)).into();
     }
-    let divisor: Value =
-        builder.same("arith.maxsi", &[divisor.materialize(builder), builder.index(1)]);
-    builder.same("arith.divui", &[dividend.materialize(builder), divisor]).into()
+    let divisor: Value = builder.maxsi(divisor.materialize(builder), builder.index(1));
+    builder.divui(dividend.materialize(builder), divisor).into()
 }

@@ -1,13 +1,16 @@
 //! The ops that write: in place where no later reader can tell, and otherwise to a new buffer.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Insert, InsertSlice, Size, Window};
 use kerf_ir::{List, Op, Result, Value};
 
 use super::Bufferizer;
 use super::roots::{Buffer, Reader, Region, RootId};
+use crate::contraction::Contraction;
 use crate::insert_checks::require_distinct_positions;
-use crate::scalar::{Compare, Scalars};
-use crate::structured::Generic;
+use crate::scalar::Checked;
 
 /// What an op reads or writes while it writes the buffer in question.
 #[derive(Clone)]
@@ -35,7 +38,7 @@ pub(super) fn spares<'m>(others: &[Concurrent<'m>], root: RootId, written: &Regi
 impl<'m> Bufferizer<'m, '_> {
     pub(super) fn copy(&mut self, from: Value<'m>, to: Value<'m>) {
         self.shared.counts.copies += 1;
-        self.builder().op("memref.copy").operands(&[from, to]).build();
+        memref::NewCopy { source: from, target: to }.build(self.builder());
     }
 
     /// A dense copy of `buffer`, which has the shape of `tensor`.
@@ -104,9 +107,9 @@ impl<'m> Bufferizer<'m, '_> {
         self.block()?;
         self.leave();
         let (inputs, outputs) = operands.split_at(generic.inputs.len());
-        Generic::create(self.builder(), inputs, outputs, &generic.maps)
-            .region(0)
-            .take_blocks(op.region(0));
+        let new = Generic::create(self.builder(), inputs, outputs, &generic.maps);
+        new.region(0).take_blocks(op.region(0));
+        Contraction::of(op).inspect(|contraction| contraction.record(new));
         for (result, buffer) in
             op.results().into_iter().zip(buffers.drain(inputs.len()..).flatten())
         {
@@ -142,11 +145,8 @@ impl<'m> Bufferizer<'m, '_> {
     pub(super) fn insert(&mut self, op: Op<'m>) -> Result<()> {
         let insert = Insert::of(op).expect("the op is an insert");
         let target = self.insert_target(op, insert.destination());
-        self.builder()
-            .op("memref.store")
-            .operands(&[insert.scalar(), target.memref])
-            .operands(&insert.indices())
-            .build();
+        let (value, indices) = (insert.scalar(), &insert.indices());
+        memref::NewStore { value, memref: target.memref, indices }.build(self.builder());
         self.define(op.result(0), target);
         Ok(())
     }

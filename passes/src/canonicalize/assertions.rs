@@ -1,16 +1,17 @@
 //! Assertions.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::Op;
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
 use crate::marks;
 
-pub const PATTERNS: &[Pattern] = &[pattern!(true_assertion, ["cf.assert"])];
+pub const PATTERNS: &[Pattern] = &[pattern!(true_assertion, cf::Assert)];
 
 /// An assertion of a constant true goes.
-fn true_assertion<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    require(op.operand(0).constant_int().is_some_and(|holds| holds != 0), Mismatch)?;
+fn true_assertion<'m>(op: cf::Assert<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    require(op.condition().constant_int().is_some_and(|holds| holds != 0), Mismatch)?;
     rewriter.begin();
     rewriter.erase()
 }

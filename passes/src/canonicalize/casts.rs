@@ -1,6 +1,7 @@
 //! Casts.
 
 use kerf_dialect::casts::{fold_operands, has_foldable_operand, join};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Bitcast, Cast, Dim};
 use kerf_ir::{Op, Value};
 use kerf_rewrite::Decline::Mismatch;
@@ -9,10 +10,10 @@ use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 use super::{control, static_shapes};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(identity_cast, ["tensor.cast", "tensor.bitcast"]),
+    pattern!(identity_cast, [Opcode::TensorCast, Opcode::TensorBitcast]),
     pattern!(cast_of_cast, Cast),
     pattern!(bitcast_of_bitcast, Bitcast),
-    pattern!(cast_into_consumer, ["tensor.dim", "tensor.rank", "tensor.extract"]),
+    pattern!(cast_into_consumer, [Opcode::Dim, Opcode::Rank, Opcode::Extract]),
     pattern!(cast_into_producer, Cast),
 ];
 

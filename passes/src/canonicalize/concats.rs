@@ -27,9 +27,8 @@ fn replace_inputs<'m>(
     inputs: &[Value<'m>],
     rewriter: &mut Rewriter<'m>,
 ) -> Outcome {
-    let (ty, builder) = (concat.result(0).ty(), rewriter.begin());
-    let shorter = builder.op("tensor.concat").operands(inputs);
-    rewriter.replace(shorter.attribute("dim", concat.attribute("dim").ok_or(Mismatch)?).value(ty))
+    let shorter = Concat::build_as(rewriter.begin(), concat.axis(), inputs, concat.result(0).ty());
+    rewriter.replace(shorter)
 }
 
 fn require_accepted<'m>(concat: Concat<'m>, types: impl Iterator<Item = Type<'m>>) -> Outcome {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Extract, ExtractSlice, FromElements, Splat};
 use kerf_ir::{Attribute, Op, Value};
 use kerf_rewrite::Decline::Mismatch;
@@ -16,7 +17,7 @@ pub const PATTERNS: &[Pattern] = &[
     pattern!(slice_of_constant, ExtractSlice),
     pattern!(
         reshape_of_constant,
-        ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape", "tensor.gather"]
+        [Opcode::CollapseShape, Opcode::ExpandShape, Opcode::Reshape, Opcode::Gather]
     ),
     pattern!(constant_splat, Splat),
     pattern!(constant_elements, FromElements),
@@ -64,7 +65,11 @@ fn element_of_constant<'m>(extract: Extract<'m>, rewriter: &mut Rewriter<'m>) ->
     let element = element.ok_or("the position is out of bounds, or the data is a resource")?;
     let ty = extract.result(0).ty();
     let element = match ty.complex_part() {
-        Some(_) => rewriter.begin().op("complex.constant").attribute("value", element).value(ty),
+        Some(_) => rewriter
+            .begin()
+            .op(Opcode::ComplexConstant.name())
+            .attribute("value", element)
+            .value(ty),
         None => Scalar::constant(element).ok_or(Mismatch)?.materialize(rewriter.begin()),
     };
     rewriter.replace(element)
@@ -86,7 +91,7 @@ fn reshape_of_constant<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let constant = op.operand(0).constant().filter(|data| data.is_dense()).ok_or(Mismatch)?;
     let is_splat = constant.as_splat().is_some();
     let ignores_indices = is_splat && op.attribute(marks::KEEPS_CHECKS).is_none();
-    require(ignores_indices || !op.is("tensor.gather"), Mismatch)?;
+    require(ignores_indices || !op.is(Opcode::Gather), Mismatch)?;
     let count = static_count(op)?;
     let stored = if is_splat { count.min(1) } else { count };
     require_allowed(op, stored, rewriter)?;
@@ -105,7 +110,7 @@ fn constant_splat<'m>(splat: Splat<'m>, rewriter: &mut Rewriter<'m>) -> Outcome 
 /// A list of constants is a constant.
 fn constant_elements<'m>(list: FromElements<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let number = |value: Value<'m>| {
-        value.constant().or_else(|| value.defined_by("complex.constant")?.attribute("value"))
+        value.constant().or_else(|| value.defined_by(Opcode::ComplexConstant)?.attribute("value"))
     };
     let numbers: Option<Vec<_>> = list.elements().into_iter().map(number).collect();
     let numbers = numbers.ok_or(Mismatch)?;

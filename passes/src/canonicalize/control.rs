@@ -1,8 +1,9 @@
 //! Branches and loops.
 
 use kerf_dialect::casts::{join, uncast};
-use kerf_dialect::{Size, Window, destination, loops};
-use kerf_ir::{Attribute, Block, Builder, List, Op, Shape, Type, Value};
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Size, Window};
+use kerf_ir::{Block, Builder, List, Op, Shape, Type, Value};
 use kerf_rewrite::Decline::{Because, Mismatch};
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
@@ -10,17 +11,17 @@ use super::carried::{carried, is_parallel_write};
 use super::support::{begin_before, convert, keeps_extent, retype};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(constant_if, ["scf.if"]),
-    pattern!(short_for, ["scf.for"]),
-    pattern!(constant_bounds, ["scf.forall"]),
-    pattern!(static_if, ["scf.if"]),
-    pattern!(static_for, ["scf.for"]),
-    pattern!(static_forall, ["scf.forall"]),
+    pattern!(constant_if, scf::If),
+    pattern!(short_for, scf::For),
+    pattern!(constant_bounds, scf::Forall),
+    pattern!(static_if, scf::If),
+    pattern!(static_for, scf::For),
+    pattern!(static_forall, scf::Forall),
 ];
 
 /// A branch on a constant is the side that is taken.
-fn constant_if<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let condition = op.operand(0).constant_int().ok_or(Mismatch)?;
+fn constant_if<'m>(op: scf::If<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let condition = op.condition().constant_int().ok_or(Mismatch)?;
     let builder = rewriter.begin();
     let Some(taken) = op.region(usize::from(condition == 0)).entry() else {
         return rewriter.erase();
@@ -30,39 +31,35 @@ fn constant_if<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 
 /// A loop with constant bounds that runs once is its body, and one that never runs is its initial
 /// values.
-fn short_for<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let number = |index| op.operand(index).constant_int().ok_or(Mismatch);
-    let (start, end, step) = (number(0)?, number(1)?, number(2)?);
-    let is_plain = op.attribute("unsignedCmp").is_none() || start >= 0 && end >= 0;
+fn short_for<'m>(op: scf::For<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let number = |bound: Value<'m>| bound.constant_int().ok_or(Mismatch);
+    let (start, end, step) = (number(op.start())?, number(op.end())?, number(op.step())?);
+    let is_plain = !op.is_unsigned() || start >= 0 && end >= 0;
     require(is_plain && step > 0, Mismatch)?;
     require(end.saturating_sub(start) <= step, "the loop runs more than once")?;
 
-    let (builder, initial) = (rewriter.begin(), &op.operands()[super::support::LOOP_CONTROLS..]);
+    let (builder, initial) = (rewriter.begin(), &op.initial());
     if start >= end {
         return rewriter.replace_all(initial);
     }
-    let (body, values) = (op.body(), [op.operand(0)].into_iter().chain(initial.iter().copied()));
+    let (body, values) = (op.body(), [op.start()].into_iter().chain(initial.iter().copied()));
     body.arguments().into_iter().zip(values).for_each(|(old, new)| old.replace_uses_with(new));
     replace_with_block(body, builder, rewriter)
 }
 
 /// Constant bounds and steps move into a parallel loop.
-fn constant_bounds<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let old = loops::bounds(op).ok_or(Mismatch)?;
-    let new = old.clone().map(|sizes| sizes.into_iter().map(Size::folded).collect::<List<_>>());
-    require(new != old && new[2].iter().all(|step| step.extent().is_none_or(|n| n > 0)), Mismatch)?;
+fn constant_bounds<'m>(op: scf::Forall<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let old = scf::Steps::of(*op).ok_or(Mismatch)?;
+    let folded = |it: &scf::Steps<'m>| {
+        let [start, end, step] = [it.start, it.end, it.step].map(Size::folded);
+        scf::Steps { start, end, step }
+    };
+    let new: List<_> = old.iter().map(folded).collect();
+    let verifies = new.iter().all(|it| it.step.extent().is_none_or(|step| step > 0));
+    require(new != old && verifies, Mismatch)?;
 
     rewriter.begin();
-    let (outputs, mut groups) = (op.operand_group(3), Vec::new());
-    for (name, sizes) in loops::FORALL_BOUNDS.into_iter().zip(new) {
-        let (entries, values) = Size::encode(sizes);
-        op.set_attribute(name, Attribute::i64_array(op.context(), &entries));
-        groups.push(values);
-    }
-    groups.push(outputs);
-    let lengths: List<i32> = groups.iter().map(|group| group.len() as i32).collect();
-    op.set_operands(&groups.into_iter().flatten().collect::<Vec<_>>());
-    op.set_attribute("operandSegmentSizes", Attribute::i32_array(op.context(), &lengths));
+    op.set_steps(&new);
     Ok(())
 }
 
@@ -78,31 +75,31 @@ fn replace_with_block<'m>(
 }
 
 /// A result of a branch has the extents on which both sides agree.
-fn static_if<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+fn static_if<'m>(op: scf::If<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     refine_if(op, &op.result_types(), rewriter)
 }
 
 /// A tensor that a loop carries has the extents of its initial value that every trip keeps.
-fn static_for<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+fn static_for<'m>(op: scf::For<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     refine_for(op, &op.result_types(), rewriter)
 }
 
 /// An output of a parallel loop has the type of its initial value.
-fn static_forall<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+fn static_forall<'m>(op: scf::Forall<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     refine_forall(op, &op.result_types(), rewriter)
 }
 
 /// Makes `op` more static, given that its results are `known` to be of these types.
 pub fn refine<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
-    match op.name() {
-        "scf.if" => refine_if(op, known, rewriter),
-        "scf.for" => refine_for(op, known, rewriter),
-        "scf.forall" => refine_forall(op, known, rewriter),
+    match op.opcode() {
+        Opcode::If => refine_if(scf::If::of(op).ok_or(Mismatch)?, known, rewriter),
+        Opcode::For => refine_for(scf::For::of(op).ok_or(Mismatch)?, known, rewriter),
+        Opcode::Forall => refine_forall(scf::Forall::of(op).ok_or(Mismatch)?, known, rewriter),
         _ => Err(Mismatch),
     }
 }
 
-fn refine_if<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
+fn refine_if<'m>(op: scf::If<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
     let sides: List<_> = op.blocks().map(Block::yielded).collect();
     let refined = |(index, &known): (usize, &Type<'m>)| {
         let [a, b] = [0, 1].map(|side| uncast(sides[side][index]).ty());
@@ -122,12 +119,11 @@ fn refine_if<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) ->
     Ok(())
 }
 
-fn refine_for<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
-    let first = op.operand_count() - op.result_count();
+fn refine_for<'m>(op: scf::For<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
     let (mut types, mut otherwise) = (op.result_types(), Mismatch);
     for (index, ty) in types.iter_mut().enumerate() {
         // What is known of the result holds on earlier trips only where they keep the extent too.
-        let hoped = join(uncast(op.operand(first + index)).ty(), known[index]);
+        let hoped = join(uncast(op.slot(index).initial).ty(), known[index]);
         let (Some(mut shape), Some(hoped)) = (ty.shape(), hoped.and_then(Type::shape)) else {
             continue;
         };
@@ -142,13 +138,17 @@ fn refine_for<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -
     }
     require(types != op.result_types(), otherwise)?;
 
-    retype_carried(op, &types, rewriter);
+    retype_carried(*op, &types, rewriter);
     convert_yielded(op.body(), &types);
     Ok(())
 }
 
-fn refine_forall<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
-    let initial = destination::operands(op).ok_or(Mismatch)?.map(|index| op.operand(index));
+fn refine_forall<'m>(
+    op: scf::Forall<'m>,
+    known: &[Type<'m>],
+    rewriter: &mut Rewriter<'m>,
+) -> Outcome {
+    let initial = op.outputs().into_iter();
     let refined = |(initial, &known)| join(uncast(initial).ty(), known).unwrap_or(known);
     let types: List<_> = initial.zip(known).map(refined).collect();
     require(types != op.result_types(), Mismatch)?;
@@ -156,9 +156,9 @@ fn refine_forall<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>
         let mut writes = output.uses().into_iter().filter(is_parallel_write);
         writes.all(|write| Window::of(write.op).is_some_and(|window| window.verifies_in(ty)))
     };
-    require(carried(op).zip(&types).all(writes_fit), "a write would be out of bounds")?;
+    require(op.shared().into_iter().zip(&types).all(writes_fit), "a write would be out of bounds")?;
 
-    retype_carried(op, &types, rewriter);
+    retype_carried(*op, &types, rewriter);
     Ok(())
 }
 

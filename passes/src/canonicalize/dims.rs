@@ -1,5 +1,6 @@
 //! Extents and ranks.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Dim, Extract, Rank, Reshape};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
@@ -30,11 +31,7 @@ fn dim_of_reshape<'m>(dim: Dim<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let builder = rewriter.begin();
     let (extent, ty) = (Extract::build(builder, reshape.shape(), &[dim.index()]), dim.index().ty());
     let is_index = extent.ty() == ty;
-    rewriter.replace(if is_index {
-        extent
-    } else {
-        builder.value("arith.index_cast", &[extent], ty)
-    })
+    rewriter.replace(if is_index { extent } else { builder.index_cast(extent, ty) })
 }
 
 /// A rank comes from the type, or from the length of a reshape's shape.

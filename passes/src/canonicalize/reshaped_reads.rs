@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, ExpandShape, Expr, Extract, ExtractSlice, Footprint};
 use kerf_dialect::{Size, Span};
-use kerf_ir::{Builder, List, Op, Shape, Type, Value};
+use kerf_ir::{Builder, List, Op, Shape, Value};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
@@ -13,7 +14,7 @@ use super::support::Read;
 pub const PATTERNS: &[Pattern] = &[
     pattern!(read_of_expand, Read),
     pattern!(read_of_collapse, Read),
-    pattern!(slice_between_reshapes, ["tensor.collapse_shape", "tensor.expand_shape"]),
+    pattern!(slice_between_reshapes, [Opcode::CollapseShape, Opcode::ExpandShape]),
 ];
 
 /// Declines unless index arithmetic can take the place of `reshape`, and run no more often.
@@ -161,12 +162,10 @@ fn delinearize<'m>(
     mut index: Value<'m>,
     sizes: &[Size<'m>],
 ) -> Vec<Value<'m>> {
-    let ty = Type::index(builder.context());
     let mut indices = vec![index; sizes.len()];
     for (axis, size) in sizes.iter().enumerate().skip(1).rev() {
-        let operands = [index, size.materialize(builder)];
-        indices[axis] = builder.value("arith.remui", &operands, ty);
-        index = builder.value("arith.divui", &operands, ty);
+        let size = size.materialize(builder);
+        (indices[axis], index) = (builder.remui(index, size), builder.divui(index, size));
     }
     indices[0] = index;
     indices

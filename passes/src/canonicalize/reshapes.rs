@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, CollapseShape, ExpandShape, Expr, ExtractSlice, Groups, Size, Window};
 use kerf_ir::{Op, Shape, Value};
 use kerf_rewrite::Decline::Mismatch;
@@ -10,17 +11,14 @@ use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 use super::support::{can_cast, replace_cast};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(simple_reshape, ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]),
-    pattern!(
-        reshape_of_reshape,
-        ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]
-    ),
-    pattern!(reshape_of_slice, ["tensor.collapse_shape", "tensor.expand_shape"]),
-    pattern!(insert_of_reshape, ["tensor.insert_slice", "tensor.parallel_insert_slice"]),
+    pattern!(simple_reshape, [Opcode::CollapseShape, Opcode::ExpandShape, Opcode::Reshape]),
+    pattern!(reshape_of_reshape, [Opcode::CollapseShape, Opcode::ExpandShape, Opcode::Reshape]),
+    pattern!(reshape_of_slice, [Opcode::CollapseShape, Opcode::ExpandShape]),
+    pattern!(insert_of_reshape, [Opcode::InsertSlice, Opcode::ParallelInsertSlice]),
 ];
 
 fn is_reshape(op: &Op<'_>) -> bool {
-    matches!(op.name(), "tensor.collapse_shape" | "tensor.expand_shape" | "tensor.reshape")
+    matches!(op.opcode(), Opcode::CollapseShape | Opcode::ExpandShape | Opcode::Reshape)
 }
 
 fn product<'m>(extents: &[Expr<'m>]) -> Expr<'m> {
@@ -92,7 +90,7 @@ fn replace_with_one<'m>(
 fn simple_reshape<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (source, result) = (reshape.operand(0), reshape.result(0));
     let (from, to) = source.ty().rank().zip(result.ty().rank()).ok_or(Mismatch)?;
-    let is_general = reshape.is("tensor.reshape");
+    let is_general = reshape.is(Opcode::Reshape);
     if from == to && (from <= 1 || !is_general) {
         return replace_cast(reshape, source, rewriter);
     }
@@ -112,7 +110,7 @@ fn simple_reshape<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 fn reshape_of_reshape<'m>(outer: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let inner = outer.operand(0).defining_op().filter(is_reshape).ok_or(Mismatch)?;
     let (source, result) = (inner.operand(0), outer.result(0));
-    if outer.is("tensor.reshape") {
+    if outer.is(Opcode::Reshape) {
         let types = [source.ty(), outer.operand(1).ty()];
         require(outer.accepts(&types, &[result.ty()]), Mismatch)?;
         rewriter.begin();

@@ -2,6 +2,7 @@
 //!
 //! A run is a chain of inserts whose intermediate results nothing else uses.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Expr, Footprint, Size, destination};
 use kerf_ir::{Builder, Op};
 use kerf_rewrite::Decline::Mismatch;
@@ -101,8 +102,8 @@ fn inserts_cover_destination<'m>(last: Write<'m>, rewriter: &mut Rewriter<'m>) -
     let is_computed = |op: &Op<'m>| {
         op.dialect() == "linalg"
             || matches!(
-                op.name(),
-                "tensor.splat" | "tensor.generate" | "tensor.pad" | "arith.constant"
+                op.opcode(),
+                Opcode::Splat | Opcode::Generate | Opcode::Pad | Opcode::Constant
             )
     };
     require(run.len() > 1 && old.defining_op().filter(is_computed).is_some(), Mismatch)?;

@@ -2,6 +2,9 @@
 //!
 //! These fold what offsets, sizes and conditions are made of. Floats are left as written.
 
+use kerf_dialect::Opcode::*;
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Expr, Size};
 use kerf_ir::{Attribute, Op, Type, Value};
 use kerf_rewrite::Decline::Mismatch;
@@ -13,48 +16,16 @@ use super::support::Scalar;
 pub const PATTERNS: &[Pattern] = &[
     pattern!(constant_integer, ["arith", "index"]),
     pattern!(neutral_operand, ["arith", "index"]),
-    pattern!(
-        linear_index,
-        [
-            "arith.addi",
-            "arith.subi",
-            "arith.muli",
-            "index.add",
-            "index.sub",
-            "index.mul",
-            "affine.apply"
-        ]
-    ),
-    pattern!(constant_steps, ["arith.addi", "arith.subi"]),
-    pattern!(known_comparison, ["arith.cmpi", "index.cmp"]),
-    pattern!(
-        known_extreme,
-        ["affine.min", "affine.max", "arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui"]
-    ),
-    pattern!(known_select, ["arith.select"]),
+    pattern!(linear_index, [AddI, SubI, MulI, IndexAdd, IndexSub, IndexMul, AffineApply]),
+    pattern!(constant_steps, [AddI, SubI]),
+    pattern!(known_comparison, [CmpI, IndexCmp]),
+    pattern!(known_extreme, [AffineMin, AffineMax, MinSI, MaxSI, MinUI, MaxUI]),
+    pattern!(known_select, arith::Select),
 ];
 
 /// The bits of an integer or index type that a word can hold.
 fn width(ty: Type<'_>) -> Option<u32> {
     ty.is_int_or_index().then(|| ty.bits())?.filter(|bits| (1..=64).contains(bits))
-}
-
-/// The operation, named as the `index` dialect does.
-fn operation(op: Op<'_>) -> &str {
-    match op.name().split_once('.').unwrap_or_default().1 {
-        "addi" => "add",
-        "subi" => "sub",
-        "muli" => "mul",
-        "andi" => "and",
-        "ori" => "or",
-        "xori" => "xor",
-        "shli" => "shl",
-        "cmpi" => "cmp",
-        "index_cast" | "extsi" | "trunci" => "casts",
-        "index_castui" | "extui" => "castu",
-        name if name.ends_with("si") || name.ends_with("ui") => &name[..name.len() - 1],
-        name => name,
-    }
 }
 
 fn replace_with_integer<'m>(op: Op<'m>, value: i64, rewriter: &mut Rewriter<'m>) -> Outcome {
@@ -78,61 +49,47 @@ fn constant_integer<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (a, b) = (constant(0)?, constant(op.operand_count() - 1)?);
     let unsigned = |value: i64| i128::from(value as u64 & (u64::MAX >> (64 - bits)));
     let ((a, b), (ua, ub)) = ((i128::from(a), i128::from(b)), (unsigned(a), unsigned(b)));
-    let name = operation(op);
-    let overflows = name.ends_with('s') && b == -1 && a == -(1 << (bits - 1));
-    let divides = name.contains("div") || name.starts_with("rem");
-    let is_undefined =
-        divides && (b == 0 || overflows) || name.starts_with("sh") && ub >= bits.into();
+    let opcode = op.opcode().as_arith();
+    let overflows = matches!(opcode, DivSI | RemSI | CeilDivSI | FloorDivSI)
+        && b == -1
+        && a == -(1 << (bits - 1));
+    let is_undefined = opcode.divides() && (b == 0 || overflows)
+        || matches!(opcode, ShlI | ShrSI | ShrUI) && ub >= bits.into();
     require(!is_undefined, "the result is undefined")?;
     let floor = |a: i128, b: i128| (a * b.signum()).div_euclid(b.abs());
-    let value = match name {
-        "casts" => a,
-        "castu" => ua,
-        "add" => a + b,
-        "sub" => a - b,
-        "mul" => a * b,
-        "divs" => a / b,
-        "divu" => ua / ub,
-        "rems" => a % b,
-        "remu" => ua % ub,
-        "floordivs" => floor(a, b),
-        "ceildivs" => -floor(-a, b),
-        "ceildivu" => -floor(-ua, ub),
-        "mins" => a.min(b),
-        "maxs" => a.max(b),
-        "minu" => ua.min(ub),
-        "maxu" => ua.max(ub),
-        "and" => a & b,
-        "or" => a | b,
-        "xor" => a ^ b,
-        "shl" => ua << ub,
-        "shrs" => a >> ub,
-        "shru" => ua >> ub,
-        "cmp" => return replace_with_truth(op, compare(op, a.cmp(&b), ua.cmp(&ub))?, rewriter),
+    let value = match opcode {
+        IndexCast | ExtSI | TruncI => a,
+        IndexCastUI | ExtUI => ua,
+        AddI => a + b,
+        SubI => a - b,
+        MulI => a * b,
+        DivSI => a / b,
+        DivUI => ua / ub,
+        RemSI => a % b,
+        RemUI => ua % ub,
+        FloorDivSI => floor(a, b),
+        CeilDivSI => -floor(-a, b),
+        CeilDivUI => -floor(-ua, ub),
+        MinSI => a.min(b),
+        MaxSI => a.max(b),
+        MinUI => ua.min(ub),
+        MaxUI => ua.max(ub),
+        AndI => a & b,
+        OrI => a | b,
+        XorI => a ^ b,
+        ShlI => ua << ub,
+        ShrSI => a >> ub,
+        ShrUI => ua >> ub,
+        CmpI => {
+            return replace_with_truth(
+                op,
+                Compare::of(op).ok_or(Mismatch)?.holds(a as i64, b as i64),
+                rewriter,
+            );
+        }
         _ => return Err(Mismatch),
     };
     replace_with_integer(op, value as i64, rewriter)
-}
-
-/// What a comparison gives for operands in this order, as signed and as unsigned numbers.
-fn compare(op: Op<'_>, signed: std::cmp::Ordering, unsigned: std::cmp::Ordering) -> Outcome<bool> {
-    const PREDICATES: [&str; 10] =
-        ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-    let by_number = op.attribute("predicate").and_then(Attribute::as_int).map(|at| at as usize);
-    let by_name = || {
-        let text = op.attribute("pred")?.to_string();
-        PREDICATES.iter().position(|name| text.ends_with(&format!(" {name}>")))
-    };
-    let name = by_number.or_else(by_name).and_then(|at| PREDICATES.get(at)).ok_or(Mismatch)?;
-    let order = if name.starts_with('u') { unsigned } else { signed };
-    Ok(match &name[name.len() - 2..] {
-        "eq" => order.is_eq(),
-        "ne" => order.is_ne(),
-        "lt" => order.is_lt(),
-        "le" => order.is_le(),
-        "gt" => order.is_gt(),
-        _ => order.is_ge(),
-    })
 }
 
 /// Adding zero, multiplying or dividing by one and the like change nothing.
@@ -140,18 +97,18 @@ fn neutral_operand<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     require(op.result_count() == 1 && op.operand_count() == 2, Mismatch)?;
     width(op.result(0).ty()).ok_or(Mismatch)?;
     let (a, b) = (op.operand(0), op.operand(1));
-    match (operation(op), a.constant_int(), b.constant_int()) {
-        ("add" | "sub" | "or" | "xor" | "shl" | "shrs" | "shru", _, Some(0))
-        | ("mul" | "divs" | "divu" | "floordivs" | "ceildivs" | "ceildivu", _, Some(1))
-        | ("and", _, Some(-1))
-        | ("mul" | "and", Some(0), _) => rewriter.replace(a),
-        ("add" | "or" | "xor", Some(0), _)
-        | ("mul", Some(1), _)
-        | ("and", Some(-1), _)
-        | ("mul" | "and", _, Some(0)) => rewriter.replace(b),
-        ("rems" | "remu", _, Some(1)) => replace_with_integer(op, 0, rewriter),
-        ("sub" | "xor", ..) if a == b => replace_with_integer(op, 0, rewriter),
-        ("and" | "or" | "mins" | "maxs" | "minu" | "maxu", ..) if a == b => rewriter.replace(a),
+    match (op.opcode().as_arith(), a.constant_int(), b.constant_int()) {
+        (AddI | SubI | OrI | XorI | ShlI | ShrSI | ShrUI, _, Some(0))
+        | (MulI | DivSI | DivUI | FloorDivSI | CeilDivSI | CeilDivUI, _, Some(1))
+        | (AndI, _, Some(-1))
+        | (MulI | AndI, Some(0), _) => rewriter.replace(a),
+        (AddI | OrI | XorI, Some(0), _)
+        | (MulI, Some(1), _)
+        | (AndI, Some(-1), _)
+        | (MulI | AndI, _, Some(0)) => rewriter.replace(b),
+        (RemSI | RemUI, _, Some(1)) => replace_with_integer(op, 0, rewriter),
+        (SubI | XorI, ..) if a == b => replace_with_integer(op, 0, rewriter),
+        (AndI | OrI | MinSI | MaxSI | MinUI | MaxUI, ..) if a == b => rewriter.replace(a),
         _ => Err(Mismatch),
     }
 }
@@ -173,9 +130,9 @@ fn linear_index<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 
 /// The index that `op` adds a constant to, and that constant.
 fn step(op: Op<'_>) -> Option<(Value<'_>, i64)> {
-    matches!(op.name(), "arith.addi" | "arith.subi").then_some(())?;
+    matches!(op.opcode(), AddI | SubI).then_some(())?;
     let (a, b) = (op.operand(0), op.operand(1));
-    match (op.is("arith.addi"), a.constant_int(), b.constant_int()) {
+    match (op.is(AddI), a.constant_int(), b.constant_int()) {
         _ if !a.ty().is_index() => None,
         (true, _, Some(step)) => Some((a, step)),
         (true, Some(step), _) => Some((b, step)),
@@ -201,34 +158,31 @@ fn natural(value: Value<'_>) -> Option<Expr<'_>> {
 
 /// A comparison of equal indices, or of an extent with zero, is a constant.
 fn known_comparison<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    use std::cmp::Ordering::{Equal, Greater, Less};
     let (a, b) = (op.operand(0), op.operand(1));
     width(a.ty()).ok_or(Mismatch)?;
     let is_zero = |value: Value<'m>| value.constant_int() == Some(0);
+    // Pairs of numbers that stand for each order in which the two may be.
     let possible = match () {
-        () if a == b || a.ty().is_index() && Expr::from(a).same_as(&b.into()) => [Equal, Equal],
-        () if is_zero(b) && natural(a).is_some() => [Equal, Greater],
-        () if is_zero(a) && natural(b).is_some() => [Equal, Less],
+        () if a == b || a.ty().is_index() && Expr::from(a).same_as(&b.into()) => [(0, 0), (0, 0)],
+        () if is_zero(b) && natural(a).is_some() => [(0, 0), (1, 0)],
+        () if is_zero(a) && natural(b).is_some() => [(0, 0), (0, 1)],
         () => return Err(Mismatch),
     };
-    let [first, second] = possible.map(|order| compare(op, order, order));
+    let how = Compare::of(op).ok_or(Mismatch)?;
+    let [first, second] = possible.map(|(a, b)| how.holds(a, b));
     require(first == second, Mismatch)?;
-    replace_with_truth(op, first?, rewriter)
+    replace_with_truth(op, first, rewriter)
 }
 
 /// A minimum or maximum of indices whose order is known is the one that wins.
 fn known_extreme<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let candidates: Option<Vec<Expr<'m>>> =
-        match op.attribute("map").and_then(Attribute::as_affine_map) {
-            Some(map) if op.dialect() == "affine" => {
-                let operands: Vec<_> = op.operands().into_iter().map(Expr::unwrapped).collect();
-                let (dims, symbols) = operands.split_at(map.dims);
-                map.results.iter().map(|result| Expr::affine(result, dims, symbols)).collect()
-            }
-            _ => op.operands().into_iter().map(natural).collect(),
-        };
+    let candidates: Option<Vec<Expr<'m>>> = match affine::MapOp::of(op) {
+        Some(op) => op.results_as(Expr::unwrapped).into_iter().collect(),
+        None => op.operands().into_iter().map(natural).collect(),
+    };
     let candidates = candidates.ok_or(Mismatch)?;
-    let beats = |a: &Expr<'m>, b: &Expr<'m>| match op.name().contains("min") {
+    let beats = |a: &Expr<'m>, b: &Expr<'m>| match matches!(op.opcode(), AffineMin | MinSI | MinUI)
+    {
         true => a.is_at_most(b).is_yes(),
         false => b.is_at_most(a).is_yes(),
     };
@@ -237,10 +191,10 @@ fn known_extreme<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 }
 
 /// A choice on a constant, or between equals, is what is chosen.
-fn known_select<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    match op.operand(0).constant_int() {
-        Some(0) => rewriter.replace(op.operand(2)),
-        None if op.operand(1) != op.operand(2) => Err(Mismatch),
-        _ => rewriter.replace(op.operand(1)),
+fn known_select<'m>(op: arith::Select<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    match op.condition().constant_int() {
+        Some(0) => rewriter.replace(op.if_false()),
+        None if op.if_true() != op.if_false() => Err(Mismatch),
+        _ => rewriter.replace(op.if_true()),
     }
 }

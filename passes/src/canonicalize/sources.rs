@@ -1,5 +1,6 @@
 //! Reads of new tensors.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Expr, Extract, FromElements, Generate};
 use kerf_dialect::{Footprint, Splat};
 use kerf_ir::{Attribute, List, Op, Value};
@@ -14,7 +15,7 @@ pub const PATTERNS: &[Pattern] = &[
     pattern!(read_of_generate, Read),
     pattern!(read_of_elements, Read),
     pattern!(element_of_computation, Extract),
-    pattern!(reshape_of_new, ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]),
+    pattern!(reshape_of_new, [Opcode::CollapseShape, Opcode::ExpandShape, Opcode::Reshape]),
     pattern!(uniform_generate, Generate),
     pattern!(elements_of_tensor, FromElements),
 ];
@@ -76,7 +77,7 @@ fn read_of_fill<'m>(read: Read<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     }
     read.require_no_write_back()?;
     let (builder, ty) = (rewriter.begin(), read.result(0).ty());
-    let Some(fill) = source.defined_by("linalg.fill") else {
+    let Some(fill) = source.defined_by(Opcode::Fill) else {
         return rewriter.replace(Splat::build(
             builder,
             scalar.materialize(builder),
@@ -153,17 +154,17 @@ pub fn flat_positions(footprint: &Footprint<'_>) -> Outcome<impl Iterator<Item =
 fn element_of_computation<'m>(extract: Extract<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let source = extract.source();
     let op = source.defining_op().ok_or(Mismatch)?;
-    if matches!(op.name(), "arith.index_cast" | "arith.index_castui") {
+    if matches!(op.opcode(), Opcode::IndexCast | Opcode::IndexCastUI) {
         let builder = rewriter.begin();
         let read = builder.copy(*extract);
         let element = read.result(0);
         read.set_operand(0, op.operand(0));
         element.set_type(op.operand(0).ty().element());
-        return rewriter.replace(builder.value(op.name(), &[element], source.ty().element()));
+        return rewriter.replace(builder.convert(op.opcode(), element, source.ty().element()));
     }
     let is_scalar = |value: &Value<'m>| !value.ty().is_tensor() || value.ty().rank() == Some(0);
     let has_no_loops = || op.attribute("iterator_types").and_then(Attribute::as_array);
-    require(op.is("linalg.generic") && op.operands().iter().all(is_scalar), Mismatch)?;
+    require(op.is(Opcode::Generic) && op.operands().iter().all(is_scalar), Mismatch)?;
     require(has_no_loops().is_some_and(|loops| loops.is_empty()), Mismatch)?;
     require_pure(op)?;
     // A body that only yields has no work to repeat.
@@ -185,8 +186,7 @@ fn reshape_of_new<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (source, result) = (reshape.operand(0), reshape.result(0));
     let new = source.defining_op().ok_or(Mismatch)?;
     require(
-        Empty::is_undefined(source)
-            || matches!(new.name(), "tensor.splat" | "tensor.from_elements"),
+        Empty::is_undefined(source) || matches!(new.opcode(), Opcode::Splat | Opcode::FromElements),
         Mismatch,
     )?;
     result.ty().rank().ok_or(Mismatch)?;
@@ -198,7 +198,7 @@ fn reshape_of_new<'m>(reshape: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     }
     let extents = Expr::dims(result);
     require_extents_at_hand(&extents, result)?;
-    if new.is("tensor.splat") {
+    if new.is(Opcode::Splat) {
         require_only_use(source)?;
     }
     let builder = rewriter.begin();

@@ -1,5 +1,6 @@
 //! Writes.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, Empty, ExtractSlice, Footprint, InsertSlice, Pad, Range, Size, Window};
 use kerf_ir::{Op, Value};
 use kerf_rewrite::Decline::Mismatch;
@@ -10,7 +11,7 @@ use super::pads::{border, require_plain};
 use super::support::{Read, Scalar, Write, can_cast, skip_disjoint_writes, with_unit_dims};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(empty_insert, ["tensor.insert_slice", "tensor.parallel_insert_slice"]),
+    pattern!(empty_insert, [Opcode::InsertSlice, Opcode::ParallelInsertSlice]),
     pattern!(whole_insert, InsertSlice),
     pattern!(redundant_insert, Write),
     pattern!(nested_update, InsertSlice),

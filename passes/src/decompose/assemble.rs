@@ -1,12 +1,14 @@
 //! Ops that put a tensor together become inserts into an empty one, so that each piece can be
 //! computed in its place.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::{Generic, Index};
 use kerf_dialect::{Concat, Empty, Generate, Insert, InsertSlice, Pad, Size, Sizes, Splat};
 use kerf_ir::{Block, Builder, Op, Type, Value};
 
 use super::{block, inline, typed_as};
-use crate::scalar::{Compare, Scalars};
-use crate::structured::{Generic, counter, filled};
+use crate::scalar::Checked;
+use crate::structured::filled;
 
 pub(super) fn generate<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
     let ty = op.result(0).ty();
@@ -27,7 +29,7 @@ fn tabulate<'m>(
 ) -> Value<'m> {
     let element = |inside: Builder<'m>, _: &[Value<'m>]| {
         let index = |(dim, offset): (usize, &Size<'m>)| {
-            offset.plus(inside, counter(inside, dim)).materialize(inside)
+            offset.plus(inside, Index::build(inside, dim)).materialize(inside)
         };
         inline(inside, body, &offsets.iter().enumerate().map(index).collect::<Vec<_>>())[0]
     };

@@ -1,38 +1,26 @@
 //! Choices become `scf.if`.
 
-use kerf_ir::{Builder, Op, Result, Type, Value};
-
-use crate::scalar::{Compare, Scalars};
-
-fn branch<'m>(builder: Builder<'m>, condition: Value<'m>, results: &[Type<'m>]) -> Op<'m> {
-    builder.op("scf.if").operands(&[condition]).results(results).regions(2).build()
-}
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+use kerf_ir::{Builder, Op, Result, Value};
 
 /// One condition picks between whole tensors, which may differ in shape.
-pub(super) fn select<'m>(builder: Builder<'m>, op: Op<'m>) -> Value<'m> {
-    let choice = branch(builder, op.operand(0), &op.result_types());
-    for (region, &picked) in choice.regions().zip(&op.operands()[1..]) {
-        Builder::at_end(region.add_block(&[])).op("scf.yield").operands(&[picked]).build();
-    }
-    choice.result(0)
+pub(super) fn select<'m>(builder: Builder<'m>, op: arith::Select<'m>) -> Value<'m> {
+    builder.if_else(op.condition(), |_| op.if_true(), |_| op.if_false())
 }
 
-pub(super) fn index_switch(op: Op<'_>) -> Result<()> {
-    let cases = op.ints("cases").unwrap_or_default();
-    let (mut builder, mut outermost) = (Builder::before(op), None);
-    for (case, region) in cases.into_iter().zip(op.regions().skip(1)) {
-        let choice = branch(
-            builder,
-            builder.compare(op.operand(0), Compare::Eq, builder.index(case)),
-            &op.result_types(),
-        );
+pub(super) fn index_switch(op: scf::IndexSwitch<'_>) -> Result<()> {
+    let (mut builder, mut outermost) = (Builder::before(*op), None);
+    for (case, region) in op.cases().into_iter().zip(op.regions().skip(1)) {
+        let condition = builder.compare(op.selector(), Compare::Eq, builder.index(case));
+        let choice = scf::NewIf { condition, types: &op.result_types() }.build(builder);
         choice.region(0).take_blocks(region);
         if *outermost.get_or_insert(choice) != choice {
-            builder.op("scf.yield").operands(&choice.results()).build();
+            scf::NewYield { values: &choice.results() }.build(builder);
         }
         builder = Builder::at_end(choice.region(1).add_block(&[]));
     }
-    let Some(outermost) = outermost else { return execute_region(op) };
+    let Some(outermost) = outermost else { return execute_region(*op) };
     op.body().ops().for_each(|inner| builder.take(inner));
     op.replace_with(&outermost.results());
     Ok(())

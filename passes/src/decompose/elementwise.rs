@@ -1,11 +1,12 @@
 //! Computation in all its spellings becomes `linalg.generic`.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineMap, Attribute, Builder, Op, Result, Type, Value};
 
 use super::{inline, ranked, replace};
-use crate::scalar::Scalars;
-use crate::structured::{Generic, filled};
+use crate::structured::filled;
 
 /// A named op becomes the generic with its maps and body, and scalar inputs move into the body.
 pub(super) fn generalize(op: Op<'_>) -> Result<()> {
@@ -16,7 +17,7 @@ pub(super) fn generalize(op: Op<'_>) -> Result<()> {
     let inputs = operands.len() - body.yielded().len();
     let is_kept = |&operand: &usize| operand >= inputs || operands[operand].ty().rank().is_some();
     let kept: Vec<usize> = (0..operands.len()).filter(is_kept).collect();
-    if op.is("linalg.generic") && kept.len() == operands.len() {
+    if op.is(Opcode::Generic) && kept.len() == operands.len() {
         return Ok(());
     }
     let values: Vec<Value> = kept.iter().map(|&operand| operands[operand]).collect();
@@ -61,7 +62,7 @@ pub(super) fn map(op: Op<'_>) -> Result<()> {
     let maps = vec![AffineMap::identity(sizes.len()); inputs.len() + outputs.len()];
     let generic = Generic::build(builder, inputs, &outputs, &maps, |body, elements| {
         let types: Vec<Type> = op.result_types().into_iter().map(Type::element).collect();
-        if op.is("tensor.bitcast") {
+        if op.is(Opcode::TensorBitcast) {
             return vec![reinterpret(body, elements[0], types[0])];
         }
         let scalar =
@@ -77,10 +78,8 @@ pub(crate) fn reinterpret<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'
     let signless = Type::int(builder.context(), ty.bits().unwrap_or(64));
     let convert = |value: Value<'m>, to: Type<'m>| match () {
         () if value.ty() == to => value,
-        () if value.ty().is_float() || to.is_float() => {
-            builder.value("arith.bitcast", &[value], to)
-        }
-        () => builder.value("builtin.unrealized_conversion_cast", &[value], to),
+        () if value.ty().is_float() || to.is_float() => builder.bitcast(value, to),
+        () => builder.unrealized_cast(value, to),
     };
     convert(convert(value, signless), ty)
 }
@@ -104,8 +103,9 @@ pub(crate) fn constant<'m>(builder: Builder<'m>, ty: Type<'m>, bits: u64) -> Val
 
 /// `exp(x - max(x)) / sum(exp(x - max(x)))` along one dimension.
 pub(super) fn softmax<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
-    let (input, output) = (op.operand(0), op.operand(1));
-    let (rank, axis) = (input.ty().rank()?, op.attribute("dimension")?.as_int()? as usize);
+    let op = linalg::Softmax::of(op)?;
+    let (input, output) = (op.input(), op.output());
+    let (rank, axis) = (input.ty().rank()?, op.axis());
     let element = Some(input.ty().element())
         .filter(|&element| element.is_float() && element == output.ty().element())?;
     let all = AffineMap::identity(rank);
@@ -114,10 +114,10 @@ pub(super) fn softmax<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>>
     let whole = Empty::build(builder, &sizes, input.ty());
     sizes.remove(axis);
 
-    let reduce = |name: &str, start: f64, tensor: Value<'m>| {
+    let reduce = |opcode, start: f64, tensor: Value<'m>| {
         let initial = filled(builder, builder.float(element, start), &sizes, input.ty());
         let maps = [all.clone(), others.clone()];
-        Generic::build(builder, &[tensor], &[initial], &maps, |body, x| vec![body.same(name, x)])
+        Generic::build(builder, &[tensor], &[initial], &maps, |body, x| vec![body.apply(opcode, x)])
             .result(0)
     };
     let combine =
@@ -126,11 +126,9 @@ pub(super) fn softmax<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>>
             Generic::build(builder, &inputs, &[output], &maps, |body, x| vec![each(body, &x[..2])])
                 .result(0)
         };
-    let largest = reduce("arith.maximumf", crate::scalar::float_range(element).0, input);
-    let powers = combine([input, largest], whole, &|body, x| {
-        body.same("math.exp", &[body.same("arith.subf", x)])
-    });
-    Some(combine([powers, reduce("arith.addf", 0.0, powers)], output, &|body, x| {
-        body.same("arith.divf", x)
+    let largest = reduce(Opcode::MaximumF, crate::scalar::float_range(element).0, input);
+    let powers = combine([input, largest], whole, &|body, x| body.exp(body.apply(Opcode::SubF, x)));
+    Some(combine([powers, reduce(Opcode::AddF, 0.0, powers)], output, &|body, x| {
+        body.apply(Opcode::DivF, x)
     }))
 }

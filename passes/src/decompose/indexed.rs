@@ -1,10 +1,13 @@
 //! `tensor.gather` and `tensor.scatter` become loops that move one checked element at a time.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::{Generic, Index};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Extract, Gather, Insert, Scatter, Size, Sizes};
 use kerf_ir::{Builder, List, Op, Type, Value};
 
-use crate::scalar::{Compare, Scalars};
-use crate::structured::{Generic, counter, filled};
+use crate::scalar::Checked;
+use crate::structured::filled;
 
 /// The slices of a tensor that a list of coordinates picks.
 struct Picks<'m> {
@@ -72,7 +75,7 @@ pub(super) fn gather<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> 
     let sizes = picks.sizes(builder, gather.source());
     let generic =
         Generic::elementwise(builder, &[], Empty::build(builder, &sizes, ty), |body, _| {
-            let indices: Vec<Value> = (0..sizes.len()).map(|dim| counter(body, dim)).collect();
+            let indices: Vec<Value> = (0..sizes.len()).map(|dim| Index::build(body, dim)).collect();
             Extract::build(body, gather.source(), &picks.position(body, &indices))
         });
     Some(generic.result(0))
@@ -143,7 +146,7 @@ fn update_each<'m>(
     update: Update<'m, '_>,
 ) -> Value<'m> {
     let Some(&size) = sizes.get(outer.len()) else { return update(builder, outer, tensor) };
-    builder.for_loop([0.into(), size, 1.into()], &[tensor], |body, counter, carried| {
+    scf::For::build(builder, scf::Steps::up_to(size), &[tensor], |body, counter, carried| {
         List::from_slice(&[update_each(
             body,
             sizes,
@@ -151,5 +154,6 @@ fn update_each<'m>(
             carried[0],
             update,
         )])
-    })[0]
+    })
+    .result(0)
 }

@@ -10,6 +10,7 @@ mod elementwise;
 mod indexed;
 mod packing;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, Range, Size, Window};
 use kerf_ir::{Block, Builder, Op, Result, Value};
 
@@ -30,26 +31,30 @@ fn post_order<'m>(op: Op<'m>, ops: &mut Vec<Op<'m>>) {
 
 fn decompose(op: Op<'_>) -> Result<()> {
     let builder = Builder::before(op);
-    let result = match op.name() {
-        "scf.index_switch" => return control::index_switch(op),
-        "scf.execute_region" => return control::execute_region(op),
-        "linalg.softmax" | "linalg.pack" | "linalg.unpack" if op.result_count() == 0 => None,
-        "linalg.softmax" => elementwise::softmax(builder, op),
-        "linalg.pack" => packing::pack(builder, op),
-        "linalg.unpack" => packing::unpack(builder, op),
+    if let Some(switch) = scf::IndexSwitch::of(op) {
+        return control::index_switch(switch);
+    }
+    let result = match op.opcode() {
+        Opcode::ExecuteRegion => return control::execute_region(op),
+        Opcode::Softmax | Opcode::Pack | Opcode::Unpack if op.result_count() == 0 => None,
+        Opcode::Softmax => elementwise::softmax(builder, op),
+        Opcode::Pack => packing::pack(builder, op),
+        Opcode::Unpack => packing::unpack(builder, op),
         _ if op.dialect() == "linalg" => return elementwise::generalize(op),
         _ if !op.result_types().first().is_some_and(|ty| ty.is_tensor()) => None,
-        "arith.select" if !op.operand(0).ty().is_tensor() => Some(control::select(builder, op)),
-        "arith.constant" => elementwise::splat_constant(builder, op),
-        "tensor.splat" | "tensor.generate" => assemble::generate(builder, op),
-        "ub.poison" => assemble::poison(builder, op),
-        "tensor.from_elements" => assemble::from_elements(builder, op),
-        "tensor.pad" => assemble::pad(builder, op),
-        "tensor.concat" => assemble::concat(builder, op),
-        "tensor.reshape" => packing::reshape(builder, op),
-        "tensor.gather" => indexed::gather(builder, op),
-        "tensor.scatter" => indexed::scatter(builder, op),
-        "tensor.bitcast" | "builtin.unrealized_conversion_cast" => return elementwise::map(op),
+        Opcode::Select if !op.operand(0).ty().is_tensor() => {
+            arith::Select::of(op).map(|op| control::select(builder, op))
+        }
+        Opcode::Constant => elementwise::splat_constant(builder, op),
+        Opcode::Splat | Opcode::Generate => assemble::generate(builder, op),
+        Opcode::Poison => assemble::poison(builder, op),
+        Opcode::FromElements => assemble::from_elements(builder, op),
+        Opcode::Pad => assemble::pad(builder, op),
+        Opcode::Concat => assemble::concat(builder, op),
+        Opcode::Reshape => packing::reshape(builder, op),
+        Opcode::Gather => indexed::gather(builder, op),
+        Opcode::Scatter => indexed::scatter(builder, op),
+        Opcode::TensorBitcast | Opcode::UnrealizedCast => return elementwise::map(op),
         _ if matches!(op.dialect(), "arith" | "math") => return elementwise::map(op),
         _ => None,
     };

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{
     CollapseShape, Empty, ExpandShape, Extract, ExtractSlice, FromElements, Pad, Size, Sizes,
 };
 use kerf_ir::{AffineMap, Builder, Op, Value};
 
 use super::{assemble, block, ranked, typed_as, with_shape};
-use crate::scalar::{Compare, Scalars};
-use crate::structured::Generic;
+use crate::scalar::Checked;
 
 pub(super) fn reshape<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
     let (source, shape) = (ranked(op.operand(0))?, op.operand(1));
@@ -64,10 +66,8 @@ struct Tiling<'m> {
 }
 
 impl<'m> Tiling<'m> {
-    fn of(op: Op<'m>, rank: usize, dynamic_tiles: &[Value<'m>]) -> Option<Self> {
-        let sizes = Size::decode(&op.ints("static_inner_tiles")?, dynamic_tiles.iter().copied());
-        let (tiled, outer) =
-            (op.ints("inner_dims_pos")?, op.ints("outer_dims_perm").unwrap_or_default());
+    fn of(op: linalg::Packing<'m>, rank: usize) -> Self {
+        let (sizes, tiled, outer) = (op.tiles(), op.tiled_axes(), op.outer_order());
         let mut tiling = Self { tiles: Vec::new(), order: Vec::new(), groups: Vec::new() };
         for axis in 0..rank {
             let start = tiling.order.len();
@@ -77,7 +77,7 @@ impl<'m> Tiling<'m> {
             tiling.tiles.push(position(&tiled).map(|tile| sizes[tile]));
             tiling.groups.push(start..tiling.order.len());
         }
-        Some(tiling)
+        tiling
     }
 
     /// The packed tensor's sizes in the plain one's order, and how far they overshoot `plain`.
@@ -122,11 +122,12 @@ impl<'m> Tiling<'m> {
 }
 
 pub(super) fn pack<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
-    let (mut source, packed) = (op.operand(0), op.operand(1));
+    let op = linalg::Packing::of(op)?;
+    let (mut source, packed) = (op.source(), op.destination());
     let plain = Size::dims(builder, source);
-    let tiling = Tiling::of(op, plain.len(), &op.operand_group(3))?;
+    let tiling = Tiling::of(op, plain.len());
     let (split, spares) = tiling.sizes(builder, packed, &plain);
-    if let [padding] = op.operand_group(2)[..] {
+    if let Some(padding) = op.padding() {
         let pad =
             Pad::build(builder, source, &vec![0.into(); spares.len()], &spares, |_, _| padding)
                 .defining_op()?;
@@ -141,8 +142,9 @@ pub(super) fn pack<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
 }
 
 pub(super) fn unpack<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
-    let (packed, plain) = (op.operand(0), Size::dims(builder, op.operand(1)));
-    let tiling = Tiling::of(op, plain.len(), &op.operands()[2..])?;
+    let op = linalg::Packing::of(op)?;
+    let (packed, plain) = (op.source(), Size::dims(builder, op.destination()));
+    let tiling = Tiling::of(op, plain.len());
     let empty = Empty::build(builder, &tiling.sizes(builder, packed, &plain).0, op.result(0).ty());
     let [split, identity] = tiling.maps();
     let mut whole =

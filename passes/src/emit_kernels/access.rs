@@ -1,10 +1,12 @@
 //! Loads and stores of vectors at any stride, with shuffles where neighbours allow.
 
-use kerf_dialect::Size;
+use kerf_dialect::prelude::*;
+use kerf_dialect::vector::lanes;
+use kerf_dialect::{Bit, Size};
 use kerf_ir::{Attribute, Builder, Type, Value};
 
 use super::nest::Stream;
-use crate::scalar::{Scalars, lanes};
+use crate::combiner::Combiner;
 
 /// Up to this stride, reading every element and shuffling beats reading lane by lane.
 pub(super) const MAX_SHUFFLED_STRIDE: u64 = 4;
@@ -108,8 +110,8 @@ impl<'m> Tile<'m, '_> {
             stride if width == 1 || stride == 0.into() => self.element(position),
             _ if self.stream.memory.is_none() => {
                 let first = spread(builder, position.materialize(builder), width);
-                let steps = builder.op("vector.step").value(first.ty());
-                builder.same("arith.addi", &[first, steps])
+                let steps = vector::step(builder, width);
+                builder.addi(first, steps)
             }
             Size::Constant(1) => self.run(position, width),
             Size::Constant(stride) if stride.unsigned_abs() <= MAX_SHUFFLED_STRIDE => {
@@ -166,43 +168,39 @@ impl<'m> Tile<'m, '_> {
 
     fn element(&self, position: Size<'m>) -> Value<'m> {
         let index = position.materialize(self.builder);
-        let load =
-            |memory| self.builder.value("memref.load", &[memory, index], self.stream.element.ty());
+        let load = |memref| memref::NewLoad { memref, indices: &[index] }.value(self.builder);
         self.stream.memory.map_or(index, load)
     }
 
     fn run(&self, position: Size<'m>, length: usize) -> Value<'m> {
-        let operands = [self.memory(), position.materialize(self.builder)];
-        self.builder.value("vector.load", &operands, Type::vector(length, self.stream.element.ty()))
+        let indices = &[position.materialize(self.builder)];
+        let ty = Type::vector(length, self.stream.element.ty());
+        vector::NewLoad { memref: self.memory(), indices, ty }.value(self.builder)
     }
 
     fn write(&self, position: Size<'m>, value: Value<'m>) {
-        let name = if value.ty().is_vector() { "vector.store" } else { "memref.store" };
-        let op = self
-            .builder
-            .op(name)
-            .operands(&[value, self.memory(), position.materialize(self.builder)])
-            .build();
+        let (memref, indices) = (self.memory(), &[position.materialize(self.builder)]);
+        let op = match value.ty().is_vector() {
+            true => *vector::NewStore { value, memref, indices }.build(self.builder),
+            false => *memref::NewStore { value, memref, indices }.build(self.builder),
+        };
         if self.stream.is_streamed {
             op.set_attribute("nontemporal", Attribute::int(Type::int(op.context(), 1), 1));
         }
     }
 
     fn prefetch(&self) {
-        let context = self.builder.context();
         let ahead =
             self.position.plus(self.builder, (PREFETCH_BYTES / self.stream.element_bytes()) as i64);
-        let flag = |value| Attribute::int(Type::int(context, 1), value);
-        let locality = Attribute::int(Type::int(context, 32), 3);
-        self.builder
-            .op("memref.prefetch")
-            .operands(&[self.memory(), ahead.materialize(self.builder)])
-            .attributes(&[
-                ("isWrite", flag(0)),
-                ("localityHint", locality),
-                ("isDataCache", flag(1)),
-            ])
-            .build();
+        let (memref, indices) = (self.memory(), &[ahead.materialize(self.builder)]);
+        memref::NewPrefetch {
+            memref,
+            indices,
+            is_write: Bit(false),
+            locality: 3,
+            is_data: Bit(true),
+        }
+        .build(self.builder);
     }
 
     fn memory(&self) -> Value<'m> {
@@ -218,7 +216,7 @@ pub(super) fn spread<'m>(builder: Builder<'m>, value: Value<'m>, width: usize) -
     let ty = Type::vector(width, value.ty());
     match value.constant() {
         Some(constant) => builder.splat(ty, constant),
-        None => builder.value("vector.broadcast", &[value], ty),
+        None => builder.broadcast(value, ty),
     }
 }
 
@@ -227,15 +225,11 @@ pub(super) fn lane<'m>(builder: Builder<'m>, value: Value<'m>, lane: usize) -> V
     if !value.ty().is_vector() {
         return value;
     }
-    builder
-        .op("vector.extract")
-        .operands(&[value])
-        .ints("static_position", &[lane as i64])
-        .value(value.ty().element())
+    vector::NewExtract { vector: value, position: &[(lane as i64).into()] }.value(builder)
 }
 
 pub(super) fn from_lanes<'m>(builder: Builder<'m>, values: &[Value<'m>]) -> Value<'m> {
-    builder.value("vector.from_elements", values, Type::vector(values.len(), values[0].ty()))
+    vector::NewFromElements { elements: values }.value(builder)
 }
 
 pub(super) fn shuffle<'m>(
@@ -245,8 +239,7 @@ pub(super) fn shuffle<'m>(
     mask: impl Iterator<Item = usize>,
 ) -> Value<'m> {
     let mask: Vec<i64> = mask.map(|lane| lane as i64).collect();
-    let ty = Type::vector(mask.len(), left.ty().element());
-    builder.op("vector.shuffle").operands(&[left, right]).ints("mask", &mask).value(ty)
+    vector::NewShuffle { left, right, mask: &mask }.value(builder)
 }
 
 fn concatenate<'m>(builder: Builder<'m>, vectors: &[Value<'m>]) -> Value<'m> {
@@ -257,4 +250,27 @@ fn concatenate<'m>(builder: Builder<'m>, vectors: &[Value<'m>]) -> Value<'m> {
     let [left, right] = [left, right].map(|half| concatenate(builder, half));
     let length = [left, right].iter().filter_map(|half| lanes(half.ty())).sum();
     shuffle(builder, left, right, 0..length)
+}
+
+/// Combines `total` with every lane of `vector`, halving it step by step.
+pub(super) fn fold_lanes<'m>(
+    builder: Builder<'m>,
+    combiner: Combiner<'m>,
+    mut total: Value<'m>,
+    mut vector: Value<'m>,
+) -> Value<'m> {
+    let combine = |a, b| combiner.combine(builder, a, b);
+    loop {
+        let count = lanes(vector.ty()).unwrap_or(1);
+        if count % 2 == 1 {
+            total = combine(total, lane(builder, vector, count - 1));
+        }
+        let half = count / 2;
+        if half == 0 {
+            return total;
+        }
+        let [low, high] =
+            [0, half].map(|start| shuffle(builder, vector, vector, start..start + half));
+        vector = combine(low, high);
+    }
 }

@@ -3,9 +3,10 @@
 //! The coefficients are minimax fits of the relative error, lowest power first. Scalars take the
 //! same steps as vectors, so a result doesn't depend on where in a row its element lies.
 
+use kerf_dialect::arith::FloatCompare;
+use kerf_dialect::prelude::*;
+use kerf_dialect::vector::vector_like;
 use kerf_ir::{Builder, Type, TypeKind, Value};
-
-use crate::scalar::{FloatCompare, Scalars, vector_like};
 
 /// `(exp(r) - 1) / r` for `|r| ≤ ln(2) / 2`.
 const EXP: [f32; 6] =
@@ -58,15 +59,15 @@ const ONE_BITS: i64 = 127 << FRACTION_BITS;
 /// The value of an op, if it is one of the four on `f32`, `f16` or `bf16`.
 pub(super) fn expand<'m>(
     builder: Builder<'m>,
-    name: &str,
+    opcode: Opcode,
     operands: &[Value<'m>],
 ) -> Option<Value<'m>> {
-    let function: fn(Floats<'m>, Value<'m>) -> Value<'m> = match name {
-        "math.exp" => Floats::exp,
-        "math.log" => Floats::log,
-        "math.tanh" => |floats, x| floats.sigmoid(&TANH, x),
-        "math.erf" => |floats, x| floats.sigmoid(&ERF, x),
-        "math.fpowi" | "math.powf" => return square(builder, operands),
+    let function: fn(Floats<'m>, Value<'m>) -> Value<'m> = match opcode {
+        Opcode::Exp => Floats::exp,
+        Opcode::Log => Floats::log,
+        Opcode::Tanh => |floats, x| floats.sigmoid(&TANH, x),
+        Opcode::Erf => |floats, x| floats.sigmoid(&ERF, x),
+        Opcode::FPowI | Opcode::PowF => return square(builder, operands),
         _ => return None,
     };
     let (x, context) = (operands[0], builder.context());
@@ -76,8 +77,8 @@ pub(super) fn expand<'m>(
     match x.ty().element().kind() {
         TypeKind::F32 => Some(function(floats, x)),
         TypeKind::F16 | TypeKind::BF16 => {
-            let wide = function(floats, builder.value("arith.extf", &[x], float));
-            Some(builder.value("arith.truncf", &[wide], x.ty()))
+            let wide = function(floats, builder.extf(x, float));
+            Some(builder.truncf(wide, x.ty()))
         }
         _ => None,
     }
@@ -87,7 +88,7 @@ pub(super) fn expand<'m>(
 fn square<'m>(builder: Builder<'m>, operands: &[Value<'m>]) -> Option<Value<'m>> {
     let exponent = operands[1].constant()?;
     let is_two = exponent.as_int() == Some(2) || exponent.as_float() == Some(2.0);
-    is_two.then(|| builder.same("arith.mulf", &[operands[0]; 2]))
+    is_two.then(|| builder.apply(Opcode::MulF, &[operands[0]; 2]))
 }
 
 #[derive(Clone, Copy)]
@@ -105,20 +106,20 @@ impl<'m> Floats<'m> {
         let x =
             self.limited(self.limited(x, FloatCompare::Greater, 89.0), FloatCompare::Less, -104.0);
         let shifted = self.fma(x, self.constant(std::f32::consts::LOG2_E), self.constant(ROUNDER));
-        let n = self.builder.same("arith.subf", &[shifted, self.constant(ROUNDER)]);
+        let n = self.builder.subf(shifted, self.constant(ROUNDER));
         let r = LN_2.iter().fold(x, |r, &part| self.fma(n, self.constant(-part), r));
         let near_one = self.fma(self.polynomial(&EXP, r), r, self.constant(1.0));
 
         // In two factors, each a normal number, so that the result can be denormal or infinite.
         let exponents =
-            self.with_int("arith.subi", self.bits(shifted), i64::from(ROUNDER.to_bits()) - 2 * 127);
-        let half = self.with_int("arith.shrui", exponents, 1);
-        [half, self.builder.same("arith.subi", &[exponents, half])].into_iter().fold(
+            self.with_int(Opcode::SubI, self.bits(shifted), i64::from(ROUNDER.to_bits()) - 2 * 127);
+        let half = self.with_int(Opcode::ShrUI, exponents, 1);
+        [half, self.builder.subi(exponents, half)].into_iter().fold(
             near_one,
             |product, exponent| {
                 self.times(
                     product,
-                    self.floats(self.with_int("arith.shli", exponent, FRACTION_BITS)),
+                    self.floats(self.with_int(Opcode::ShlI, exponent, FRACTION_BITS)),
                 )
             },
         )
@@ -131,27 +132,21 @@ impl<'m> Floats<'m> {
         let is_denormal = is(FloatCompare::Less, f32::MIN_POSITIVE);
         let normal = builder.select(is_denormal, self.times(x, self.constant(8_388_608.0)), x);
         let least = i64::from(std::f32::consts::FRAC_1_SQRT_2.to_bits());
-        let above_least = self.with_int("arith.subi", self.bits(normal), least);
-        let n = builder.value(
-            "arith.sitofp",
-            &[self.with_int("arith.shrsi", above_least, FRACTION_BITS)],
-            self.float,
-        );
-        let n = builder.same(
-            "arith.subf",
-            &[n, builder.select(is_denormal, self.constant(23.0), self.constant(0.0))],
-        );
-        let fraction = self.with_int("arith.andi", above_least, (1 << FRACTION_BITS) - 1);
+        let above_least = self.with_int(Opcode::SubI, self.bits(normal), least);
+        let n =
+            builder.sitofp(self.with_int(Opcode::ShrSI, above_least, FRACTION_BITS), self.float);
+        let n =
+            builder.subf(n, builder.select(is_denormal, self.constant(23.0), self.constant(0.0)));
+        let fraction = self.with_int(Opcode::AndI, above_least, (1 << FRACTION_BITS) - 1);
         let one = self.floats(builder.int(self.int, ONE_BITS));
-        let r = builder
-            .same("arith.subf", &[self.floats(self.with_int("arith.addi", fraction, least)), one]);
+        let r = builder.subf(self.floats(self.with_int(Opcode::AddI, fraction, least)), one);
 
         let small = self.fma(
             self.polynomial(&LOG, r),
             self.times(r, r),
             self.times(n, self.constant(LN_2[1])),
         );
-        let result = self.fma(n, self.constant(LN_2[0]), builder.same("arith.addf", &[small, r]));
+        let result = self.fma(n, self.constant(LN_2[0]), builder.addf(small, r));
         let result = builder.select(is(FloatCompare::Less, f32::INFINITY), result, x);
         let result = builder.select(is(FloatCompare::Less, 0.0), self.constant(f32::NAN), result);
         builder.select(is(FloatCompare::Equal, 0.0), self.constant(f32::NEG_INFINITY), result)
@@ -159,11 +154,11 @@ impl<'m> Floats<'m> {
 
     fn sigmoid(self, function: &Sigmoid, x: Value<'m>) -> Value<'m> {
         let builder = self.builder;
-        let magnitude = builder.same("math.absf", &[x]);
+        let magnitude = builder.absf(x);
         let square = self.times(x, x);
         let [above, below] =
             [function.numerator, function.denominator].map(|terms| self.polynomial(terms, square));
-        let rising = self.times(magnitude, builder.same("arith.divf", &[above, below]));
+        let rising = self.times(magnitude, builder.divf(above, below));
         let is_flat =
             builder.compare_floats(magnitude, FloatCompare::Greater, self.constant(function.limit));
         let result = builder.select(
@@ -171,7 +166,7 @@ impl<'m> Floats<'m> {
             self.constant(1.0),
             self.limited(rising, FloatCompare::Greater, 1.0),
         );
-        builder.same("math.copysign", &[result, x])
+        builder.copysign(result, x)
     }
 
     /// `bound` where `x` lies beyond it. A NaN stays.
@@ -188,15 +183,16 @@ impl<'m> Floats<'m> {
     }
 
     fn fma(self, a: Value<'m>, b: Value<'m>, c: Value<'m>) -> Value<'m> {
-        self.builder.same(if a.ty().is_vector() { "vector.fma" } else { "math.fma" }, &[a, b, c])
+        self.builder
+            .apply(if a.ty().is_vector() { Opcode::VectorFma } else { Opcode::Fma }, &[a, b, c])
     }
 
     fn times(self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.builder.same("arith.mulf", &[a, b])
+        self.builder.mulf(a, b)
     }
 
-    fn with_int(self, name: &str, a: Value<'m>, b: i64) -> Value<'m> {
-        self.builder.same(name, &[a, self.builder.int(self.int, b)])
+    fn with_int(self, opcode: Opcode, a: Value<'m>, b: i64) -> Value<'m> {
+        self.builder.apply(opcode, &[a, self.builder.int(self.int, b)])
     }
 
     fn constant(self, value: f32) -> Value<'m> {
@@ -204,10 +200,10 @@ impl<'m> Floats<'m> {
     }
 
     fn bits(self, floats: Value<'m>) -> Value<'m> {
-        self.builder.value("arith.bitcast", &[floats], self.int)
+        self.builder.bitcast(floats, self.int)
     }
 
     fn floats(self, bits: Value<'m>) -> Value<'m> {
-        self.builder.value("arith.bitcast", &[bits], self.float)
+        self.builder.bitcast(bits, self.float)
     }
 }

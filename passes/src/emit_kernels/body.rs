@@ -3,13 +3,13 @@
 //! A value that is the same in all lanes stays a scalar, so that LLVM can move it out of the loop
 //! and a row's index or check is computed once.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, List, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::access::{from_lanes, lane, spread};
 use super::approximate;
 use super::nest::Nest;
-use crate::scalar::Scalars;
 
 /// Whether an op on vectors is the op on each lane.
 pub(super) fn is_lanewise(op: Op<'_>) -> bool {
@@ -22,25 +22,15 @@ pub(super) fn is_vectorizable(nest: &Nest<'_>) -> bool {
         let is_known = is_lanewise(op)
             || op.dialect() == "index"
             || matches!(
-                op.name(),
-                "memref.load"
-                    | "memref.dim"
-                    | "cf.assert"
-                    | "linalg.yield"
-                    | "builtin.unrealized_conversion_cast"
+                op.opcode(),
+                Opcode::Load
+                    | Opcode::MemRefDim
+                    | Opcode::Assert
+                    | Opcode::LinalgYield
+                    | Opcode::UnrealizedCast
             );
         is_known && op.result_types().iter().all(|ty| ty.bits().is_some_and(|bits| bits <= 64))
     }) && nest.streams.iter().all(|stream| stream.element.ty().bits().is_some())
-}
-
-/// Roughly the instructions that an op becomes.
-pub(crate) fn weight(op: Op<'_>) -> usize {
-    match op.name() {
-        "arith.constant" | "linalg.yield" | "linalg.index" => 0,
-        "math.absf" | "math.fma" | "math.sqrt" | "math.rsqrt" => 2,
-        _ if op.dialect() == "math" => 20,
-        _ => 1,
-    }
 }
 
 /// The bytes in the widest element that the body computes on. Counters don't count.
@@ -90,7 +80,7 @@ impl<'m> Evaluation<'m> {
         let builder = self.builder.located(op.location());
         let operands: List<Value> =
             op.operands().iter().map(|&operand| self.get(operand)).collect();
-        if let Some(result) = approximate::expand(builder, op.name(), &operands) {
+        if let Some(result) = approximate::expand(builder, op.opcode(), &operands) {
             return List::from_slice(&[result]);
         }
         if self.width == 1 || !operands.iter().any(|operand| operand.ty().is_vector()) {
@@ -100,7 +90,7 @@ impl<'m> Evaluation<'m> {
             let copy = builder.copy(op);
             for (index, &operand) in operands.iter().enumerate() {
                 // A condition that is the same in all lanes picks a whole vector.
-                let picks = op.is("arith.select") && index == 0;
+                let picks = op.is(Opcode::Select) && index == 0;
                 copy.set_operand(
                     index,
                     if picks {
@@ -140,26 +130,27 @@ impl<'m> Evaluation<'m> {
         op: Op<'m>,
         operands: &[Value<'m>],
     ) -> Option<Value<'m>> {
-        let (&last, others) = operands.split_last().filter(|_| op.is("memref.load"))?;
+        let (&last, others) = operands.split_last().filter(|_| op.is(Opcode::Load))?;
         let is_row = others[0].ty().layout()?.strides.last() == Some(&Some(1));
         let first = first_of_consecutive(builder, last)
             .filter(|_| is_row && !others.iter().any(|index| index.ty().is_vector()))?;
         let ty = Type::vector(self.width, op.result(0).ty());
-        Some(builder.op("vector.load").operands(others).operands(&[first]).value(ty))
+        let indices = &[&others[1..], &[first]].concat();
+        Some(vector::NewLoad { memref: others[0], indices, ty }.value(builder))
     }
 }
 
 /// The first lane of a vector of indices that count up by one.
 fn first_of_consecutive<'m>(builder: Builder<'m>, indices: Value<'m>) -> Option<Value<'m>> {
-    if indices.defined_by("vector.step").is_some() {
+    if indices.defined_by(Opcode::Step).is_some() {
         return Some(builder.index(0));
     }
-    let sum = indices.defined_by("arith.addi")?;
+    let sum = indices.defined_by(Opcode::AddI)?;
     let is_uniform = |term: &Value<'m>| {
-        term.defined_by("vector.broadcast").is_some()
+        term.defined_by(Opcode::Broadcast).is_some()
             || term.constant().and_then(|c| c.as_splat()).is_some()
     };
     let side = sum.operands().iter().position(is_uniform)?;
     let first = first_of_consecutive(builder, sum.operand(1 - side))?;
-    Some(builder.same("arith.addi", &[first, lane(builder, sum.operand(side), 0)]))
+    Some(builder.addi(first, lane(builder, sum.operand(side), 0)))
 }

@@ -1,13 +1,13 @@
 //! Writes out the loops of a schedule.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Range, Size, Sizes, Window};
 use kerf_ir::{Builder, List, Type, Value};
 
-use super::access::{Tile, spread};
+use super::access::{Tile, fold_lanes, spread};
 use super::body;
 use super::nest::{Loop, Output};
 use super::schedule::{Schedule, Vectorized, quotient};
-use crate::scalar::Scalars;
 use crate::strided::subview;
 
 /// How far the loops written so far have come.
@@ -41,22 +41,15 @@ pub(super) fn emit<'m>(builder: Builder<'m>, schedule: &Schedule<'m>) {
         return schedule.parallel_levels(cursor);
     }
     let shared = &nest.loops[..schedule.shared];
-    let mut ends: Vec<Value> = shared.iter().map(|each| each.extent.materialize(builder)).collect();
-    ends.extend(shared.is_empty().then(|| builder.index(1)));
-    let [starts, steps] = [0, 1].map(|constant| vec![builder.index(constant); ends.len()]);
-    let op = builder.op("scf.parallel").group(&starts).group(&ends).group(&steps).group(&[]);
-    let block = op
-        .regions(1)
-        .build()
-        .region(0)
-        .add_block(&vec![Type::index(builder.context()); ends.len()]);
-    cursor.builder = Builder::at_end(block);
-    for (each, counter) in shared.iter().zip(block.arguments()) {
-        cursor =
-            Cursor { block: Some(counter), ..cursor.step(cursor.builder, each, counter.into()) };
-    }
-    schedule.parallel_levels(cursor);
-    Builder::at_end(block).op("scf.reduce").build();
+    let mut counters: Vec<_> = shared.iter().map(|each| scf::Steps::up_to(each.extent)).collect();
+    counters.extend(shared.is_empty().then(|| scf::Steps::up_to(1)));
+    scf::Parallel::build(builder, &counters, |body, counters| {
+        cursor.builder = body;
+        for (each, &counter) in shared.iter().zip(counters) {
+            cursor = Cursor { block: Some(counter), ..cursor.step(body, each, counter.into()) };
+        }
+        schedule.parallel_levels(cursor);
+    });
 }
 
 impl<'m> Cursor<'m> {
@@ -137,13 +130,15 @@ impl<'m> Schedule<'m> {
                 Some(span) if span == step as i64 => {
                     inside(cursor.step(builder, each, start), carried)
                 }
-                _ => builder.for_loop(
-                    [start, end, (step as i64).into()],
+                _ => scf::For::build(
+                    builder,
+                    scf::Steps { start, end, step: (step as i64).into() },
                     &carried,
                     |body, counter, carried| {
                         inside(cursor.step(body, each, counter.into()), carried.into())
                     },
-                ),
+                )
+                .results(),
             }
         };
         let Some(vector) = self.vector.as_ref().filter(|vector| vector.level == cursor.level)
@@ -168,7 +163,7 @@ impl<'m> Schedule<'m> {
             });
             let partial = run(&cursor, bounds, width, neutral.collect());
             for ((total, combiner), lanes) in accumulators.iter_mut().zip(combiners).zip(partial) {
-                *total = combiner.fold(builder, *total, lanes);
+                *total = fold_lanes(builder, combiner, *total, lanes);
             }
         }
         accumulators
@@ -179,7 +174,7 @@ impl<'m> Schedule<'m> {
         let (builder, full) = (cursor.builder, self.nest.loops[vector.level].extent);
         vector.total.zip(cursor.block).map_or(full, |(total, block)| {
             let left = total.minus(builder, full.times(builder, block));
-            builder.same("arith.minsi", &[left, full].map(|size| size.materialize(builder))).into()
+            builder.apply(Opcode::MinSI, &[left, full].map(|size| size.materialize(builder))).into()
         })
     }
 
@@ -196,7 +191,7 @@ impl<'m> Schedule<'m> {
                 &window,
             )
         });
-        cursor.builder.op("memref.copy").operands(&runs).build();
+        memref::NewCopy { source: runs[0], target: runs[1] }.build(cursor.builder);
     }
 
     /// Reads the inputs that no loop from here on moves. LLVM can't, as stores might alias them.
@@ -205,7 +200,7 @@ impl<'m> Schedule<'m> {
             let mut further = self.nest.loops[cursor.level..].iter().chain(&self.unrolled);
             let stays = further.all(|each| each.strides[number] == 0.into());
             if stays
-                && stream.is_always_there
+                && stream.is_speculatable
                 && stream.output().is_none()
                 && cursor.hoisted[number].is_none()
             {

@@ -10,19 +10,18 @@ mod body;
 mod gathers;
 mod loops;
 mod nest;
-mod reduction;
+
 mod schedule;
 mod shapes;
 
 use kerf_dialect::Size;
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Op, Result, Value};
 
-use crate::contraction::Contraction;
-use crate::scalar::Scalars;
-use crate::structured::{Generic, is_zero};
-
-pub(crate) use self::body::weight;
-pub(crate) use self::reduction::Combiner;
+use crate::contraction::{Contraction, Initial};
+use crate::scalar::Checked;
+use crate::structured::is_zero;
 
 /// The bytes in a vector register of this machine.
 pub(crate) fn host_vector_bytes() -> usize {
@@ -43,9 +42,9 @@ pub(crate) struct Emitted {
 }
 
 pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
-    function.walk(|op| match op.name() {
-        "affine.apply" | "affine.min" | "affine.max" => expand_affine(op),
-        "memref.copy" if !is_emitted(op.operand(0)) => {
+    function.walk(|op| match op.opcode() {
+        Opcode::AffineApply | Opcode::AffineMin | Opcode::AffineMax => expand_affine(op),
+        Opcode::Copy if !is_emitted(op.operand(0)) => {
             Generic::elementwise(Builder::before(op), &[op.operand(0)], op.operand(1), |_, x| x[0]);
             op.erase();
         }
@@ -67,12 +66,13 @@ pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
             .iter()
             .map(|&output| preceding_fill(&generic, output, earlier()))
             .collect();
-        if Contraction::of(&generic).is_some() {
+        if let Some(contraction) = Contraction::of(op) {
             emitted.contractions += 1;
             if let Some(fill) =
                 fills[0].as_ref().filter(|fill| fill.fill_value().is_some_and(is_zero))
             {
-                as_named_fill(builder, fill);
+                absorb(builder, fill);
+                Contraction { initial: Initial::Zero, ..contraction }.record(op);
             }
             continue;
         }
@@ -87,19 +87,19 @@ pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
 }
 
 fn is_emitted(run: Value<'_>) -> bool {
-    let flat = run.defined_by("memref.subview").and_then(|op| op.operand(0).defining_op());
+    let flat = run.defined_by(Opcode::Subview).and_then(|op| op.operand(0).defining_op());
     flat.is_some_and(|flat| flat.attribute(crate::marks::IN_BOUNDS).is_some())
 }
 
 fn expand_affine(op: Op<'_>) {
     let builder = Builder::before(op);
-    let Some(map) = op.attribute("map").and_then(Attribute::as_affine_map) else { return };
+    let Some(map) = affine::MapOp::of(op).map(affine::MapOp::map) else { return };
     let operands: Vec<Size> = op.operands().into_iter().map(Size::from).collect();
     let (dims, symbols) = operands.split_at(map.dims);
-    let pick = if op.is("affine.min") { "arith.minsi" } else { "arith.maxsi" };
+    let pick = if op.is(Opcode::AffineMin) { Opcode::MinSI } else { Opcode::MaxSI };
     let results =
         map.results.iter().map(|result| builder.affine(result, dims, symbols).materialize(builder));
-    if let Some(value) = results.reduce(|a, b| builder.same(pick, &[a, b])) {
+    if let Some(value) = results.reduce(|a, b| builder.apply(pick, &[a, b])) {
         op.replace_with(&[value]);
     }
 }
@@ -120,8 +120,8 @@ fn preceding_fill<'m>(
         op.is_erased()
             || op.dialect() == "arith"
             || matches!(
-                op.name(),
-                "memref.alloc" | "memref.dealloc" | "memref.view" | "memref.get_global"
+                op.opcode(),
+                Opcode::Alloc | Opcode::Dealloc | Opcode::View | Opcode::GetGlobal
             )
             || Generic::of(*op).is_some_and(fills_sibling)
     };
@@ -131,11 +131,9 @@ fn preceding_fill<'m>(
     (fill.fill_value().is_some() && fill.outputs[0] == output && is_only_use).then_some(fill)
 }
 
-/// Puts a fill just before its contraction, as the `linalg.fill` that `kerf-to-llvm` looks for.
-fn as_named_fill<'m>(builder: Builder<'m>, fill: &Generic<'m>) {
-    let (scalar, output) = (fill.body().yielded()[0], fill.outputs[0]);
-    let op = builder.op("linalg.fill").group(&[scalar]).group(&[output]).regions(1).build();
-    let block = op.region(0).add_block(&[scalar.ty(); 2]);
-    Builder::at_end(block).op("linalg.yield").operands(&[block.argument(0)]).build();
+/// The fill stays, so that the program means the same, but is marked as needing no code.
+fn absorb<'m>(builder: Builder<'m>, fill: &Generic<'m>) {
+    let named = linalg::Fill::build(builder, fill.body().yielded()[0], fill.outputs[0]);
+    named.set_attribute(crate::marks::ABSORBED, Attribute::unit(builder.context()));
     fill.op.erase();
 }

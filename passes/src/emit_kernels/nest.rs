@@ -1,15 +1,17 @@
 //! A structured op as loops over flat memory.
 
+use kerf_dialect::linalg::{Generic, LinearExpr};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{AffineExpr, Attribute, Block, Builder, Op, Result, Type, Value};
 
-use super::gathers::{Index, linear_loads};
-use super::reduction::Combiner;
+use super::gathers::linear_loads;
+use crate::scalar::Checked;
+
 use super::shapes::{Operands, check_range};
+use crate::combiner::Combiner;
 use crate::marks;
-use crate::scalar::Scalars;
 use crate::strided::Strided;
-use crate::structured::{Generic, counted_loop, counter};
 
 /// The length of a flat view, which stands for "all that there is".
 const FLAT_LENGTH: i64 = 1 << 56;
@@ -38,8 +40,8 @@ pub(super) struct Stream<'m> {
     pub start: Size<'m>,
     /// Whether the program asked to prefetch it, or to write it past the caches.
     pub is_streamed: bool,
-    /// Whether it may be touched outside a loop that turns out to be empty; see [`Nest::is_always_there`].
-    pub is_always_there: bool,
+    /// Whether it may be touched outside a loop that turns out to be empty; see [`Nest::is_speculatable`].
+    pub is_speculatable: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +76,7 @@ impl<'m> Stream<'m> {
     }
 
     pub fn element_bytes(&self) -> usize {
-        crate::to_llvm::storage_bytes(self.element.ty()).unwrap_or(8)
+        self.element.ty().storage_bytes().unwrap_or(8)
     }
 }
 
@@ -118,7 +120,13 @@ impl<'m> Nest<'m> {
             };
             let (place, indices) =
                 (place.expect("the operand is strided"), map_indices(generic, operand));
-            nest.add_memory(builder, value, place, &indices, (role, element));
+            nest.add_memory(
+                builder,
+                value,
+                place,
+                (&indices, &generic.maps[operand].results),
+                (role, element),
+            );
         }
         for (load, indices) in linear_loads(builder, generic) {
             let (builder, memref) = (builder.located(load.location()), load.operand(0));
@@ -128,13 +136,13 @@ impl<'m> Nest<'m> {
             }
             let element = body.add_argument(memref.ty().element());
             load.replace_with(&[element]);
-            nest.add_memory(builder, memref, place, &indices, (Role::Input, element));
+            nest.add_memory(builder, memref, place, (&indices, &[]), (Role::Input, element));
         }
         // Index arithmetic may have become dead, and its counters would keep loops from merging.
         for op in body.ops().collect::<Vec<_>>().into_iter().rev().filter(|op| !op.is_used()) {
             if matches!(
-                op.name(),
-                "arith.addi" | "arith.subi" | "arith.muli" | "arith.constant" | "linalg.index"
+                op.opcode(),
+                Opcode::AddI | Opcode::SubI | Opcode::MulI | Opcode::Constant | Opcode::LinalgIndex
             ) {
                 op.erase();
             }
@@ -154,10 +162,13 @@ impl<'m> Nest<'m> {
         let (operand, yielded) = (generic.inputs.len() + number, self.body.yielded()[number]);
         let map = &generic.maps[operand];
         let mut sequential = (0..self.loops.len()).filter(|&dim| self.loops[dim].is_sequential);
-        let is_there =
-            self.is_always_there(generic.outputs[number], &map_indices(generic, operand));
-        let accumulates =
-            is_there && sequential.all(|dim| !map.results.iter().any(|index| index.mentions(dim)));
+        let is_speculatable = self.is_speculatable(
+            generic.outputs[number],
+            &map_indices(generic, operand),
+            &map.results,
+        );
+        let accumulates = is_speculatable
+            && sequential.all(|dim| !map.results.iter().any(|index| index.mentions(dim)));
         let combiner = Combiner::take(self.body.argument(operand), yielded).filter(|_| accumulates);
         self.may_reorder &= combiner.is_some() || generic.visits_once(operand);
         let fill = fill.as_ref().filter(|_| accumulates && map.as_projection().is_some());
@@ -171,7 +182,7 @@ impl<'m> Nest<'m> {
         builder: Builder<'m>,
         value: Value<'m>,
         place: Strided<'m>,
-        indices: &[Index<'m>],
+        (indices, written): (&[LinearExpr<Size<'m>>], &[AffineExpr]),
         (role, element): (Role<'m>, Value<'m>),
     ) {
         // Only a loop that the operand ignores may have a stride that is known to be zero: loads
@@ -194,7 +205,7 @@ impl<'m> Nest<'m> {
         }
         let terms = indices.iter().zip(&strides);
         let mut start = terms.fold(Size::from(0), |sum, (index, &stride)| {
-            sum.plus(builder, index.offset.times(builder, stride))
+            sum.plus(builder, index.constant.times(builder, stride))
         });
         // Indices into the flat view must not be negative.
         let only_ascends = value.ty().is_dense_memref()
@@ -211,7 +222,7 @@ impl<'m> Nest<'m> {
         let flat = Strided { base: place.base, offset, sizes, strides }.build(builder);
         flat.defining_op()
             .inspect(|op| op.set_attribute(marks::IN_BOUNDS, Attribute::unit(op.context())));
-        let is_always_there = self.is_always_there(value, indices);
+        let is_speculatable = self.is_speculatable(value, indices, written);
         let is_streamed = match role {
             Role::Input => is_prefetched(value),
             Role::Output(_) => is_nontemporal(value),
@@ -222,29 +233,33 @@ impl<'m> Nest<'m> {
             memory: Some(flat),
             start,
             is_streamed,
-            is_always_there,
+            is_speculatable,
         });
     }
 
-    /// Whether `indices` are in bounds whenever the loops that they mention have begun. The check of
-    /// an index that is not a bare counter is waived if any loop at all is empty.
-    fn is_always_there(&self, memref: Value<'m>, indices: &[Index<'m>]) -> bool {
-        let is_safe = |(index, size): (&Index<'m>, Option<i64>)| {
-            index.is_bare
+    /// Whether `indices` are in bounds whenever the loops that they mention have begun, so that the
+    /// access can move out of the others. Only an index that is `written` as a bare counter is checked
+    /// even if some loop is empty.
+    fn is_speculatable(
+        &self,
+        memref: Value<'m>,
+        indices: &[LinearExpr<Size<'m>>],
+        written: &[AffineExpr],
+    ) -> bool {
+        let is_safe = |(axis, index): (usize, &LinearExpr<Size<'m>>)| {
+            let place = index.constant.extent().zip(memref.ty().extent(axis));
+            written.get(axis).is_some_and(|index| index.as_dim().is_some())
                 || index.factors.iter().all(|&factor| factor == 0)
-                    && index
-                        .offset
-                        .extent()
-                        .zip(size)
-                        .is_some_and(|(at, size)| (0..size).contains(&at))
+                    && place.is_some_and(|(at, size)| (0..size).contains(&at))
         };
         self.loops.iter().all(|each| each.extent.extent() > Some(0))
-            || indices.iter().zip(memref.ty().shape().unwrap_or_default()).all(is_safe)
+            || indices.iter().enumerate().all(is_safe)
     }
 
     fn add_counter(&mut self, op: Op<'m>) {
         for (dim, each) in self.loops.iter_mut().enumerate() {
-            each.strides.push(i64::from(counted_loop(op) == Some(dim)).into());
+            each.strides
+                .push(i64::from(linalg::Index::of(op).map(linalg::Index::dim) == Some(dim)).into());
         }
         // As an argument it is visible in nested regions too.
         let element = self.body.add_argument(Type::index(op.context()));
@@ -255,33 +270,30 @@ impl<'m> Nest<'m> {
             memory: None,
             start: 0.into(),
             is_streamed: false,
-            is_always_there: true,
+            is_speculatable: true,
         });
     }
 }
 
-fn map_indices<'m>(generic: &Generic<'m>, operand: usize) -> Vec<Index<'m>> {
+fn map_indices<'m>(generic: &Generic<'m>, operand: usize) -> Vec<LinearExpr<Size<'m>>> {
     let linear = generic.linear_map(operand).expect("the map is linear");
-    let index = |(linear, written): (_, &AffineExpr)| Index {
-        is_bare: written.as_dim().is_some(),
-        ..Index::from(linear)
-    };
-    linear.iter().zip(&generic.maps[operand].results).map(index).collect()
+    linear.into_iter().map(LinearExpr::into_sized).collect()
 }
 
 /// Whether `op` is a `linalg.index` of `generic`.
 fn counts_for<'m>(op: Op<'m>, generic: Op<'m>) -> bool {
-    counted_loop(op).is_some()
+    op.is(Opcode::LinalgIndex)
         && op.ancestors().skip(1).find(|around| around.dialect() == "linalg") == Some(generic)
 }
 
 /// Reads an input whose indices round or wrap with a load of its own, which is checked.
 fn load_in_body<'m>(generic: &Generic<'m>, operand: usize) -> Value<'m> {
     let (body, memref) = (Builder::at_start(generic.body()), generic.op.operand(operand));
-    let counters: Sizes = (0..generic.loop_count()).map(|dim| counter(body, dim).into()).collect();
+    let counters: Sizes =
+        (0..generic.loop_count()).map(|dim| linalg::Index::build(body, dim).into()).collect();
     let index = |index| body.affine(index, &counters, &[]).materialize(body);
     let indices: Vec<Value> = generic.maps[operand].results.iter().map(index).collect();
-    body.op("memref.load").operands(&[memref]).operands(&indices).value(memref.ty().element())
+    memref::NewLoad { memref, indices: &indices }.value(body)
 }
 
 /// The buffer that a memref is a view of.

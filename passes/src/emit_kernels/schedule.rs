@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use kerf_dialect::Size;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Builder, Op};
 
 use super::access::MAX_SHUFFLED_STRIDE;
 use super::body;
 use super::nest::{Loop, Nest, Stream};
-use crate::scalar::Scalars;
 
 /// A parallel loop should have this many iterations for threads to share it evenly.
 const ENOUGH_ITERATIONS: i64 = 64;
@@ -188,9 +188,7 @@ impl<'m> Planner<'m> {
     fn scaled(&self, each: &Loop<'m>, step: i64, extent: Size<'m>) -> Loop<'m> {
         let scale = |stride: &Size<'m>| match stride {
             Size::Constant(_) => stride.times(self.builder, step),
-            Size::Value(value) => {
-                self.builder.same("arith.muli", &[*value, self.builder.index(step)]).into()
-            }
+            Size::Value(value) => self.builder.muli(*value, self.builder.index(step)).into(),
         };
         Loop { extent, strides: each.strides.iter().map(scale).collect(), ..each.clone() }
     }
@@ -256,9 +254,9 @@ impl<'m> Planner<'m> {
             && along.strides.iter().all(|&stride| stride == 1.into())
             && likely(along.extent).saturating_mul(nest.streams[0].element_bytes() as i64)
                 >= MIN_BLOCK_COPY_BYTES;
-        let weight: usize = nest.body.ops().map(body::weight).sum();
+        let weight: usize = nest.body.ops().map(crate::scalar::weight).sum();
         let gathers =
-            nest.body.ops().any(|op: Op<'_>| !body::is_lanewise(op) && !op.is("linalg.yield"));
+            nest.body.ops().any(|op: Op<'_>| !body::is_lanewise(op) && !op.is(Opcode::LinalgYield));
         let is_contiguous =
             along.strides.iter().all(|stride| matches!(stride, Size::Constant(-1..=1)));
         // A vector of several registers is an unrolled loop, and for a reduction several accumulators.
@@ -300,8 +298,6 @@ fn enough_loops(loops: &[Loop<'_>]) -> usize {
 pub(super) fn quotient<'m>(builder: Builder<'m>, extent: Size<'m>, divisor: i64) -> Size<'m> {
     match extent {
         Size::Constant(extent) => (extent / divisor).into(),
-        Size::Value(extent) => {
-            builder.same("arith.divui", &[extent, builder.index(divisor)]).into()
-        }
+        Size::Value(extent) => builder.divui(extent, builder.index(divisor)).into(),
     }
 }

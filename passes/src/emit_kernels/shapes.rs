@@ -1,12 +1,13 @@
 //! Checks once, before a kernel runs, that its operands agree with its loops.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::{Generic, LinearExpr};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{Builder, Result};
 
-use super::gathers::Index;
-use crate::scalar::{Compare, Scalars};
+use crate::scalar::Checked;
 use crate::strided::Strided;
-use crate::structured::{Generic, require_extent};
 
 /// No term of an index goes further than this, so that their sum can't wrap around.
 const MAX_REACH: u64 = 1 << 56;
@@ -34,11 +35,13 @@ pub(super) fn check<'m>(builder: Builder<'m>, generic: &Generic<'m>) -> Result<O
         let (Some(place), map) = (place, &generic.maps[operand]) else { continue };
         let linear = generic.linear_map(operand);
         for (axis, (index, &size)) in map.results.iter().zip(&place.sizes).enumerate() {
+            let what = format!("dimension {axis} of operand {operand}");
             if let Some(dim) = index.as_dim() {
-                require_extent(builder, (operand, axis), size, extents[dim]);
+                let message =
+                    format!("shapes differ: {what} has extent {{0}}, but its loop has {{1}}");
+                builder.require(size, Compare::Eq, extents[dim], &message);
             } else if let Some(linear) = &linear {
-                let what = format!("dimension {axis} of operand {operand}");
-                check_range(builder, &(&linear[axis]).into(), &extents, size, &what);
+                check_range(builder, &linear[axis].clone().into_sized(), &extents, size, &what);
             }
         }
     }
@@ -48,12 +51,12 @@ pub(super) fn check<'m>(builder: Builder<'m>, generic: &Generic<'m>) -> Result<O
 /// Checks that an index stays below `size`, unless the loops are empty.
 pub(super) fn check_range<'m>(
     builder: Builder<'m>,
-    index: &Index<'m>,
+    index: &LinearExpr<Size<'m>>,
     extents: &[Size<'m>],
     size: Size<'m>,
     what: &str,
 ) {
-    let (mut lowest, mut highest) = (index.offset, index.offset);
+    let (mut lowest, mut highest) = (index.constant, index.constant);
     for (&factor, extent) in index.factors.iter().zip(extents).filter(|(factor, _)| **factor != 0) {
         let end = if factor < 0 { &mut lowest } else { &mut highest };
         *end = end.plus(builder, extent.minus(builder, 1).times(builder, factor));

@@ -2,12 +2,13 @@
 //!
 //! In its own type a sum of ones stops growing at 2,048 or at 256.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{Builder, Op, Type, TypeKind, Value};
 
 use crate::inline;
-use crate::scalar::Scalars;
-use crate::structured::{Generic, filled};
+use crate::structured::filled;
 
 pub(super) fn widen(generic: &Generic<'_>) {
     let (inputs, builder) = (generic.inputs.len(), Builder::before(generic.op));
@@ -23,7 +24,7 @@ pub(super) fn widen(generic: &Generic<'_>) {
         let mut arguments = x.to_vec();
         for &sum in &sums {
             let half = generic.outputs[sum].ty().element();
-            arguments[inputs + sum] = body.value("arith.truncf", &[x[inputs + sum]], half);
+            arguments[inputs + sum] = body.truncf(x[inputs + sum], half);
         }
         let mut yielded = inline(body, generic.body(), &arguments);
         for &sum in &sums {
@@ -33,7 +34,7 @@ pub(super) fn widen(generic: &Generic<'_>) {
     });
     let mut results = wide.results();
     for &sum in &sums {
-        results[sum] = converted(builder, "arith.truncf", results[sum], generic.outputs[sum].ty());
+        results[sum] = converted(builder, Opcode::TruncF, results[sum], generic.outputs[sum].ty());
     }
     generic.op.replace_with(&results);
 }
@@ -58,8 +59,8 @@ fn steps(total: Value<'_>) -> impl Iterator<Item = Op<'_>> {
 fn next_step(total: Value<'_>) -> Option<Op<'_>> {
     let only = total.only_use().filter(|only| only.op.block() == total.block())?;
     let adds = matches!(
-        (only.op.name(), only.index),
-        ("arith.addf", _) | ("arith.subf", 0) | ("math.fma", 2)
+        (only.op.opcode(), only.index),
+        (Opcode::AddF, _) | (Opcode::SubF, 0) | (Opcode::Fma, 2)
     );
     adds.then_some(only.op)
 }
@@ -67,21 +68,21 @@ fn next_step(total: Value<'_>) -> Option<Op<'_>> {
 /// Replaces the steps that start from `narrow` with steps that start from `total`.
 fn widen_steps<'m>(body: Builder<'m>, narrow: Value<'m>, mut total: Value<'m>) -> Value<'m> {
     let (old, single): (Vec<Op>, _) = (steps(narrow).collect(), total.ty());
-    let extend = |value| body.value("arith.extf", &[value], single);
-    let product = |op: Op<'m>| body.same("arith.mulf", &[0, 1].map(|at| extend(op.operand(at))));
+    let extend = |value| body.extf(value, single);
+    let product = |op: Op<'m>| body.apply(Opcode::MulF, &[0, 1].map(|at| extend(op.operand(at))));
     let (mut unused, mut previous) = (vec![narrow], narrow);
     for &step in &old {
         let operand = step.operand(usize::from(step.operand(0) == previous));
-        let term = match operand.defined_by("arith.mulf").filter(|_| operand.only_use().is_some()) {
-            _ if step.is("math.fma") => product(step),
+        let term = match operand.defined_by(Opcode::MulF).filter(|_| operand.only_use().is_some()) {
+            _ if step.is(Opcode::Fma) => product(step),
             Some(factors) if factors.block() == step.block() => {
                 unused.push(operand);
                 product(factors)
             }
             _ => extend(operand),
         };
-        let name = if step.is("arith.subf") { "arith.subf" } else { "arith.addf" };
-        (total, previous) = (body.same(name, &[total, term]), step.result(0));
+        let opcode = if step.is(Opcode::SubF) { Opcode::SubF } else { Opcode::AddF };
+        (total, previous) = (body.apply(opcode, &[total, term]), step.result(0));
     }
     old.into_iter()
         .rev()
@@ -98,12 +99,17 @@ fn widened<'m>(builder: Builder<'m>, tensor: Value<'m>, single: Type<'m>) -> Val
         Some(start) => {
             filled(builder, builder.float(single, start), &Size::dims(builder, tensor), single)
         }
-        None => converted(builder, "arith.extf", tensor, single),
+        None => converted(builder, Opcode::ExtF, tensor, single),
     }
 }
 
-fn converted<'m>(builder: Builder<'m>, name: &str, tensor: Value<'m>, like: Type<'m>) -> Value<'m> {
+fn converted<'m>(
+    builder: Builder<'m>,
+    opcode: Opcode,
+    tensor: Value<'m>,
+    like: Type<'m>,
+) -> Value<'m> {
     let empty = Empty::build(builder, &Size::dims(builder, tensor), like);
-    let convert = |body: Builder<'m>, x: &[Value<'m>]| body.value(name, &x[..1], like.element());
+    let convert = |body: Builder<'m>, x: &[Value<'m>]| body.convert(opcode, x[0], like.element());
     Generic::elementwise(builder, &[tensor], empty, convert).result(0)
 }

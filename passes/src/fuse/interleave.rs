@@ -7,11 +7,11 @@
 //! ```
 //! becomes `collapse_shape(generic (i, j) { j == 0 ? even[i] : odd[i] })`.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::{Generic, Index};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, CollapseShape, Empty, Expr, InsertSlice};
 use kerf_ir::{AffineMap, Builder, Op, Shape, Value};
-
-use crate::scalar::{Compare, Scalars};
-use crate::structured::{Generic, counter};
 
 const MAX_SOURCES: i64 = 4;
 
@@ -36,7 +36,7 @@ pub(super) fn rewrite(op: Op<'_>) {
         &[Empty::build(builder, &sizes, ty)],
         &maps,
         |body, elements| {
-            let turn = counter(body, rank);
+            let turn = Index::build(body, rank);
             let pick = |others, (&(phase, _), &element): (&(i64, _), _)| {
                 body.select(body.compare(turn, Compare::Eq, body.index(phase)), element, others)
             };

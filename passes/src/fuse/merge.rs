@@ -1,13 +1,14 @@
 //! Rebuilds each stored generic with the producers that the plan puts inside it.
 
+use kerf_dialect::linalg::{Generic, Index};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, ExtractSlice, Size, Window};
 use kerf_ir::{AffineExpr, AffineMap, Block, Builder, Op, Type, Value};
 use petgraph::graph::NodeIndex;
 use rustc_hash::FxHashMap;
 
 use super::plan::Plan;
-use crate::scalar::Scalars;
-use crate::structured::{Generic, counted_loop, counter};
+use crate::scalar::Checked;
 
 /// Gives the number of producers that were inlined.
 pub(super) fn run(plan: &Plan<'_>) -> usize {
@@ -35,7 +36,7 @@ pub(super) fn run(plan: &Plan<'_>) -> usize {
 fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usize) {
     let builder = Builder::before(root.op);
     // The body comes first, and finds the operands; a stand-in op holds it until then.
-    let holder = builder.op("scf.execute_region").regions(1).build();
+    let holder = scf::NewExecuteRegion { types: &[] }.build(builder);
     let body = holder.region(0).add_block(&[]);
     let mut fusion = Fusion {
         plan,
@@ -49,7 +50,7 @@ fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usiz
         root.outputs.iter().map(|output| body.add_argument(output.ty().element())).collect();
     let yielded =
         fusion.evaluate(id, &(0..fusion.loops).map(AffineExpr::Dim).collect::<Vec<_>>(), &outputs);
-    Builder::at_end(body).op("linalg.yield").operands(&yielded).build();
+    linalg::NewYield { values: &yielded }.build(Builder::at_end(body));
     fusion.keep_extents();
 
     let inputs: Vec<Value> = fusion.inputs.iter().map(|input| input.tensor).collect();
@@ -62,6 +63,7 @@ fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usiz
         element.replace_uses_with(block.add_argument(element.ty()));
     }
     holder.erase();
+    Generic::of(fused).inspect(crate::contraction::decide);
     (fused, fusion.computed.len())
 }
 
@@ -101,10 +103,10 @@ impl<'m> Fusion<'m, '_> {
             body.arguments()[node.inputs.len()..].iter().copied().zip(outputs.iter().copied()),
         );
         for op in body.ops().filter(|op| op.next().is_some()) {
-            let results = match counted_loop(op) {
+            let results = match Index::of(op).map(Index::dim) {
                 Some(dim) => {
                     let all: Vec<Size> =
-                        (0..self.loops).map(|dim| counter(builder, dim).into()).collect();
+                        (0..self.loops).map(|dim| Index::build(builder, dim).into()).collect();
                     vec![builder.affine(&counters[dim], &all, &[]).materialize(builder)]
                 }
                 None => builder

@@ -18,10 +18,9 @@ mod rows;
 mod tiles;
 mod views;
 
+use kerf_dialect::linalg::Generic;
 use kerf_ir::{Op, Result};
 use kerf_rewrite::remove_dead_and_duplicate_ops;
-
-use crate::structured::Generic;
 
 /// How many pads and concats inside each other an elementwise op moves into.
 const MAX_NESTING: usize = 2;
@@ -39,6 +38,7 @@ pub(crate) fn run(function: Op<'_>) -> Result<Counts> {
     function.descendants().into_iter().for_each(interleave::rewrite);
     generics().for_each(|generic| half_sums::widen(&generic));
     prepare::detach(function);
+    generics().for_each(|generic| crate::contraction::decide(&generic));
     remove_dead_and_duplicate_ops(function);
     let mut inlined = merge::run(&plan::Plan::of(function));
     for _ in 0..MAX_NESTING {

@@ -1,13 +1,14 @@
 //! An elementwise op on a tensor that was put together from pieces, as by `pad` or `concat`, runs on
 //! each piece instead. The tensor is then never built, and the pieces can be fused.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Expr, ExtractSlice, Footprint, InsertSlice, Range, Size, Window};
 use kerf_ir::{Builder, Use, Value};
 
 use super::plan::is_plain;
-use crate::emit_kernels::weight;
 use crate::inline;
-use crate::structured::Generic;
+use crate::scalar::weight;
 
 /// Enough for the pad of a matrix. Each piece costs a kernel to compile.
 const MAX_PIECES: usize = 5;
@@ -61,7 +62,7 @@ fn find<'m>(generic: &Generic<'m>) -> Option<(usize, Vec<InsertSlice<'m>>)> {
         && generic.overwrites(generic.inputs.len())
         && generic.iteration_count().is_none_or(|count| count >= MIN_ELEMENTS)
         && generic.maps.iter().all(|map| map.as_projection().is_some())
-        && generic.body().ops().all(|op| is_plain(op) && !op.is("linalg.index"));
+        && generic.body().ops().all(|op| is_plain(op) && !op.is(Opcode::LinalgIndex));
     let body: usize = generic.body().ops().map(weight).sum();
     let fits = |inserts: &Vec<InsertSlice<'m>>| inserts.len() * body <= MAX_COPIED_WEIGHT;
     let is_only_reader = |input: usize| {

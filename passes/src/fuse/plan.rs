@@ -8,6 +8,8 @@
 //!   broadcast), and there is one site or it is trivial.
 //! - A contraction takes only views and widening, which keep it a contraction.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_ir::{AffineExpr, AffineMap, List, Op, Value};
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -16,8 +18,7 @@ use rustc_hash::FxHashMap;
 
 use super::views;
 use crate::contraction::{Contraction, only_widens};
-use crate::emit_kernels::weight;
-use crate::structured::Generic;
+use crate::scalar::weight;
 
 /// Arithmetic up to this weight is cheaper to repeat than to store and load.
 const MAX_REPEATED_WEIGHT: usize = 2;
@@ -65,13 +66,13 @@ struct Site {
 pub(super) fn is_plain(op: Op<'_>) -> bool {
     matches!(op.dialect(), "arith" | "math" | "index" | "affine") && op.region_count() == 0
         || matches!(
-            op.name(),
-            "linalg.index"
-                | "linalg.yield"
-                | "tensor.extract"
-                | "tensor.dim"
-                | "cf.assert"
-                | "builtin.unrealized_conversion_cast"
+            op.opcode(),
+            Opcode::LinalgIndex
+                | Opcode::LinalgYield
+                | Opcode::Extract
+                | Opcode::Dim
+                | Opcode::Assert
+                | Opcode::UnrealizedCast
         )
 }
 
@@ -87,9 +88,9 @@ impl<'m> Node<'m> {
                 views::index_map(op).map(|map| (List::from_slice(&[op.operand(0)]), vec![map]))?
             }
         };
-        let counts = |inner: Op<'m>| weight(inner).max(usize::from(inner.is("linalg.index")));
+        let counts = |inner: Op<'m>| weight(inner).max(usize::from(inner.is(Opcode::LinalgIndex)));
         let weight = op.descendants().into_iter().skip(1).map(counts).sum();
-        let is_contraction = generic.as_ref().and_then(Contraction::of).is_some();
+        let is_contraction = Contraction::of(op).is_some();
         let load = (weight, inputs.len());
         Some(Self {
             op,
@@ -259,7 +260,7 @@ impl<'m> Plan<'m> {
         let visits_all =
             picked.iter().all(|counter| counter.is_some_and(|dim| times_picked(dim) == 1));
         let counts = consumer.iteration_count().zip(node.op.result(0).ty().element_count());
-        let has_check = node.op.body().ops().any(|op| op.is("cf.assert"));
+        let has_check = node.op.body().ops().any(|op| op.is(Opcode::Assert));
         if root.is_contraction {
             return node.generic.as_ref().is_some_and(only_widens);
         }

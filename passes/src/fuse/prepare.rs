@@ -1,10 +1,11 @@
 //! Removes the uses of a generic's result that would keep it from being fused away.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Dim, Empty, Size, destination};
 use kerf_ir::{Builder, Op};
 
 use crate::inline;
-use crate::structured::Generic;
 
 pub(super) fn detach(function: Op<'_>) {
     for op in function.descendants() {
@@ -15,7 +16,7 @@ pub(super) fn detach(function: Op<'_>) {
     // The extents of a result are those of its destination.
     for dim in function.descendants().into_iter().filter_map(Dim::of) {
         while let Some(output) =
-            dim.source().defined_by("linalg.generic").and(destination::of(dim.source()))
+            dim.source().defined_by(Opcode::Generic).and(destination::of(dim.source()))
         {
             dim.set_operand(0, output);
         }
@@ -27,7 +28,7 @@ pub(super) fn detach(function: Op<'_>) {
 fn detach_output(generic: &Generic<'_>) {
     let (op, operand, builder) = (generic.op, generic.inputs.len(), Builder::before(generic.op));
     let [output] = generic.outputs[..] else { return };
-    if !generic.visits_once(operand) || output.defined_by("linalg.generic").is_none() {
+    if !generic.visits_once(operand) || output.defined_by(Opcode::Generic).is_none() {
         return;
     }
     let empty = Empty::build(builder, &Size::dims(builder, output), output.ty());
@@ -53,7 +54,7 @@ pub(super) fn sink_fills(function: Op<'_>) {
         for each in fill.result(0).uses() {
             let updates =
                 destination::operands(each.op).is_some_and(|updated| updated.contains(&each.index));
-            if each.op.is("tensor.insert_slice") || each.op.is("linalg.generic") && updates {
+            if each.op.is(Opcode::InsertSlice) || each.op.is(Opcode::Generic) && updates {
                 each.op.set_operand(each.index, Builder::before(each.op).copy(fill).result(0));
             }
         }

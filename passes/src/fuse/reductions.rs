@@ -1,12 +1,14 @@
 //! Splits long reductions, within the freedom that they have to reorder.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineExpr, AffineMap, AffineOp, Builder, Type, Value};
 
+use crate::combiner::Combiner;
 use crate::contraction::Contraction;
-use crate::emit_kernels::Combiner;
 use crate::inline;
-use crate::structured::{Generic, filled};
+use crate::structured::filled;
 
 /// A reduction of fewer elements is over before threads could help.
 const MIN_SPLIT_ITERATIONS: i64 = 1 << 17;
@@ -62,8 +64,8 @@ fn blocks(generic: &Generic<'_>) -> Option<(usize, i64, i64)> {
     let iterations = generic.iteration_count().filter(|&count| count >= MIN_SPLIT_ITERATIONS)?;
     let is_plain = generic.op.result_count() == 1
         && generic.output_maps()[0].as_projection().is_some()
-        && generic.body().ops().all(|op| super::plan::is_plain(op) && !op.is("linalg.index"))
-        && Contraction::of(generic).is_none()
+        && generic.body().ops().all(|op| super::plan::is_plain(op) && !op.is(Opcode::LinalgIndex))
+        && Contraction::of(generic.op).is_none()
         && (0..generic.inputs.len()).all(|input| generic.linear_map(input).is_some());
     let largest = (0..generic.inputs.len())
         .max_by_key(|&input| generic.inputs[input].ty().element_count())

@@ -5,12 +5,13 @@
 //! shrinks to one tile. The same holds for siblings that read the same rows, and for the batches of
 //! a chain of contractions.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_ir::{AffineExpr, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::plan::is_plain;
 use crate::contraction::{COLUMNS, Contraction, DEPTH};
-use crate::structured::Generic;
 
 /// A tile of this many elements and a few temporaries like it fit the first-level cache.
 const TILE_ELEMENTS: i64 = 2048;
@@ -29,7 +30,7 @@ const TYPICAL_EXTENT: i64 = 128;
 /// Gives the number of groups.
 pub(super) fn run(function: Op<'_>) -> usize {
     let is_sequential = |op: &Op<'_>| {
-        op.ancestors().all(|outer| outer.dialect() != "linalg" && !outer.is("scf.forall"))
+        op.ancestors().all(|outer| outer.dialect() != "linalg" && !outer.is(Opcode::Forall))
     };
     let holders =
         function.descendants().into_iter().filter(|op| op.region_count() > 0).filter(is_sequential);
@@ -108,7 +109,7 @@ impl<'m> Member<'m> {
 
     /// The elements that a contraction would pack anew for each tile, if the rows aren't its batches.
     fn repacked(&self) -> Option<i64> {
-        let contraction = Contraction::of(&self.generic)?;
+        let contraction = Contraction::of(self.generic.op)?;
         let [left, right, _] =
             contraction.operands.map(|operand| self.axes(operand).contains(&None));
         let [depth, columns] = [DEPTH, COLUMNS]

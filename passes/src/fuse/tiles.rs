@@ -1,11 +1,13 @@
 //! Rewrites a [row group](super::rows) as one `scf.forall` over its tiles.
 
+use kerf_dialect::linalg::{Generic, Index};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, Empty, ExtractSlice, ParallelInsertSlice, Range, Size, Sizes, Window};
-use kerf_ir::{Builder, Op, Type, Value};
+use kerf_ir::{Builder, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::rows::{Group, Member};
-use crate::structured::{Generic, counted_loop, filled};
+use crate::structured::filled;
 
 impl<'m> Group<'m> {
     pub(super) fn tile(self) {
@@ -37,14 +39,16 @@ impl<'m> Group<'m> {
             .zip(&sizes)
             .map(|((result, _), sizes)| Empty::build(builder, sizes, result.ty()))
             .collect();
-        let forall = forall(builder, &ends, &steps, &empties);
-        let arguments = forall.body().arguments();
-        let (counters, shared) = arguments.split_at(ends.len());
-        let ending = forall.body().terminator().expect("the loop has its terminator");
+        let steps_of =
+            |(&end, &step): (_, &i64)| scf::Steps { start: 0.into(), end, step: step.into() };
+        let counters: Vec<_> = ends.iter().zip(&steps).map(steps_of).collect();
+        let forall = scf::Forall::build(builder, &counters, &empties);
+        let (counters, shared, ending) =
+            (&forall.counters(), forall.shared(), forall.in_parallel());
 
         let mut tiler = Tiler {
-            outside: Builder::before(forall),
-            inside: Builder::before(ending),
+            outside: Builder::before(*forall),
+            inside: Builder::before(*ending),
             counters,
             steps: &steps,
             tiles: FxHashMap::default(),
@@ -64,27 +68,6 @@ impl<'m> Group<'m> {
         }
         self.members.iter().rev().for_each(|member| member.generic.op.erase());
     }
-}
-
-/// A loop from zero to `ends` with an empty body.
-fn forall<'m>(
-    builder: Builder<'m>,
-    ends: &[Size<'m>],
-    steps: &[i64],
-    outputs: &[Value<'m>],
-) -> Op<'m> {
-    let (entries, values) = Size::encode(ends.iter().copied());
-    let types: Vec<Type> = outputs.iter().map(|output| output.ty()).collect();
-    let op = builder.op("scf.forall").group(&[]).group(&values).group(&[]).group(outputs);
-    let op = op
-        .ints("staticLowerBound", &vec![0; ends.len()])
-        .ints("staticUpperBound", &entries)
-        .ints("staticStep", steps);
-    let op = op.results(&types).regions(1).build();
-    let body =
-        op.region(0).add_block(&[vec![Type::index(builder.context()); ends.len()], types].concat());
-    Builder::at_end(body).op("scf.forall.in_parallel").regions(1).build().region(0).add_block(&[]);
-    op
 }
 
 /// Writes the members into the loop's body.
@@ -135,13 +118,13 @@ impl<'m> Tiler<'m, '_> {
             result.set_type(output.ty());
         }
         for index in copy.body().ops() {
-            let Some(row) = member.loops.iter().position(|&dim| counted_loop(index) == Some(dim))
+            let Some(row) =
+                member.loops.iter().position(|&dim| Index::of(index).map(Index::dim) == Some(dim))
             else {
                 continue;
             };
             let (local, uses) = (index.result(0), index.result(0).uses());
-            let global =
-                Builder::after(index).value("arith.addi", &[local, self.counters[row]], local.ty());
+            let global = Builder::after(index).addi(local, self.counters[row]);
             uses.into_iter().for_each(|each| each.op.set_operand(each.index, global));
         }
         self.tiles.extend(op.results().into_iter().zip(copy.results()));

@@ -1,19 +1,16 @@
 //! Reshapes and slices as index maps, so that fusion can look through them.
 
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{ExpandShape, Expr, ExtractSlice};
 use kerf_ir::{AffineExpr, AffineMap, AffineOp, Op, Shape};
-
-use crate::structured::Generic;
 
 /// For a reshape or slice that can't fail: the source's indices in terms of the result's.
 ///
 /// An index is a bare dimension only where the two extents are equal.
 /// Other than to add or drop unit dimensions, it is only worth looking through to reach a producer.
 pub(super) fn index_map(op: Op<'_>) -> Option<AffineMap> {
-    if !matches!(
-        op.name(),
-        "tensor.expand_shape" | "tensor.collapse_shape" | "tensor.extract_slice"
-    ) {
+    if !matches!(op.opcode(), Opcode::ExpandShape | Opcode::CollapseShape | Opcode::ExtractSlice) {
         return None;
     }
     let (source, result) = op.operand(0).ty().shape().zip(op.result(0).ty().shape())?;

@@ -6,23 +6,23 @@
 mod shapes;
 mod windows;
 
-use kerf_dialect::{Expr, ExprKey, Size, loops};
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Expr, ExprKey, Size};
 use kerf_ir::{Attribute, Block, Builder, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::windows::require_distinct_positions;
 use crate::marks;
-use crate::scalar::{Compare, Scalars};
+use crate::scalar::Checked;
 
 pub(crate) fn run(function: Op<'_>) {
     let mut known = Known::default();
     for op in function.descendants() {
-        if !op.is_used() && !op.is("tensor.parallel_insert_slice") {
+        if !op.is_used() && !op.is(Opcode::ParallelInsertSlice) {
             continue;
         }
-        // Nothing but inserts may stand in the terminator of an `scf.forall`.
-        let anchor = op.parent().filter(|parent| parent.is("scf.forall.in_parallel")).unwrap_or(op);
-        let builder = Builder::before(anchor).located(op.location());
+        let builder = Builder::before(scf::InParallel::anchor(op)).located(op.location());
         Checks { op, builder, known: &mut known }.insert();
     }
 }
@@ -45,23 +45,23 @@ struct Checks<'m, 'k> {
 impl<'m> Checks<'m, '_> {
     fn insert(mut self) -> Option<()> {
         let op = self.op;
-        match op.name() {
-            "tensor.extract_slice" => self.window(op.operand(0)),
-            "tensor.insert_slice" | "tensor.parallel_insert_slice" => self.insert_slice(),
-            "tensor.extract" => self.element(0),
-            "tensor.insert" => self.element(1),
-            "tensor.gather" => self.keep_own_checks(),
-            "tensor.empty" | "tensor.generate" => self.sizes(&op.operands()),
-            "tensor.splat" => self.sizes(&op.operands()[1..]),
-            "tensor.cast" => self.cast(),
-            "tensor.pad" => self.pad(),
-            "tensor.concat" => self.concat(),
-            "tensor.expand_shape" => self.expand(),
-            "tensor.reshape" => self.reshape(),
-            "tensor.bitcast" | "linalg.softmax" => self.elementwise(),
-            "scf.for" | "scf.forall" => self.steps(),
+        match op.opcode() {
+            Opcode::ExtractSlice => self.window(op.operand(0)),
+            Opcode::InsertSlice | Opcode::ParallelInsertSlice => self.insert_slice(),
+            Opcode::Extract => self.element(0),
+            Opcode::Insert => self.element(1),
+            Opcode::Gather => self.keep_own_checks(),
+            Opcode::Empty | Opcode::Generate => self.sizes(&op.operands()),
+            Opcode::Splat => self.sizes(&op.operands()[1..]),
+            Opcode::TensorCast => self.cast(),
+            Opcode::Pad => self.pad(),
+            Opcode::Concat => self.concat(),
+            Opcode::ExpandShape => self.expand(),
+            Opcode::Reshape => self.reshape(),
+            Opcode::TensorBitcast | Opcode::Softmax => self.elementwise(),
+            Opcode::For | Opcode::Forall => self.steps(),
             // With one condition for whole tensors, the two may differ in shape.
-            "arith.select" if !op.operand(0).ty().is_tensor() => None,
+            Opcode::Select if !op.operand(0).ty().is_tensor() => None,
             _ => match op.dialect() {
                 "linalg" => self.structured(),
                 "arith" | "math" if op.result(0).ty().is_tensor() => self.elementwise(),
@@ -72,20 +72,18 @@ impl<'m> Checks<'m, '_> {
     }
 
     fn steps(&mut self) -> Option<()> {
-        let [_, _, steps] = loops::bounds(self.op)?;
-        let is_unsigned = self.op.attribute("unsignedCmp").is_some();
+        let is_unsigned = scf::For::of(self.op).is_some_and(scf::For::is_unsigned);
         let how = if is_unsigned { Compare::Ne } else { Compare::Sgt };
-        for step in steps {
+        for scf::Steps { step, .. } in scf::Steps::of(self.op)? {
             self.require_nonzero(step, how, "a loop's step must be positive, not {0}");
         }
         Some(())
     }
 
     fn divisor(&mut self) -> Option<()> {
-        let name = self.op.name();
-        if (name.contains("div") || name.contains("rem")) && !self.runs_per_element() {
+        if self.op.opcode().divides() && !self.runs_per_element() {
             self.require_nonzero(
-                self.op.operands().get(1).copied()?.into(),
+                arith::Binary::of(self.op)?.rhs().into(),
                 Compare::Ne,
                 "division by zero",
             );
@@ -151,9 +149,9 @@ fn saturating_product<'m>(builder: Builder<'m>, a: Size<'m>, b: Size<'m>) -> Siz
         (None, Some(..=1)) => return a.times(builder, b),
         (None, Some(b)) => builder.index(i64::MAX / b),
         (None, None) => {
-            let divisor = builder.same("arith.maxui", &[b.materialize(builder), builder.index(1)]);
-            builder.same("arith.divui", &[builder.index(i64::MAX), divisor])
+            let divisor = builder.maxui(b.materialize(builder), builder.index(1));
+            builder.divui(builder.index(i64::MAX), divisor)
         }
     };
-    Size::from(builder.same("arith.minui", &[a.materialize(builder), limit])).times(builder, b)
+    Size::from(builder.minui(a.materialize(builder), limit)).times(builder, b)
 }

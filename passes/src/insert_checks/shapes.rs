@@ -1,10 +1,12 @@
 //! Extents must agree with each other, and with what types state.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Concat, ExpandShape, Expr, Extract, FromElements, Pad, Size};
 use kerf_ir::{AffineMap, Value};
 
 use super::{Checks, saturating_product};
-use crate::scalar::{Compare, Scalars};
+use crate::scalar::Checked;
 
 impl<'m> Checks<'m, '_> {
     pub(super) fn sizes(&mut self, sizes: &[Value<'m>]) -> Option<()> {

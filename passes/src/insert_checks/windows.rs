@@ -1,10 +1,12 @@
 //! Windows and elements must lie within their tensors.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Expr, Range, Size, Window};
 use kerf_ir::{Builder, Value};
 
 use super::{Checks, saturating_product};
-use crate::scalar::{Compare, Scalars};
+use crate::scalar::Checked;
 
 impl<'m> Checks<'m, '_> {
     /// The op's window of `tensor` must be in bounds, or have no elements.
@@ -56,7 +58,7 @@ impl<'m> Checks<'m, '_> {
             if is_inside(&Range::point(index), extent) {
                 continue;
             }
-            if self.op.is("tensor.extract") && self.runs_per_element() {
+            if self.op.is(Opcode::Extract) && self.runs_per_element() {
                 return self.keep_own_checks();
             }
             let message =
@@ -106,11 +108,9 @@ fn last_position<'m>(builder: Builder<'m>, range: &Range<'m>) -> Size<'m> {
         None => {
             let (stride, zero) = (range.stride.materialize(builder), builder.index(0));
             let descends = builder.compare(stride, Compare::Slt, zero);
-            let signed = |number| {
-                builder.select(descends, builder.same("arith.subi", &[zero, number]), number)
-            };
+            let signed = |number| builder.select(descends, builder.subi(zero, number), number);
             // The least stride has no opposite.
-            let step = builder.same("arith.minui", &[signed(stride), builder.index(i64::MAX)]);
+            let step = builder.minui(signed(stride), builder.index(i64::MAX));
             range.offset.plus(builder, signed(reach(step.into()).materialize(builder)))
         }
     }
@@ -132,7 +132,7 @@ impl<'m> Emptiness<'m> {
         let dynamic = sizes.into_iter().filter(|size| size.constant().is_none());
         let is_zero = dynamic
             .map(|size| builder.compare(size.materialize(builder), Compare::Eq, builder.index(0)));
-        is_zero.reduce(|a, b| builder.same("arith.ori", &[a, b])).map_or(Self::Never, Self::If)
+        is_zero.reduce(|a, b| builder.ori(a, b)).map_or(Self::Never, Self::If)
     }
 
     /// `if_empty` for a window without elements, and `otherwise` for any other.

@@ -1,18 +1,19 @@
 //! Lifts branches to `scf`. Upstream does the lifting, of graphs that are first rid of what it
 //! can't lift or gets wrong.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Block, Builder, Module, Op, Region, Result, Type, Value};
 use petgraph::algo::condensation;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
 use crate::decompose::reinterpret;
-use crate::scalar::{Compare, Scalars};
 
 pub(super) fn run(module: &mut Module) -> Result<()> {
     let mut has_branches = false;
     module.op().walk(|op| {
-        if op.is("func.func") || op.is("scf.execute_region") {
+        if op.is(Opcode::Func) || op.is(Opcode::ExecuteRegion) {
             has_branches |= prepare(op.region(0));
         }
     });
@@ -25,9 +26,9 @@ fn prepare(region: Region<'_>) -> bool {
     let mut has_branches = false;
     for end in region.blocks().filter_map(Block::terminator) {
         has_branches |= end.dialect() == "cf";
-        match end.name() {
-            "cf.switch" => number_cases(end),
-            "ub.unreachable" => fail_and_leave(end),
+        match end.opcode() {
+            Opcode::Switch => number_cases(end),
+            Opcode::Unreachable => fail_and_leave(end),
             _ => {}
         }
     }
@@ -62,9 +63,8 @@ fn number_cases(switch: Op<'_>) {
 /// Upstream joins only exits of one kind, so this one becomes an error and an ordinary exit.
 fn fail_and_leave(unreachable: Op<'_>) {
     let (builder, context) = (Builder::before(unreachable), unreachable.context());
-    let message = Attribute::string(context, "`ub.unreachable` was reached");
-    let never = builder.int(Type::int(context, 1), 0);
-    builder.op("cf.assert").operands(&[never]).attribute("msg", message).build();
+    let condition = builder.int(Type::int(context, 1), 0);
+    cf::NewAssert { condition, message: "`ub.unreachable` was reached" }.build(builder);
     leave(builder);
     unreachable.erase();
 }
@@ -93,22 +93,20 @@ fn add_idle_exit(block: Block<'_>) {
     leave(Builder::at_end(exit));
     let builder = Builder::at_end(block).located(branch.location());
     let always = builder.int(Type::int(builder.context(), 1), 1);
-    builder
-        .op("cf.cond_br")
-        .group(&[always])
-        .group(&[])
-        .group(&[])
-        .successors(&[rest, exit])
-        .build();
+    cf::NewCondBranch { condition: always, targets: [rest, exit], if_true: &[], if_false: &[] }
+        .build(builder);
 }
 
 /// Leaves a function or an `scf.execute_region` with values that are never read.
 fn leave(builder: Builder<'_>) {
     let owner = builder.block().parent();
     let (exit, types) = match owner.signature() {
-        Some((_, results)) => ("func.return", results),
-        None => ("scf.yield", owner.result_types().to_vec()),
+        Some((_, results)) => (Opcode::Return, results),
+        None => (Opcode::Yield, owner.result_types().to_vec()),
     };
-    let poison = |ty| builder.value("ub.poison", &[], ty);
-    builder.op(exit).operands(&types.into_iter().map(poison).collect::<Vec<Value>>()).build();
+    let poison = |ty| builder.value(Opcode::Poison, &[], ty);
+    builder
+        .op(exit.name())
+        .operands(&types.into_iter().map(poison).collect::<Vec<Value>>())
+        .build();
 }

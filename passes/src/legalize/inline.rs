@@ -3,6 +3,7 @@
 //! A program is inlined whole if that stays within a budget. Otherwise only small functions and
 //! those with one caller are, which can't make it grow by more than a constant factor.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, Module, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -100,7 +101,7 @@ impl<'m, 'g> Plan<'m, 'g> {
     }
 
     fn can_inline(&self, function: Op<'m>) -> bool {
-        let returns = |block: Block<'m>| block.terminator().is_some_and(|op| op.is("func.return"));
+        let returns = |block: Block<'m>| block.terminator().is_some_and(|op| op.is(Opcode::Return));
         function.blocks().map(returns).eq([true])
             && function.attribute("no_inline").is_none()
             && !self.affine_scopes.contains(&function)

@@ -8,13 +8,14 @@ mod ranks;
 mod symbols;
 mod tosa;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Module, Result};
 
 pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
     let (mut has_tosa, mut has_calls) = (false, false);
     module.op().walk(|op| {
         has_tosa |= op.dialect() == "tosa";
-        has_calls |= op.is("func.call");
+        has_calls |= op.is(Opcode::Call);
     });
     if has_tosa {
         tosa::run(module, !only_tosa)?;

@@ -3,6 +3,9 @@
 //! Upstream's `lower-quant-ops` truncates and doesn't always clamp. Here each step is rounded to
 //! the expressed type, a code to nearest even, and NaN gets the zero point.
 
+use kerf_dialect::arith::{Compare, FloatCompare};
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{
     AffineExpr, AffineMap, AffineOp, Attribute, Builder, Context, Module, Op, Quantized,
@@ -10,8 +13,7 @@ use kerf_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::scalar::{Compare, FloatCompare, Scalars, relabel};
-use crate::structured::Generic;
+use crate::scalar::{Checked, relabel};
 
 pub(super) fn run(module: &Module) -> Result<()> {
     let mut casts = Vec::new();
@@ -26,7 +28,7 @@ pub(super) fn run(module: &Module) -> Result<()> {
     for op in module.op().descendants() {
         stripper.retype(op);
         // Lowering `tosa` leaves casts between quantized types and their codes.
-        if op.is("builtin.unrealized_conversion_cast") {
+        if op.is(Opcode::UnrealizedCast) {
             relabels.push(op);
         }
     }
@@ -63,9 +65,9 @@ impl<'c> Stripper<'c> {
                 value.set_type(stripped);
             }
         }
-        let typed = match op.name() {
-            "func.func" => "function_type",
-            "memref.global" => "type",
+        let typed = match op.opcode() {
+            Opcode::Func => "function_type",
+            Opcode::Global => "type",
             _ => return,
         };
         if let Some(ty) = op.attribute(typed).and_then(Attribute::as_type) {
@@ -97,10 +99,10 @@ impl<'c> Stripper<'c> {
 /// The cast's result. Its operand and result already have their stripped types.
 fn lower<'m>(op: Op<'m>, quantized: &Quantized<'m>) -> Result<Value<'m>> {
     let (builder, source, ty) = (Builder::before(op), op.operand(0), op.result(0).ty());
-    if op.is("quant.scast") {
+    if op.is(Opcode::SCast) {
         return Ok(relabel(builder, source, ty));
     }
-    let convert = if op.is("quant.qcast") { quantize } else { dequantize };
+    let convert = if op.is(Opcode::QCast) { quantize } else { dequantize };
     let convert = |body, x: &[Value<'m>]| {
         relabel(body, convert(body, quantized, [x[0], x[1], x[2]]), ty.element())
     };
@@ -160,24 +162,18 @@ fn quantize<'m>(
     [real, scale, zero]: [Value<'m>; 3],
 ) -> Value<'m> {
     let context = body.context();
-    let code = body.same("arith.addf", &[body.same("arith.divf", &[real, scale]), zero]);
+    let code = body.addf(body.divf(real, scale), zero);
     let code = body.select(body.compare_floats(code, FloatCompare::Unordered, code), zero, code);
 
     // The bounds must be exact, which `f32` manages up to 24 bits.
     let is_wide = quantized.bits > 24 || code.ty().bits() > Some(32);
     let (float, width) = if is_wide { (Type::f64(context), 64) } else { (Type::f32(context), 32) };
-    let code = if code.ty().bits() < float.bits() {
-        body.value("arith.extf", &[code], float)
-    } else {
-        code
-    };
-    let code = body.same("math.roundeven", &[code]);
-    let code =
-        body.same("arith.maximumf", &[code, body.float(code.ty(), quantized.range.0 as f64)]);
-    let code =
-        body.same("arith.minimumf", &[code, body.float(code.ty(), quantized.range.1 as f64)]);
-    let code = body.value("arith.fptosi", &[code], Type::int(context, width));
-    body.value("arith.trunci", &[code], Type::int(context, quantized.bits))
+    let code = if code.ty().bits() < float.bits() { body.extf(code, float) } else { code };
+    let code = body.roundeven(code);
+    let code = body.maximumf(code, body.float(code.ty(), quantized.range.0 as f64));
+    let code = body.minimumf(code, body.float(code.ty(), quantized.range.1 as f64));
+    let code = body.fptosi(code, Type::int(context, width));
+    body.trunci(code, Type::int(context, quantized.bits))
 }
 
 /// `(code − zero) · scale`
@@ -187,7 +183,7 @@ fn dequantize<'m>(
     [code, scale, zero]: [Value<'m>; 3],
 ) -> Value<'m> {
     let code = relabel(body, code, Type::int(body.context(), quantized.bits));
-    let to_float = if quantized.is_signed { "arith.sitofp" } else { "arith.uitofp" };
+    let to_float = if quantized.is_signed { Opcode::SIToFP } else { Opcode::UIToFP };
     let code = body.value(to_float, &[code], quantized.expressed);
-    body.same("arith.mulf", &[body.same("arith.subf", &[code, zero]), scale])
+    body.mulf(body.subf(code, zero), scale)
 }

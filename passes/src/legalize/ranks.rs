@@ -2,6 +2,7 @@
 //! one. Such a call gets a copy of its callee for the ranks at hand.
 
 use kerf_dialect::Cast;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +14,7 @@ const MAX_CALL_DEPTH: usize = 256;
 
 pub(super) fn run(module: &Module) {
     let crosses = |op: Op<'_>| {
-        matches!(op.name(), "scf.if" | "func.call")
+        matches!(op.opcode(), Opcode::If | Opcode::Call)
             && op
                 .operands()
                 .iter()
@@ -58,7 +59,7 @@ impl<'m> Specializer<'m> {
         for result in op.results().into_iter().filter(|result| result.ty().is_unranked_tensor()) {
             let rank = self.infer(op, result.index());
             self.ranks.extend(rank.map(|rank| (result, rank)));
-            if rank.is_some() && op.is("scf.if") {
+            if rank.is_some() && op.is(Opcode::If) {
                 self.narrow_result(op, result);
             }
         }
@@ -87,11 +88,11 @@ impl<'m> Specializer<'m> {
     }
 
     fn infer(&self, op: Op<'m>, result: usize) -> Option<usize> {
-        let picks_a_tensor = op.is("arith.select") && !op.operand(0).ty().is_tensor();
-        let sources: Vec<Value> = match op.name() {
-            "scf.if" => op.blocks().map(|side| side.yielded_at(result)).collect(),
+        let picks_a_tensor = op.is(Opcode::Select) && !op.operand(0).ty().is_tensor();
+        let sources: Vec<Value> = match op.opcode() {
+            Opcode::If => op.blocks().map(|side| side.yielded_at(result)).collect(),
             _ if picks_a_tensor => op.operands()[1..].to_vec(),
-            "tensor.cast" | "tensor.bitcast" => op.operands().to_vec(),
+            Opcode::TensorCast | Opcode::TensorBitcast => op.operands().to_vec(),
             _ if matches!(op.dialect(), "arith" | "math") => op.operands().to_vec(),
             _ => return None,
         };
@@ -120,10 +121,9 @@ impl<'m> Specializer<'m> {
             !inputs.iter().any(|ty| ty.is_unranked_tensor()) && callee.blocks().count() == 1;
         let copy = is_ready.then(|| self.copy_for(callee, &inputs, depth))??;
         let (builder, name) = (Builder::before(call), copy.symbol_name()?);
-        let new =
-            builder.op("func.call").operands(&self.with_ranks(call)).attributes(&call.attributes());
-        let new = new.results(&copy.signature()?.1).build();
-        new.set_attribute("callee", Attribute::symbol(call.context(), name));
+        let (arguments, types) = (&self.with_ranks(call), &copy.signature()?.1);
+        let new = func::NewCall { callee: kerf_dialect::Symbol(name), arguments, types }
+            .build_like(builder, call);
         for (old, new) in call.results().into_iter().zip(new.results()) {
             old.replace_uses_with(self.loosen(builder, new, old.ty()));
         }

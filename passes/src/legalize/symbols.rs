@@ -1,5 +1,6 @@
 //! Finds the functions that are still needed.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Module, Op};
 use rustc_hash::FxHashSet;
 
@@ -10,7 +11,7 @@ use crate::CallGraph;
 pub(super) fn entry_points(module: &Module) -> FxHashSet<Op<'_>> {
     let mut named = FxHashSet::default();
     module.op().walk(|op| {
-        if !(op.is("func.call") && op.ancestors().any(|outer| outer.is("func.func"))) {
+        if !(op.is(Opcode::Call) && op.ancestors().any(|outer| outer.is(Opcode::Func))) {
             named
                 .extend(op.attributes().into_iter().flat_map(|(_, attribute)| attribute.symbols()));
         }

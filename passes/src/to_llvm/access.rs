@@ -1,36 +1,44 @@
 //! The ops of the `memref` dialect that use a memref: loads, stores, copies and questions.
 
+use kerf_dialect::Bit;
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, List, Op, Result, Signedness, TypeKind, Value};
 
 use super::code::Service;
 use super::types::{element_bytes, vector_like};
 use super::view::View;
 use super::{Lowered, Lowering};
-use crate::scalar::Compare;
+use crate::viewed;
 
 impl<'m> Lowering<'m, '_> {
     pub(super) fn access(&mut self, op: Op<'m>) -> Result<()> {
-        let operands = op.operands();
-        match op.name() {
-            "memref.load" => self.load(op, operands[0], &operands[1..]),
-            "memref.store" => self.store(op, operands[0], operands[1], &operands[2..]),
-            "memref.dim" => self.dim(op),
-            "memref.copy" => return self.copy(op),
-            "memref.prefetch" => {
-                let code = &self.code;
-                let address = self.view(operands[0]).address(code, &self.plains(&operands[1..]));
-                let int = |value| Attribute::int(code.i32, value);
-                let hints = [("rw", int(0)), ("hint", int(3)), ("cache", int(1))];
-                code.op("llvm.intr.prefetch").operands(&[address]).attributes(&hints).build();
+        match op.opcode() {
+            Opcode::Load => {
+                let load = viewed(memref::Load::of(op));
+                self.load(op, load.memref(), &load.indices());
             }
-            "memref.dealloc" => {
-                let base = self.view(operands[0]).base;
-                if base.defined_by("llvm.alloca").is_none() {
+            Opcode::Store => {
+                let store = viewed(memref::Store::of(op));
+                self.store(op, store.value(), store.memref(), &store.indices());
+            }
+            Opcode::MemRefDim => self.dim(op),
+            Opcode::Copy => return self.copy(viewed(memref::Copy::of(op))),
+            Opcode::Prefetch => {
+                let (code, prefetch) = (&self.code, viewed(memref::Prefetch::of(op)));
+                let address =
+                    self.view(prefetch.memref()).address(code, &self.plains(&prefetch.indices()));
+                llvm::NewPrefetch { address, is_write: 0, locality: 3, is_data: 1 }
+                    .build(code.builder());
+            }
+            Opcode::Dealloc => {
+                let base = self.view(viewed(memref::Dealloc::of(op)).memref()).base;
+                if base.defined_by(Opcode::LlvmAlloca).is_none() {
                     self.code.request(Service::Release, &[base], &[]);
                 }
             }
-            "memref.extract_strided_metadata" => {
-                let view = self.view(operands[0]);
+            Opcode::ExtractStridedMetadata => {
+                let view = self.view(viewed(memref::Metadata::of(op)).source());
                 for (&result, part) in op.results().iter().zip(view.parts()).skip(1) {
                     self.define(result, part);
                 }
@@ -106,28 +114,22 @@ impl<'m> Lowering<'m, '_> {
             value.ty().element().kind(),
             TypeKind::Integer(2.., Signedness::Signless | Signedness::Signed)
         );
-        let store = code.store(
-            address,
-            code.resize(self.plain(value), code.storage_type(value.ty()), is_signed),
-        );
-        if op.attribute("nontemporal").and_then(Attribute::as_int).is_some_and(|flag| flag != 0) {
-            store.set_attribute("nontemporal", Attribute::unit(op.context()));
-        }
+        let stored = code.resize(self.plain(value), code.storage_type(value.ty()), is_signed);
+        let flag = op.attribute("nontemporal").and_then(Attribute::as_int);
+        code.store_with(address, stored, flag.is_some_and(|flag| flag != 0));
     }
 
     /// `kerf-emit-kernels` leaves only copies of contiguous runs.
-    fn copy(&mut self, op: Op<'m>) -> Result<()> {
+    fn copy(&mut self, op: memref::Copy<'m>) -> Result<()> {
         let code = &self.code;
-        let (from, to) = (self.view(op.operand(0)), self.view(op.operand(1)));
+        let (from, to) = (self.view(op.source()), self.view(op.target()));
         let is_run = |view: &View<'m>| view.is_trusted && view.strides[..] == [code.index(1)];
         if !is_run(&from) || !is_run(&to) {
-            return Err(crate::unsupported(op));
+            return Err(crate::unsupported(*op));
         }
         let bytes = code.mul(from.sizes[0], code.index(element_bytes(from.element)));
-        code.op("llvm.intr.memcpy")
-            .operands(&[to.address(code, &[]), from.address(code, &[]), bytes])
-            .attribute("isVolatile", Attribute::int(code.i1, 0))
-            .build();
+        let (target, source) = (to.address(code, &[]), from.address(code, &[]));
+        llvm::NewMemcpy { target, source, bytes, is_volatile: Bit(false) }.build(code.builder());
         Ok(())
     }
 }

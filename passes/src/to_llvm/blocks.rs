@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -69,7 +70,7 @@ impl<'m> Code<'m> {
 
     pub(super) fn jump(&self, target: Block<'m>, arguments: &[Value<'m>]) {
         let arguments = self.pass(target, arguments);
-        self.op("llvm.br").operands(arguments).successors(&[target]).build();
+        llvm::NewBranch { targets: [target], arguments }.build(self.builder());
     }
 
     /// Goes to `yes` or `no`, each with its arguments.
@@ -79,13 +80,13 @@ impl<'m> Code<'m> {
         yes: (Block<'m>, &[Value<'m>]),
         no: (Block<'m>, &[Value<'m>]),
     ) -> Op<'m> {
-        let (if_so, if_not) = (self.pass(yes.0, yes.1), self.pass(no.0, no.1));
-        let branch = self.op("llvm.cond_br").group(&[condition]).group(if_so).group(if_not);
-        branch.successors(&[yes.0, no.0]).build()
+        let (if_true, if_false) = (self.pass(yes.0, yes.1), self.pass(no.0, no.1));
+        *llvm::NewCondBranch { condition, targets: [yes.0, no.0], if_true, if_false }
+            .build(self.builder())
     }
 
     pub(super) fn finish(&self, status: i64) {
-        self.op("llvm.return").operands(&[self.int(self.i32, status)]).build();
+        llvm::NewReturn { values: &[self.int(self.i32, status)] }.build(self.builder());
     }
 
     /// The operands for a branch to `target`, after storing those that go on the stack.

@@ -1,16 +1,18 @@
 //! Run-time checks, and how they fail.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, List, Op, Result, Value};
 
 use super::Lowering;
 use super::code::Service;
 use crate::marks;
-use crate::scalar::Compare;
 
 /// The two sides of the comparison that an assertion quotes. It needs them like operands.
 pub(super) fn quoted(op: Op<'_>) -> Option<List<Value<'_>>> {
-    op.attribute(marks::QUOTES_COMPARISON).filter(|_| op.is("cf.assert"))?;
-    Some(op.operand(0).defined_by("arith.cmpi")?.operands())
+    let assertion =
+        cf::Assert::of(op).filter(|op| op.attribute(marks::QUOTES_COMPARISON).is_some())?;
+    Some(arith::CmpI::defining(assertion.condition())?.operands())
 }
 
 impl<'m> Lowering<'m, '_> {
@@ -51,10 +53,10 @@ impl<'m> Lowering<'m, '_> {
         code.enter(passed);
     }
 
-    pub(super) fn assertion(&mut self, op: Op<'m>) -> Result<()> {
-        let message = op.attribute("msg").and_then(Attribute::as_str).unwrap_or_default();
-        let is_wrong = self.code.xor(self.plain(op.operand(0)), self.code.truth(true));
-        match quoted(op) {
+    pub(super) fn assertion(&mut self, op: cf::Assert<'m>) -> Result<()> {
+        let message = op.message();
+        let is_wrong = self.code.xor(self.plain(op.condition()), self.code.truth(true));
+        match quoted(*op) {
             Some(numbers) => self.fail_if(is_wrong, message, &self.plains(&numbers)),
             None => {
                 let message = format!("assertion failed: {}", message.replace('{', "{{"));
@@ -93,7 +95,7 @@ impl<'m> Lowering<'m, '_> {
     /// Whether any lane of a condition holds.
     pub(super) fn any(&self, condition: Value<'m>) -> Value<'m> {
         match condition.ty().is_vector() {
-            true => self.code.convert("llvm.intr.vector.reduce.or", condition, self.code.i1),
+            true => self.code.convert(Opcode::LlvmReduceOr, condition, self.code.i1),
             false => condition,
         }
     }

@@ -2,15 +2,14 @@
 
 use std::cell::{Cell, RefCell};
 
-use kerf_ir::{Attribute, Builder, Context, Location, Op, OpBuilder, Type, Value};
+use kerf_dialect::Symbol;
+use kerf_dialect::arith::{Compare, FloatCompare};
+use kerf_dialect::prelude::*;
+use kerf_ir::{Attribute, Builder, Context, Location, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::blocks::Blocks;
 use super::types::{element_bytes, lanes};
-use crate::scalar::{Compare, FloatCompare};
-
-/// In `rawConstantIndices`: the index is an operand.
-const DYNAMIC_INDEX: i32 = i32::MIN;
 
 /// The functions and tables at the start of the runtime's context, in order.
 #[derive(Clone, Copy)]
@@ -43,12 +42,7 @@ pub(super) struct Code<'m> {
 pub(super) fn declare<'m>(builder: Builder<'m>, name: &str, signature: &str) -> Op<'m> {
     let context = builder.context();
     let ty = Type::parse(context, &format!("!llvm.func<{signature}>")).expect("a function type");
-    builder
-        .op("llvm.func")
-        .attribute("sym_name", Attribute::string(context, name))
-        .attribute("function_type", Attribute::of_type(ty))
-        .regions(1)
-        .build()
+    *llvm::NewFunc { symbol: name, ty }.build(builder)
 }
 
 impl<'m> Code<'m> {
@@ -71,7 +65,8 @@ impl<'m> Code<'m> {
             i64,
             pointer,
             has_loop: Cell::new(false),
-            prologue_end: Builder::at_end(entry).op("llvm.br").successors(&[first]).build(),
+            prologue_end: *llvm::NewBranch { targets: [first], arguments: &[] }
+                .build(Builder::at_end(entry)),
             blocks: Blocks::starting_with(first),
             location: Cell::new(builder.location()),
             constants: RefCell::default(),
@@ -97,32 +92,23 @@ impl<'m> Code<'m> {
         self.end_long_block();
     }
 
-    pub fn op<'n>(&self, name: &'n str) -> OpBuilder<'m, 'n> {
-        Builder::at_end(self.blocks.next_op()).located(self.location()).op(name)
-    }
-
-    /// An op whose result has the type of its first operand.
-    pub fn same(&self, name: &str, operands: &[Value<'m>]) -> Value<'m> {
-        self.op(name).operands(operands).value(operands[0].ty())
-    }
-
     /// A conversion, unless `value` has the type already.
-    pub fn convert(&self, name: &str, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        if value.ty() == ty { value } else { self.op(name).operands(&[value]).value(ty) }
+    pub fn convert(&self, opcode: Opcode, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+        if value.ty() == ty { value } else { self.builder().convert(opcode, value, ty) }
     }
 
     pub fn bitcast(&self, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        self.convert("llvm.bitcast", value, ty)
+        self.convert(Opcode::LlvmBitcast, value, ty)
     }
 
     /// Integers at another width.
     pub fn resize(&self, value: Value<'m>, ty: Type<'m>, signed: bool) -> Value<'m> {
-        let name = match value.ty().element().bits() > ty.element().bits() {
-            true => "llvm.trunc",
-            false if signed => "llvm.sext",
-            false => "llvm.zext",
+        let opcode = match value.ty().element().bits() > ty.element().bits() {
+            true => Opcode::LlvmTrunc,
+            false if signed => Opcode::LlvmSExt,
+            false => Opcode::LlvmZExt,
         };
-        self.convert(name, value, ty)
+        self.convert(opcode, value, ty)
     }
 
     // Constants.
@@ -130,7 +116,7 @@ impl<'m> Code<'m> {
     fn intern(&self, value: Attribute<'m>, ty: Type<'m>) -> Value<'m> {
         *self.constants.borrow_mut().entry(value).or_insert_with(|| {
             let builder = Builder::before(self.prologue_end);
-            let constant = builder.op("llvm.mlir.constant").attribute("value", value).value(ty);
+            let constant = llvm::NewConstant { number: value, ty }.value(builder);
             self.known.borrow_mut().extend(value.as_int().map(|known| (constant, known)));
             constant
         })
@@ -178,7 +164,7 @@ impl<'m> Code<'m> {
     }
 
     pub fn poison(&self, ty: Type<'m>) -> Value<'m> {
-        self.op("llvm.mlir.poison").value(ty)
+        llvm::NewPoison { ty }.value(self.builder())
     }
 
     /// The integer that `value` is known to be; `true` is -1.
@@ -190,7 +176,7 @@ impl<'m> Code<'m> {
 
     fn fold(
         &self,
-        name: &str,
+        opcode: Opcode,
         (a, b): (Value<'m>, Value<'m>),
         identity: i64,
         apply: fn(i64, i64) -> i64,
@@ -198,35 +184,35 @@ impl<'m> Code<'m> {
         match (self.known(a), self.known(b)) {
             (Some(x), Some(y)) => self.int(a.ty(), apply(x, y)),
             (_, Some(y)) if y == identity => a,
-            (Some(x), _) if x == identity && name != "llvm.sub" => b,
-            _ => self.same(name, &[a, b]),
+            (Some(x), _) if x == identity && opcode != Opcode::LlvmSub => b,
+            _ => self.apply(opcode, &[a, b]),
         }
     }
 
     pub fn add(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold("llvm.add", (a, b), 0, i64::wrapping_add)
+        self.fold(Opcode::LlvmAdd, (a, b), 0, i64::wrapping_add)
     }
 
     pub fn sub(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold("llvm.sub", (a, b), 0, i64::wrapping_sub)
+        self.fold(Opcode::LlvmSub, (a, b), 0, i64::wrapping_sub)
     }
 
     pub fn mul(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
         let zero = [a, b].into_iter().find(|&factor| self.known(factor) == Some(0));
-        zero.unwrap_or_else(|| self.fold("llvm.mul", (a, b), 1, i64::wrapping_mul))
+        zero.unwrap_or_else(|| self.fold(Opcode::LlvmMul, (a, b), 1, i64::wrapping_mul))
     }
 
     pub fn and(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
         let zero = [a, b].into_iter().find(|&mask| self.known(mask) == Some(0));
-        zero.unwrap_or_else(|| self.fold("llvm.and", (a, b), -1, |x, y| x & y))
+        zero.unwrap_or_else(|| self.fold(Opcode::LlvmAnd, (a, b), -1, |x, y| x & y))
     }
 
     pub fn or(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold("llvm.or", (a, b), 0, |x, y| x | y)
+        self.fold(Opcode::LlvmOr, (a, b), 0, |x, y| x | y)
     }
 
     pub fn xor(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold("llvm.xor", (a, b), 0, |x, y| x ^ y)
+        self.fold(Opcode::LlvmXor, (a, b), 0, |x, y| x ^ y)
     }
 
     /// `a * b`, and whether that overflows.
@@ -240,9 +226,10 @@ impl<'m> Code<'m> {
             return (self.mul(a, b), self.truth(overflows));
         }
         let pair = Type::parse(self.context(), "!llvm.struct<(i64, i1)>").expect("a struct type");
-        let both = self.op("llvm.intr.smul.with.overflow").operands(&[a, b]).value(pair);
-        let field = |at| self.op("llvm.extractvalue").operands(&[both]).ints("position", &[at]);
-        (field(0).value(self.i64), field(1).value(self.i1))
+        let container = llvm::NewCheckedMul { lhs: a, rhs: b, ty: pair }.value(self.builder());
+        let field =
+            |at, ty| llvm::NewExtractValue { container, position: &[at], ty }.value(self.builder());
+        (field(0, self.i64), field(1, self.i1))
     }
 
     pub fn truth(&self, holds: bool) -> Value<'m> {
@@ -253,28 +240,19 @@ impl<'m> Code<'m> {
         match (self.known(a), self.known(b)) {
             (Some(x), Some(y)) => self.truth(how.holds(x, y)),
             _ if a == b && !a.ty().is_vector() => self.truth(how.holds(0, 0)),
-            _ => self.comparison("llvm.icmp", how as i64, a, b),
+            _ => llvm::NewICmp { lhs: a, predicate: how, rhs: b }.value(self.builder()),
         }
     }
 
     pub fn compare_floats(&self, a: Value<'m>, how: FloatCompare, b: Value<'m>) -> Value<'m> {
-        self.comparison("llvm.fcmp", how as i64, a, b)
-    }
-
-    /// `llvm.icmp` or `llvm.fcmp`, whose predicates are numbered as `arith`'s are.
-    pub fn comparison(&self, name: &str, predicate: i64, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        let predicate = Attribute::int(self.i64, predicate);
-        self.op(name)
-            .operands(&[a, b])
-            .attribute("predicate", predicate)
-            .value(self.ints_like(a.ty(), 1))
+        llvm::NewFCmp { lhs: a, predicate: how, rhs: b }.value(self.builder())
     }
 
     pub fn select(&self, condition: Value<'m>, yes: Value<'m>, no: Value<'m>) -> Value<'m> {
         match self.known(condition) {
             Some(0) => no,
             Some(_) => yes,
-            None => self.op("llvm.select").operands(&[condition, yes, no]).value(yes.ty()),
+            None => llvm::NewSelect { condition, if_true: yes, if_false: no }.value(self.builder()),
         }
     }
 
@@ -285,11 +263,8 @@ impl<'m> Code<'m> {
         if self.known(count) == Some(0) {
             return address;
         }
-        self.op("llvm.getelementptr")
-            .operands(&[address, count])
-            .attribute("elem_type", Attribute::of_type(element))
-            .attribute("rawConstantIndices", Attribute::i32_array(self.context(), &[DYNAMIC_INDEX]))
-            .value(self.pointer)
+        let (indices, constants) = (&[count], &[llvm::DYNAMIC_INDEX]);
+        llvm::NewElementPointer { base: address, indices, constants, element }.value(self.builder())
     }
 
     /// The address of 8-byte word number `index`.
@@ -298,23 +273,23 @@ impl<'m> Code<'m> {
     }
 
     pub fn load(&self, address: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        let alignment = Attribute::int(self.i64, element_bytes(ty));
-        self.op("llvm.load").operands(&[address]).attribute("alignment", alignment).value(ty)
+        llvm::NewLoad { address, alignment: element_bytes(ty), ty }.value(self.builder())
     }
 
-    pub fn store(&self, address: Value<'m>, value: Value<'m>) -> Op<'m> {
-        let alignment = Attribute::int(self.i64, element_bytes(value.ty()));
-        self.op("llvm.store").operands(&[value, address]).attribute("alignment", alignment).build()
+    pub fn store(&self, address: Value<'m>, value: Value<'m>) {
+        self.store_with(address, value, false);
+    }
+
+    pub fn store_with(&self, address: Value<'m>, value: Value<'m>, is_nontemporal: bool) {
+        let alignment = element_bytes(value.ty());
+        llvm::NewStore { value, address, alignment, is_nontemporal }.build(self.builder());
     }
 
     /// Room for `words` 8-byte words in the function's frame.
     pub fn stack(&self, words: usize, alignment: i64) -> Value<'m> {
-        Builder::before(self.prologue_end)
-            .op("llvm.alloca")
-            .operands(&[self.index(words.max(1) as i64)])
-            .attribute("elem_type", Attribute::of_type(self.i64))
-            .attribute("alignment", Attribute::int(self.i64, alignment))
-            .value(self.pointer)
+        let count = self.index(words.max(1) as i64);
+        llvm::NewAlloca { count, element: self.i64, alignment, ty: self.pointer }
+            .value(Builder::before(self.prologue_end))
     }
 
     /// Stores `values` one after another, each from the start of a word.
@@ -351,14 +326,9 @@ impl<'m> Code<'m> {
 
     /// Calls a function by name, or else through the first operand.
     pub fn call(&self, name: Option<&str>, operands: &[Value<'m>], results: &[Type<'m>]) -> Op<'m> {
-        let callee = name.map(|name| ("callee", Attribute::symbol(self.context(), name)));
-        self.op("llvm.call")
-            .group(operands)
-            .group(&[])
-            .attribute("op_bundle_sizes", Attribute::i32_array(self.context(), &[]))
-            .attributes(callee.as_slice())
-            .results(results)
-            .build()
+        let (callee, arguments) = (name.map(Symbol), operands);
+        *llvm::NewCall { callee, arguments, bundled: &[], bundle_sizes: &[], types: results }
+            .build(self.builder())
     }
 
     /// A field of the runtime's context.
@@ -374,6 +344,12 @@ impl<'m> Code<'m> {
         results: &[Type<'m>],
     ) -> Op<'m> {
         self.call(None, &[&[self.service(service), self.parameter(0)], arguments].concat(), results)
+    }
+}
+
+impl<'m> Instructions<'m> for &Code<'m> {
+    fn builder(self) -> Builder<'m> {
+        Builder::at_end(self.blocks.next_op()).located(self.location())
     }
 }
 

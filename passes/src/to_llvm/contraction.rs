@@ -1,28 +1,18 @@
 //! Contractions go to the runtime's packed, register-tiled kernels, described loop by loop.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::{Generic, LinearExpr};
 use kerf_ir::{Op, Result, Value};
 
 use super::Lowering;
 use super::code::Service;
 use super::view::View;
-use crate::contraction::Contraction;
-use crate::scalar::Compare;
-use crate::structured::{Generic, LinearExpr, is_zero};
+use crate::contraction::{Contraction, Initial};
 
 impl<'m> Lowering<'m, '_> {
     pub(super) fn contraction(&mut self, op: Op<'m>) -> Result<()> {
-        // The runtime can overwrite its output, so zeroing it first costs nothing.
-        let zeroes_next = op.is("linalg.fill")
-            && is_zero(op.operand(0))
-            && op.next().is_some_and(|next| next.operands().last() == Some(&op.operand(1)));
-        if zeroes_next && op.next().and_then(Generic::of).is_some() {
-            return Ok(());
-        }
         let generic = Generic::of(op).ok_or_else(|| crate::unsupported(op))?;
-        let contraction = Contraction::of(&generic).ok_or_else(|| crate::unsupported(op))?;
-        let output = generic.outputs[0];
-        let is_zeroed =
-            output.users().any(|user| user.is("linalg.fill") && user.next() == Some(op));
+        let contraction = Contraction::of(op).ok_or_else(|| crate::unsupported(op))?;
 
         let code = &self.code;
         let views = contraction.operands.map(|operand| self.view(op.operand(operand)));
@@ -42,7 +32,12 @@ impl<'m> Lowering<'m, '_> {
         words.extend(contraction.kinds.map(|kind| code.index(kind as i64)));
         let constant = i64::from(views[0].is_constant) | i64::from(views[1].is_constant) << 1;
         words.extend(
-            [(!is_zeroed).into(), constant, generic.loop_count() as i64].map(|n| code.index(n)),
+            [
+                (contraction.initial == Initial::Output).into(),
+                constant,
+                generic.loop_count() as i64,
+            ]
+            .map(|n| code.index(n)),
         );
         for dim in 0..generic.loop_count() {
             let (operand, axis) =

@@ -1,9 +1,10 @@
 //! Structured control flow becomes branches.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Op, Region, Result, Value};
 
 use super::Lowering;
-use crate::scalar::Compare;
 
 /// The values that a counted loop steps through: `start`, `start + step`, … while below `end`.
 #[derive(Clone, Copy)]
@@ -28,16 +29,13 @@ impl<'m> Lowering<'m, '_> {
         Ok(self.flatten(&block.yielded()))
     }
 
-    pub(super) fn for_loop(&mut self, op: Op<'m>) -> Result<()> {
-        let operands = op.operands();
-        let [start, end, step] = [0, 1, 2].map(|index| self.plain(operands[index]));
-        let range = Range { start, end, step, is_unsigned: op.attribute("unsignedCmp").is_some() };
+    pub(super) fn for_loop(&mut self, op: scf::For<'m>) -> Result<()> {
+        let range = self.ranges(*op)[0];
         self.check_step(range);
-        let arguments = op.body().arguments();
-        let initial = self.flatten(&operands[3..]);
+        let initial = self.flatten(&op.initial());
         let results = self.counted_loop(range, &initial, |lowering, counter, carried| {
-            lowering.define(arguments[0], counter);
-            lowering.unflatten(&arguments[1..], carried);
+            lowering.define(op.counter(), counter);
+            lowering.unflatten(&op.carried(), carried);
             lowering.region(op.region(0))
         })?;
         self.unflatten(&op.results(), &results);
@@ -87,10 +85,10 @@ impl<'m> Lowering<'m, '_> {
         Ok(code.enter(exit))
     }
 
-    pub(super) fn while_loop(&mut self, op: Op<'m>) -> Result<()> {
+    pub(super) fn while_loop(&mut self, op: scf::While<'m>) -> Result<()> {
         self.code.has_loop.set(true);
-        let header = self.code.new_block(&self.flat_types(&op.operands()));
-        self.code.jump(header, &self.flatten(&op.operands()));
+        let header = self.code.new_block(&self.flat_types(&op.initial()));
+        self.code.jump(header, &self.flatten(&op.initial()));
         self.enter_with(header, &op.body().arguments());
         let decided = self.region(op.region(0))?;
 
@@ -106,10 +104,10 @@ impl<'m> Lowering<'m, '_> {
         Ok(())
     }
 
-    pub(super) fn branch(&mut self, op: Op<'m>) -> Result<()> {
+    pub(super) fn branch(&mut self, op: scf::If<'m>) -> Result<()> {
         let sides = [self.code.new_block(&[]), self.code.new_block(&[])];
         let join = self.code.new_block(&self.flat_types(&op.results()));
-        self.code.fork(self.plain(op.operand(0)), (sides[0], &[]), (sides[1], &[]));
+        self.code.fork(self.plain(op.condition()), (sides[0], &[]), (sides[1], &[]));
         for (side, region) in sides.into_iter().zip(op.regions()) {
             self.code.enter(side);
             let yielded = self.region(region)?;

@@ -1,13 +1,15 @@
 //! Estimates of the work in a loop body: for the thread pool to decide whether to help, and for
 //! the profile.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Extent, Op, Value};
 
 use super::Lowering;
 use super::control::Range;
 use super::types::{element_bytes, lanes};
-use crate::scalar::Compare;
-use crate::structured::Generic;
+use crate::contraction::Contraction;
 
 /// For a trip count or extent that is not known before the parallel loop starts.
 const GUESS: i64 = 32;
@@ -47,18 +49,18 @@ impl<'m> Lowering<'m, '_> {
         let is_early = |values: &[Value<'m>]| {
             values.iter().all(|&value| value.ty().is_index() && self.early(value).is_some())
         };
-        let repeats = match op.name() {
-            "scf.for" => self.likely_trips(op).unwrap_or(code.index(GUESS)),
-            "scf.parallel" | "scf.forall" if is_early(&op.operands()) => {
+        let repeats = match op.opcode() {
+            Opcode::For => self.likely_trips(scf::For::of(op)?).unwrap_or(code.index(GUESS)),
+            Opcode::Parallel | Opcode::Forall if is_early(&op.operands()) => {
                 let has_step = |range: &Range<'m>| code.known(range.step) > Some(0);
                 let trips = |range| {
                     if has_step(&range) { code.trip_count(range) } else { code.index(GUESS) }
                 };
                 self.product(self.ranges(op).into_iter().map(trips))
             }
-            "scf.parallel" | "scf.forall" | "scf.while" => code.index(GUESS),
-            "scf.if" => code.index(1),
-            "memref.copy" => {
+            Opcode::Parallel | Opcode::Forall | Opcode::While => code.index(GUESS),
+            Opcode::If => code.index(1),
+            Opcode::Copy => {
                 let bytes = self.bytes(op.operand(0));
                 return Some(match measure {
                     Measure::Cycles => self.per(bytes, BYTES_PER_CYCLE),
@@ -67,7 +69,9 @@ impl<'m> Lowering<'m, '_> {
                     Measure::Operations => code.index(0),
                 });
             }
-            "linalg.generic" => return Some(self.of_contraction(&Generic::of(op)?, measure)),
+            Opcode::Generic if Contraction::of(op).is_some() => {
+                return Some(self.of_contraction(&Generic::of(op)?, measure));
+            }
             _ => return None,
         };
         let body =
@@ -75,10 +79,10 @@ impl<'m> Lowering<'m, '_> {
         Some(code.mul(repeats, body))
     }
 
-    fn likely_trips(&self, op: Op<'m>) -> Option<Value<'m>> {
-        op.operand(2).constant_int().filter(|&step| step > 0)?;
+    fn likely_trips(&self, op: scf::For<'m>) -> Option<Value<'m>> {
+        op.step().constant_int().filter(|&step| step > 0)?;
         let [start, end, step] =
-            [0, 1, 2].map(|operand| self.likely(op.operand(operand), ESTIMATE_DEPTH));
+            [op.start(), op.end(), op.step()].map(|bound| self.likely(bound, ESTIMATE_DEPTH));
         Some(self.code.trip_count(Range {
             start: start?,
             end: end?,
@@ -93,18 +97,18 @@ impl<'m> Lowering<'m, '_> {
         self.early(value).or_else(|| {
             let (code, depth) = (&self.code, depth.checked_sub(1)?);
             let Some(op) = value.defining_op() else {
-                let parallel = Some(value.block()?.parent()).filter(|op| op.is("scf.parallel"))?;
-                return self.early(parallel.operand(value.index()));
+                return self
+                    .early(scf::Parallel::of(value.block()?.parent())?.starts()[value.index()]);
             };
             let operand = |index| self.likely(op.operand(index), depth);
-            match op.name() {
-                "arith.minsi" => {
+            match op.opcode() {
+                Opcode::MinSI => {
                     let (a, b) = (operand(0)?, operand(1)?);
                     Some(code.select(code.compare(a, Compare::Slt, b), a, b))
                 }
-                "arith.subi" => Some(code.sub(operand(0)?, operand(1)?)),
-                "arith.muli" => Some(code.mul(operand(0)?, operand(1)?)),
-                "arith.divui" => {
+                Opcode::SubI => Some(code.sub(operand(0)?, operand(1)?)),
+                Opcode::MulI => Some(code.mul(operand(0)?, operand(1)?)),
+                Opcode::DivUI => {
                     Some(self.per(operand(0)?, op.operand(1).constant_int().filter(|&by| by > 0)?))
                 }
                 _ => None,
@@ -150,7 +154,7 @@ impl<'m> Lowering<'m, '_> {
     fn per(&self, amount: Value<'m>, divisor: i64) -> Value<'m> {
         match self.code.known(amount) {
             Some(amount) => self.code.index(amount / divisor),
-            None => self.code.same("llvm.sdiv", &[amount, self.code.index(divisor)]),
+            None => self.code.llvm_sdiv(amount, self.code.index(divisor)),
         }
     }
 
@@ -162,24 +166,27 @@ impl<'m> Lowering<'m, '_> {
 
 fn straight(op: Op<'_>, measure: Measure) -> i64 {
     let ty = op.results().first().or(op.operands().first()).map(|value| value.ty());
-    let Some(ty) = ty.filter(|ty| !ty.is_memref() && !op.is("arith.constant")) else { return 0 };
+    let Some(ty) = ty.filter(|ty| !ty.is_memref() && !op.is(Opcode::Constant)) else { return 0 };
     let count = lanes(ty).unwrap_or(1) as i64;
     let bytes = count * element_bytes(ty);
-    let (is_load, is_store) = (op.name().ends_with(".load"), op.name().ends_with(".store"));
+    let (is_load, is_store) = (
+        matches!(op.opcode(), Opcode::Load | Opcode::VectorLoad),
+        matches!(op.opcode(), Opcode::Store | Opcode::VectorStore),
+    );
     match measure {
-        Measure::Cycles if op.is("func.call") => GUESS * LIBRARY_CALL_CYCLES,
-        Measure::Cycles if super::math::library_name(op.name()).is_some() => {
+        Measure::Cycles if op.is(Opcode::Call) => GUESS * LIBRARY_CALL_CYCLES,
+        Measure::Cycles if super::math::library_name(op.opcode()).is_some() => {
             count * LIBRARY_CALL_CYCLES
         }
         Measure::Cycles if is_load || is_store => 1 + bytes / BYTES_PER_CYCLE,
         Measure::Cycles => 1 + bytes / (4 * BYTES_PER_CYCLE),
         Measure::Bytes if is_load || is_store => bytes,
         Measure::CopiedBytes if is_store && is_only_moved(op.operand(0)) => bytes,
-        Measure::Operations if op.name().ends_with(".fma") => 2 * count,
+        Measure::Operations if matches!(op.opcode(), Opcode::Fma | Opcode::VectorFma) => 2 * count,
         Measure::Operations
             if ty.element().is_float() && matches!(op.dialect(), "arith" | "math") =>
         {
-            if matches!(op.name(), "arith.select" | "arith.bitcast") { 0 } else { count }
+            if matches!(op.opcode(), Opcode::Select | Opcode::Bitcast) { 0 } else { count }
         }
         _ => 0,
     }
@@ -187,12 +194,12 @@ fn straight(op: Op<'_>, measure: Measure) -> i64 {
 
 /// Whether a value was loaded, and at most rearranged since.
 fn is_only_moved(value: Value<'_>) -> bool {
-    value.defining_op().is_some_and(|op| match op.name() {
-        "vector.load" | "memref.load" => true,
-        "vector.shuffle" | "vector.extract" | "vector.from_elements" => {
+    value.defining_op().is_some_and(|op| match op.opcode() {
+        Opcode::VectorLoad | Opcode::Load => true,
+        Opcode::Shuffle | Opcode::VectorExtract | Opcode::VectorFromElements => {
             is_only_moved(op.operand(0))
         }
-        "arith.select" => is_only_moved(op.operand(1)),
+        Opcode::Select => is_only_moved(op.operand(1)),
         _ => false,
     })
 }

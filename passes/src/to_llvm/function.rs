@@ -3,13 +3,14 @@
 //! Every function is `i32 (context, arguments, results, i64 depth)`. Arguments and results lie in
 //! 8-byte words: one for a number; pointer, offset, sizes and strides for a memref.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, words_in};
 use super::outline::estimated_size;
 use super::{Lowering, Program, symbol, types};
-use crate::scalar::Compare;
 
 /// The stack that recursion may use: half of what Rust gives a new thread.
 const STACK_BYTES: usize = 1 << 20;
@@ -55,8 +56,8 @@ impl Code<'_> {
 }
 
 impl<'m> Lowering<'m, '_> {
-    pub(super) fn call(&mut self, op: Op<'m>) -> Result<()> {
-        let name = op.attribute("callee").and_then(Attribute::as_str).unwrap_or_default();
+    pub(super) fn call(&mut self, call: func::Call<'m>) -> Result<()> {
+        let (op, name) = (*call, call.callee());
         let callee = self.program.calls.callee(op).filter(|f| f.region(0).entry().is_some());
         let Some(callee) = callee else {
             return Err(op.error(format!("`@{}` has no body to compile", kerf_ir::one_line(name))));
@@ -88,7 +89,7 @@ impl<'m> Lowering<'m, '_> {
     /// inlined.
     fn depth_in(&mut self, call: Op<'m>, callee: Op<'m>) -> Value<'m> {
         let (code, one) = (&self.code, self.code.index(1));
-        let caller = call.ancestors().find(|outer| outer.is("func.func"));
+        let caller = call.ancestors().find(|outer| outer.is(Opcode::Func));
         if !caller.is_some_and(|caller| self.program.calls.is_recursive_call(caller, callee)) {
             return code.select(code.compare(self.depth, Compare::Slt, one), one, self.depth);
         }
@@ -102,8 +103,8 @@ impl<'m> Lowering<'m, '_> {
 
 /// How many frames of `function` fit on the stack, by a generous estimate of their size.
 fn depth_limit(function: Op<'_>) -> usize {
-    let bytes = |op: &Op<'_>| match op.name() {
-        "scf.forall" => 2048, // the thread pool's frames may lie between two calls
+    let bytes = |op: &Op<'_>| match op.opcode() {
+        Opcode::Forall => 2048, // the thread pool's frames may lie between two calls
         _ => op.operands().iter().map(|value| 8 + 24 * value.ty().rank().unwrap_or(0)).sum(),
     };
     let frame = 64 + function.descendants().iter().map(bytes).sum::<usize>();

@@ -4,7 +4,8 @@
 //! each block that a value lives through. So where many values live long, they go to the stack at
 //! once, where it would have put them anyway.
 
-use kerf_ir::{Attribute, Builder, Op, Use, Value};
+use kerf_dialect::prelude::*;
+use kerf_ir::{Builder, Op, Use, Value};
 use rustc_hash::FxHashMap;
 
 use super::code::{Code, words_in};
@@ -21,18 +22,18 @@ impl<'m> Code<'m> {
         if long_lived.len() <= MAX_LONG_LIVED {
             return;
         }
-        let aligned = [("alignment", Attribute::int(self.i64, 8))];
+
         for (value, uses) in long_lived {
-            let slot = self.stack(words_in(value.ty()), 8);
+            let (address, alignment) = (self.stack(words_in(value.ty()), 8), 8);
             let after_definition = match value.defining_op() {
                 Some(op) => Builder::after(op),
                 None => Builder::at_start(value.block().expect("an argument has a block")),
             };
-            after_definition.op("llvm.store").operands(&[value, slot]).attributes(&aligned).build();
+            llvm::NewStore { value, address, alignment, is_nontemporal: false }
+                .build(after_definition);
             for Use { op, index } in uses {
-                let load =
-                    Builder::before(op).op("llvm.load").operands(&[slot]).attributes(&aligned);
-                op.set_operand(index, load.value(value.ty()));
+                let load = llvm::NewLoad { address, alignment, ty: value.ty() };
+                op.set_operand(index, load.value(Builder::before(op)));
             }
         }
     }

@@ -1,48 +1,45 @@
 //! The `math` dialect: intrinsics where they are exact, and the C library for the rest.
 
-use kerf_ir::{Attribute, Op, Result, Type, Value};
+use kerf_dialect::Bit;
+use kerf_dialect::Opcode::*;
+use kerf_dialect::arith::{Compare, FloatCompare};
+use kerf_dialect::prelude::*;
+use kerf_ir::{Op, Result, Type, Value};
 
 use super::Lowering;
 use super::control::Range;
 use super::types::{lanes, vector_like};
-use crate::scalar::{Compare, FloatCompare};
-
-const LIBRARY: [&str; 23] = [
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf",
-    "erfc", "exp", "exp2", "expm1", "log", "log10", "log1p", "log2", "sin", "sinh", "tan", "tanh",
-];
 
 /// The C function on `double` that computes an op.
-pub(super) fn library_name(op_name: &str) -> Option<&str> {
-    match op_name.strip_prefix("math.")? {
-        "powf" | "fpowi" => Some("pow"),
-        name => LIBRARY.contains(&name).then_some(name),
+pub(super) fn library_name(opcode: Opcode) -> Option<&'static str> {
+    match opcode {
+        PowF | FPowI => Some("pow"),
+        Acos | Acosh | Asin | Asinh | Atan | Atan2 | Atanh | Cbrt | Cos | Cosh | Erf | Erfc
+        | Exp | Exp2 | ExpM1 | Log | Log10 | Log1p | Log2 | Sin | Sinh | Tan | Tanh => {
+            opcode.name().strip_prefix("math.")
+        }
+        _ => None,
     }
 }
 
 impl<'m> Lowering<'m, '_> {
     pub(super) fn math(&mut self, op: Op<'m>) -> Result<()> {
         let operands = self.widened_operands(op);
-        let results = match (op.name(), library_name(op.name())) {
-            ("math.sincos", _) => {
-                ["sin", "cos"].map(|name| self.library_call(name, &operands)).to_vec()
-            }
-            ("math.ipowi", _) => vec![self.per_lane(&operands, Self::integer_power)?],
-            ("math.fpowi", _) => {
+        let results = match (op.opcode(), library_name(op.opcode())) {
+            (SinCos, _) => ["sin", "cos"].map(|name| self.library_call(name, &operands)).to_vec(),
+            (IPowI, _) => vec![self.per_lane(&operands, Self::integer_power)?],
+            (FPowI, _) => {
                 let double = vector_like(operands[0].ty(), Type::f64(op.context()));
-                let base = self.code.convert("llvm.fpext", operands[0], double);
-                let exponent = self.code.convert("llvm.sitofp", operands[1], double);
+                let base = self.code.convert(LlvmFPExt, operands[0], double);
+                let exponent = self.code.convert(LlvmSIToFP, operands[1], double);
                 let power = self.library_call("pow", &[base, exponent]);
                 // As a double, a large exponent is always even.
                 let code = &self.code;
                 let is_odd = code.resize(operands[1], code.ints_like(double, 1), false);
-                vec![code.select(is_odd, code.same("llvm.intr.copysign", &[power, base]), power)]
+                vec![code.select(is_odd, code.llvm_copysign(power, base), power)]
             }
             (_, Some(name)) => vec![self.library_call(name, &operands)],
-            (name, None) => vec![
-                self.exact(op, &name["math.".len()..], &operands)
-                    .ok_or_else(|| crate::unsupported(op))?,
-            ],
+            (_, None) => vec![self.exact(op, &operands).ok_or_else(|| crate::unsupported(op))?],
         };
         for (result, value) in op.results().into_iter().zip(results) {
             self.define(result, self.code.narrow(value, result.ty()));
@@ -50,36 +47,38 @@ impl<'m> Lowering<'m, '_> {
         Ok(())
     }
 
-    fn exact(&self, op: Op<'m>, name: &str, operands: &[Value<'m>]) -> Option<Value<'m>> {
+    fn exact(&self, op: Op<'m>, operands: &[Value<'m>]) -> Option<Value<'m>> {
         let (code, x) = (&self.code, *operands.first()?);
-        let intrinsic = |name: &str| code.same(&format!("llvm.intr.{name}"), operands);
-        let defined_everywhere = |name, flag| {
-            code.op(name).operands(&[x]).attribute(flag, Attribute::int(code.i1, 0)).value(x.ty())
-        };
+        let (input, may_poison) = (x, Bit(false));
         let magnitude_is =
-            |how, bound| code.compare_floats(intrinsic("fabs"), how, code.float(x.ty(), bound));
-        Some(match name {
-            "ceil" | "floor" | "round" | "roundeven" | "trunc" | "sqrt" | "copysign" | "ctpop" => {
-                intrinsic(name)
-            }
-            "absf" => intrinsic("fabs"),
+            |how, bound| code.compare_floats(code.llvm_fabs(x), how, code.float(x.ty(), bound));
+        Some(match op.opcode() {
+            Ceil => code.llvm_ceil(x),
+            Floor => code.llvm_floor(x),
+            Round => code.llvm_round(x),
+            RoundEven => code.llvm_roundeven(x),
+            Trunc => code.llvm_ftrunc(x),
+            Sqrt => code.llvm_sqrt(x),
+            CopySign => code.apply(LlvmCopySign, operands),
+            CtPop => code.llvm_ctpop(x),
+            AbsF => code.llvm_fabs(x),
             // Rounding first to `f32` and then to a narrow type would be wrong near ties.
-            "fma" if op.operand(0).ty().element().bits()? < 32 => {
+            Fma if op.operand(0).ty().element().bits()? < 32 => {
                 let double = vector_like(x.ty(), Type::f64(op.context()));
                 let wide: Vec<_> =
-                    operands.iter().map(|&v| code.convert("llvm.fpext", v, double)).collect();
-                code.sum_rounded_to_odd(code.same("llvm.fmul", &wide[..2]), wide[2])
+                    operands.iter().map(|&v| code.convert(LlvmFPExt, v, double)).collect();
+                code.sum_rounded_to_odd(code.apply(LlvmFMul, &wide[..2]), wide[2])
             }
-            "fma" => intrinsic("fma"),
-            "rsqrt" => code.same("llvm.fdiv", &[code.float(x.ty(), 1.0), intrinsic("sqrt")]),
-            "clampf" => code.extreme(code.extreme(x, operands[2], false), operands[1], true),
-            "absi" => defined_everywhere("llvm.intr.abs", "is_int_min_poison"),
-            "ctlz" => defined_everywhere("llvm.intr.ctlz", "is_zero_poison"),
-            "cttz" => defined_everywhere("llvm.intr.cttz", "is_zero_poison"),
-            "isnan" => code.compare_floats(x, FloatCompare::Unordered, x),
-            "isinf" => magnitude_is(FloatCompare::Equal, f64::INFINITY),
-            "isfinite" => magnitude_is(FloatCompare::Less, f64::INFINITY),
-            "isnormal" => {
+            Fma => code.apply(LlvmFma, operands),
+            Rsqrt => code.llvm_fdiv(code.float(x.ty(), 1.0), code.llvm_sqrt(x)),
+            ClampF => code.extreme(code.extreme(x, operands[2], false), operands[1], true),
+            AbsI => llvm::NewAbs { input, may_poison }.value(code.builder()),
+            Ctlz => llvm::NewCtlz { input, may_poison }.value(code.builder()),
+            Cttz => llvm::NewCttz { input, may_poison }.value(code.builder()),
+            IsNan => code.compare_floats(x, FloatCompare::Unordered, x),
+            IsInf => magnitude_is(FloatCompare::Equal, f64::INFINITY),
+            IsFinite => magnitude_is(FloatCompare::Less, f64::INFINITY),
+            IsNormal => {
                 let is_tiny = magnitude_is(
                     FloatCompare::Less,
                     super::narrow_float::smallest_normal(op.operand(0).ty()),
@@ -131,7 +130,7 @@ impl<'m> Lowering<'m, '_> {
         self.fail_if(divides_by_zero, "division by zero: zero to a negative power", &[]);
         let results = self.counted_loop(range, &[one, base], |lowering, bit, carried| {
             let (code, power, square) = (&lowering.code, carried[0], carried[1]);
-            let is_set = code.resize(code.same("llvm.lshr", &[exponent, bit]), code.i1, false);
+            let is_set = code.resize(code.llvm_lshr(exponent, bit), code.i1, false);
             Ok(vec![code.select(is_set, code.mul(power, square), power), code.mul(square, square)])
         })?;
         let code = &self.code;

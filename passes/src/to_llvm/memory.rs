@@ -1,35 +1,40 @@
 //! The ops of the `memref` dialect that make a memref.
 
-use kerf_ir::{Attribute, DYNAMIC, List, Op, Result, Type, Value};
+use kerf_dialect::Size;
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+use kerf_ir::{List, Op, Result, Type, Value};
 
 use super::code::Service;
 use super::types::element_bytes;
 use super::view::View;
 use super::{Lowered, Lowering};
-use crate::marks;
-use crate::scalar::Compare;
+use crate::{marks, viewed};
 
 /// A task keeps scratch buffers up to this size on its stack.
 const MAX_STACK_BYTES: i64 = 64 << 10;
 
 impl<'m> Lowering<'m, '_> {
     pub(super) fn memory(&mut self, op: Op<'m>) -> Result<()> {
-        let view = match op.name() {
-            "memref.alloc" => self.allocate(op),
-            "memref.get_global" => self.weight(op),
-            "memref.subview" => self.subview(op),
-            "memref.cast" => self.cast(op),
-            "memref.collapse_shape" => self.collapse(op),
-            "memref.expand_shape" => self.expand(op),
-            "memref.view" => {
-                let (arena, ty) = (self.view(op.operand(0)), op.result(0).ty());
-                let base = arena.address(&self.code, &[self.plain(op.operand(1))]);
-                View::dense(&self.code, ty, base, self.sizes(ty, &op.operands()[2..]))
+        let view = match op.opcode() {
+            Opcode::Alloc => self.allocate(viewed(memref::Alloc::of(op))),
+            Opcode::GetGlobal => self.weight(viewed(memref::GetGlobal::of(op))),
+            Opcode::Subview => self.subview(viewed(memref::Subview::of(op))),
+            Opcode::MemRefCast => self.cast(op),
+            Opcode::MemRefCollapseShape => self.collapse(viewed(memref::CollapseShape::of(op))),
+            Opcode::MemRefExpandShape => self.expand(viewed(memref::ExpandShape::of(op))),
+            Opcode::View => {
+                let op = viewed(memref::View::of(op));
+                let base =
+                    self.view(op.source()).address(&self.code, &[self.plain(op.byte_offset())]);
+                View::dense(&self.code, op.ty(), base, self.sizes(op.ty(), &op.sizes()))
             }
-            "memref.reinterpret_cast" => {
-                let [offsets, sizes, strides] = self.window(op);
+            Opcode::ReinterpretCast => {
+                let op = viewed(memref::ReinterpretCast::of(op));
+                let [offsets, sizes, strides] =
+                    [op.offsets(), op.sizes(), op.strides()].map(|list| self.numbers(&list));
                 let is_trusted = op.attribute(marks::IN_BOUNDS).is_some();
-                View { offset: offsets[0], sizes, strides, is_trusted, ..self.view(op.operand(0)) }
+                View { offset: offsets[0], sizes, strides, is_trusted, ..self.view(op.source()) }
             }
             _ => return self.access(op),
         };
@@ -37,30 +42,19 @@ impl<'m> Lowering<'m, '_> {
         Ok(())
     }
 
-    /// The entries of a static attribute, with `dynamic` in the place of each `?`.
-    pub(super) fn mixed(&self, op: Op<'m>, name: &str, dynamic: &[Value<'m>]) -> List<Value<'m>> {
-        let entries = op.ints(name).unwrap_or_default();
-        self.fill_in(entries.into_iter().map(|entry| (entry != DYNAMIC).then_some(entry)), dynamic)
+    pub(super) fn numbers(&self, sizes: &[Size<'m>]) -> List<Value<'m>> {
+        sizes.iter().map(|&size| self.number(size)).collect()
+    }
+
+    pub(super) fn number(&self, size: Size<'m>) -> Value<'m> {
+        match size {
+            Size::Constant(constant) => self.code.index(constant),
+            Size::Value(value) => self.plain(value),
+        }
     }
 
     fn sizes(&self, ty: Type<'m>, dynamic: &[Value<'m>]) -> List<Value<'m>> {
-        self.fill_in(ty.shape().unwrap_or_default().into_iter(), dynamic)
-    }
-
-    fn fill_in(
-        &self,
-        known: impl Iterator<Item = Option<i64>>,
-        dynamic: &[Value<'m>],
-    ) -> List<Value<'m>> {
-        let mut dynamic = self.plains(dynamic).into_iter();
-        known
-            .filter_map(|known| known.map(|k| self.code.index(k)).or_else(|| dynamic.next()))
-            .collect()
-    }
-
-    pub(super) fn window(&self, op: Op<'m>) -> [List<Value<'m>>; 3] {
-        [(1, "static_offsets"), (2, "static_sizes"), (3, "static_strides")]
-            .map(|(group, name)| self.mixed(op, name, &op.operand_group(group)))
+        self.numbers(&Size::merge(ty.shape().unwrap_or_default(), dynamic.iter().copied()))
     }
 
     /// Fails where a size is negative or the product of `sizes` and `unit` overflows.
@@ -91,9 +85,9 @@ impl<'m> Lowering<'m, '_> {
         product
     }
 
-    fn allocate(&mut self, op: Op<'m>) -> View<'m> {
+    fn allocate(&mut self, op: memref::Alloc<'m>) -> View<'m> {
         let ty = op.result(0).ty();
-        let sizes = self.sizes(ty, &op.operand_group(0));
+        let sizes = self.sizes(ty, &op.sizes());
         let bytes = self.checked_product(&sizes, element_bytes(ty), "tensor");
         let code = &self.code;
         let is_scratch = self.is_task()
@@ -101,7 +95,7 @@ impl<'m> Lowering<'m, '_> {
             && op
                 .result(0)
                 .users()
-                .any(|user| user.is("memref.dealloc") && user.block() == op.block());
+                .any(|user| user.is(Opcode::Dealloc) && user.block() == op.block());
         if let Some(bytes @ 0..=MAX_STACK_BYTES) = code.known(bytes).filter(|_| is_scratch) {
             return View::dense(code, ty, code.stack((bytes as usize).div_ceil(8), 64), sizes);
         }
@@ -116,17 +110,20 @@ impl<'m> Lowering<'m, '_> {
             ),
         };
         let base = code.request(Service::Allocate, &[bytes, result], &[code.pointer]).result(0);
-        let is_null =
-            code.compare(base, Compare::Eq, code.op("llvm.mlir.zero").value(code.pointer));
+        let is_null = code.compare(
+            base,
+            Compare::Eq,
+            llvm::NewZero { ty: code.pointer }.value(code.builder()),
+        );
         self.fail_if(is_null, "out of memory: cannot allocate {0} bytes", &[bytes]);
         View::dense(&self.code, ty, base, sizes)
     }
 
-    fn weight(&self, op: Op<'m>) -> View<'m> {
+    fn weight(&self, op: memref::GetGlobal<'m>) -> View<'m> {
         let (code, ty) = (&self.code, op.result(0).ty());
-        let name = op.attribute("name").and_then(Attribute::as_str).unwrap_or_default();
+
         let entry =
-            code.word(code.service(Service::Constants), self.program.constant_numbers[name]);
+            code.word(code.service(Service::Constants), self.program.constant_numbers[op.global()]);
         let base = code.load(entry, code.pointer);
         View { is_constant: true, ..View::dense(code, ty, base, self.sizes(ty, &[])) }
     }
@@ -134,9 +131,9 @@ impl<'m> Lowering<'m, '_> {
 
 /// The number of the function result that a buffer is, perhaps under another shape.
 fn returned_as(buffer: Value<'_>) -> Option<usize> {
-    buffer.uses().into_iter().find_map(|each| match each.op.name() {
-        "func.return" => Some(each.index),
-        "memref.cast" | "memref.collapse_shape" | "memref.expand_shape" => {
+    buffer.uses().into_iter().find_map(|each| match each.op.opcode() {
+        Opcode::Return => Some(each.index),
+        Opcode::MemRefCast | Opcode::MemRefCollapseShape | Opcode::MemRefExpandShape => {
             returned_as(each.op.result(0))
         }
         _ => None,

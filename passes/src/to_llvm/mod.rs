@@ -25,14 +25,15 @@ mod types;
 mod vector;
 mod view;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, List, Location, Module, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::code::Code;
 pub use self::profile::Counter;
-pub use self::types::storage_bytes;
+
 use self::view::View;
-use crate::CallGraph;
+use crate::{CallGraph, marks, viewed};
 
 /// The module attribute that lists the weights, in the order of the context's table.
 pub const CONSTANTS: &str = "kerf.constants";
@@ -66,13 +67,13 @@ pub(crate) fn run(module: &Module, profile: bool) -> Result<()> {
         }
     }
     let top_level: Vec<Op> = module.op().blocks().flat_map(|block| block.ops()).collect();
-    for global in top_level.iter().filter(|op| op.is("memref.global")) {
-        program.add_constant(*global)?;
+    for global in top_level.iter().copied().filter_map(memref::Global::of) {
+        program.add_constant(global)?;
     }
     for &function in functions.iter().filter(|function| function.region(0).entry().is_some()) {
         function::lower(&mut program, function)?;
     }
-    for op in top_level.into_iter().filter(|op| op.is("func.func") || op.is("memref.global")) {
+    for op in top_level.into_iter().filter(|op| op.is(Opcode::Func) || op.is(Opcode::Global)) {
         op.erase();
     }
     let failures = program.failures.iter().map(|(location, message)| {
@@ -104,14 +105,12 @@ struct Program<'m> {
 }
 
 impl<'m> Program<'m> {
-    fn add_constant(&mut self, global: Op<'m>) -> Result<()> {
-        let value = global.attribute("initial_value").filter(|value| value.ty().is_some());
-        let (Some(name), Some(value), Some(_)) =
-            (global.symbol_name(), value, global.attribute("constant"))
-        else {
+    fn add_constant(&mut self, global: memref::Global<'m>) -> Result<()> {
+        let value = global.initial_value().filter(|value| value.ty().is_some());
+        let Some(value) = value.filter(|_| global.is_constant()) else {
             return Err(global.error("only constant globals can be compiled"));
         };
-        self.constant_numbers.insert(name, self.constants.len());
+        self.constant_numbers.insert(global.symbol(), self.constants.len());
         self.constants.push(value);
         Ok(())
     }
@@ -181,14 +180,15 @@ impl<'m, 'p> Lowering<'m, 'p> {
             "math" => self.math(op),
             "vector" => self.vector(op),
             "memref" => self.memory(op),
+            "linalg" if op.attribute(marks::ABSORBED).is_some() => Ok(()),
             "linalg" => self.profiled(op, Self::contraction),
-            _ => match op.name() {
-                "scf.for" => self.for_loop(op),
-                "scf.while" => self.while_loop(op),
-                "scf.if" => self.branch(op),
-                "scf.parallel" | "scf.forall" => self.profiled(op, Self::parallel),
-                "func.call" => self.call(op),
-                "cf.assert" => self.assertion(op),
+            _ => match op.opcode() {
+                Opcode::For => self.for_loop(viewed(scf::For::of(op))),
+                Opcode::While => self.while_loop(viewed(scf::While::of(op))),
+                Opcode::If => self.branch(viewed(scf::If::of(op))),
+                Opcode::Parallel | Opcode::Forall => self.profiled(op, Self::parallel),
+                Opcode::Call => self.call(viewed(func::Call::of(op))),
+                Opcode::Assert => self.assertion(viewed(cf::Assert::of(op))),
                 _ => Err(crate::unsupported(op)),
             },
         }

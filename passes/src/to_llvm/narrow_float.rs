@@ -1,11 +1,12 @@
 //! Floats narrower than `f32`. They live in registers as their bits, and compute as `f32`, which
 //! has enough digits for one operation to round as if it had been done in the narrow type.
 
+use kerf_dialect::arith::{Compare, FloatCompare};
+use kerf_dialect::prelude::*;
 use kerf_ir::{Type, TypeKind, Value};
 
 use super::code::Code;
 use super::types::vector_like;
-use crate::scalar::{Compare, FloatCompare};
 
 /// How a format spells what is not a finite number.
 #[derive(Clone, Copy, PartialEq)]
@@ -93,8 +94,8 @@ pub(super) fn smallest_normal(ty: Type<'_>) -> f64 {
 }
 
 impl<'m> Code<'m> {
-    fn shift(&self, name: &str, value: Value<'m>, by: i64) -> Value<'m> {
-        self.same(name, &[value, self.int(value.ty(), by)])
+    fn shift(&self, opcode: Opcode, value: Value<'m>, by: i64) -> Value<'m> {
+        self.apply(opcode, &[value, self.int(value.ty(), by)])
     }
 
     /// A value of type `source` as `f32` if that is a narrow float, and otherwise as it is.
@@ -103,20 +104,20 @@ impl<'m> Code<'m> {
         let (float, word) =
             (vector_like(source, Type::f32(self.context())), self.ints_like(source, 32));
         if source.element().kind() == TypeKind::F16 {
-            return self.convert("llvm.fpext", self.bitcast(bits, source), float);
+            return self.convert(Opcode::LlvmFPExt, self.bitcast(bits, source), float);
         }
         let (bits, int) = (self.resize(bits, word, false), |value| self.int(word, value));
         if source.element().kind() == TypeKind::BF16 {
-            return self.bitcast(self.shift("llvm.shl", bits, 16), float);
+            return self.bitcast(self.shift(Opcode::LlvmShl, bits, 16), float);
         }
         let magnitude = self.and(bits, int(format.magnitude_mask()));
-        let aligned = self.shift("llvm.shl", magnitude, 23 - format.fraction_bits);
+        let aligned = self.shift(Opcode::LlvmShl, magnitude, 23 - format.fraction_bits);
         let finite = if format.is_power_of_two() {
-            self.same("llvm.intr.umax", &[aligned, int(1 << 22)])
+            self.llvm_umax(aligned, int(1 << 22))
         } else {
             // Multiplying fixes the bias, and normalizes denormals on the way.
             let scale = self.float(float, 2f64.powi(127 - format.bias as i32));
-            self.bitcast(self.same("llvm.fmul", &[self.bitcast(aligned, float), scale]), word)
+            self.bitcast(self.llvm_fmul(self.bitcast(aligned, float), scale), word)
         };
         let (infinity, nan) = (int(Format::F32.infinity()), int(Format::F32.infinity() | 1 << 22));
         let is = |value, wanted| self.compare(value, Compare::Eq, int(wanted));
@@ -133,8 +134,11 @@ impl<'m> Code<'m> {
             }
             Specials::FiniteOnly => finite,
         };
-        let sign =
-            self.shift("llvm.shl", self.shift("llvm.lshr", bits, format.magnitude_bits()), 31);
+        let sign = self.shift(
+            Opcode::LlvmShl,
+            self.shift(Opcode::LlvmLShr, bits, format.magnitude_bits()),
+            31,
+        );
         self.bitcast(self.or(unsigned, sign), float)
     }
 
@@ -143,10 +147,10 @@ impl<'m> Code<'m> {
         let is_single = value.ty().element().kind() == TypeKind::F32;
         let lowered = self.lower_type(target);
         match (target.element().kind(), Format::of(target.element())) {
-            (TypeKind::F32, _) => self.convert("llvm.fptrunc", value, target),
-            (TypeKind::F64, _) => self.convert("llvm.fpext", value, target),
+            (TypeKind::F32, _) => self.convert(Opcode::LlvmFPTrunc, value, target),
+            (TypeKind::F64, _) => self.convert(Opcode::LlvmFPExt, value, target),
             (TypeKind::F16, _) if is_single => {
-                self.bitcast(self.convert("llvm.fptrunc", value, target), lowered)
+                self.bitcast(self.convert(Opcode::LlvmFPTrunc, value, target), lowered)
             }
             (_, Some(format)) => {
                 let wide = if is_single { Format::F32 } else { Format::F64 };
@@ -165,9 +169,10 @@ impl<'m> Code<'m> {
         let is_nan = self.compare(magnitude, Compare::Ugt, int(wide.infinity()));
         let rounded = self.round_magnitude(magnitude, value.ty(), wide, format);
         let sign_bit = 1 << format.magnitude_bits();
-        let sign = self.shift("llvm.lshr", bits, wide.magnitude_bits() - format.magnitude_bits());
+        let sign =
+            self.shift(Opcode::LlvmLShr, bits, wide.magnitude_bits() - format.magnitude_bits());
         let signed = |magnitude| self.or(magnitude, self.and(sign, int(sign_bit)));
-        let capped = |limit| self.same("llvm.intr.umin", &[rounded, int(limit)]);
+        let capped = |limit| self.llvm_umin(rounded, int(limit));
         let top = format.magnitude_mask();
         match format.specials {
             _ if format.is_power_of_two() => capped(top),
@@ -197,10 +202,10 @@ impl<'m> Code<'m> {
         let rebiased = self.sub(magnitude, int((wide.bias - format.bias) << wide.fraction_bits));
         let is_odd = match format.is_power_of_two() {
             true => int(1), // the only digit is the implicit one
-            false => self.and(self.shift("llvm.lshr", rebiased, dropped), int(1)),
+            false => self.and(self.shift(Opcode::LlvmLShr, rebiased, dropped), int(1)),
         };
         let half_up = self.add(self.add(rebiased, int((1 << (dropped - 1)) - 1)), is_odd);
-        let normal = self.shift("llvm.lshr", half_up, dropped);
+        let normal = self.shift(Opcode::LlvmLShr, half_up, dropped);
         let smallest_normal = wide.bias + 1 - format.bias;
         let is_small =
             self.compare(magnitude, Compare::Ult, int(smallest_normal << wide.fraction_bits));
@@ -215,8 +220,7 @@ impl<'m> Code<'m> {
         }
         // Adding a number whose last digit is the smallest denormal lets the processor round.
         let pivot = int((smallest_normal + dropped) << wide.fraction_bits);
-        let sum =
-            self.same("llvm.fadd", &[self.bitcast(magnitude, float), self.bitcast(pivot, float)]);
+        let sum = self.llvm_fadd(self.bitcast(magnitude, float), self.bitcast(pivot, float));
         self.select(is_small, self.sub(self.bitcast(sum, magnitude.ty()), pivot), normal)
     }
 
@@ -234,17 +238,12 @@ impl<'m> Code<'m> {
 
     /// The sum of two `f64`, with its last bit set if it is inexact, so that it can be rounded again.
     pub(super) fn sum_rounded_to_odd(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        let minus = |x, y| self.same("llvm.fsub", &[x, y]);
-        let sum = self.same("llvm.fadd", &[a, b]);
+        let minus = |x, y| self.llvm_fsub(x, y);
+        let sum = self.llvm_fadd(a, b);
         let from_b = minus(sum, a);
-        let lost = self.same("llvm.fadd", &[minus(a, minus(sum, from_b)), minus(b, from_b)]);
-        let sign = |how| {
-            self.compare_floats(
-                self.same("llvm.fmul", &[lost, sum]),
-                how,
-                self.float(sum.ty(), 0.0),
-            )
-        };
+        let lost = self.llvm_fadd(minus(a, minus(sum, from_b)), minus(b, from_b));
+        let sign =
+            |how| self.compare_floats(self.llvm_fmul(lost, sum), how, self.float(sum.ty(), 0.0));
         let (is_short, is_past) = (sign(FloatCompare::Greater), sign(FloatCompare::Less));
         let ints = self.ints_like(sum.ty(), 64);
         let truncated = self.sub(self.bitcast(sum, ints), self.resize(is_past, ints, false));

@@ -4,6 +4,7 @@
 //! A piece has the type of any function. It takes the values that it uses, and gives those that
 //! later ops use.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,7 +19,7 @@ const PIECE_SIZE: usize = 2000;
 pub(super) fn estimated_size(op: Op<'_>) -> usize {
     const OPS_PER_MEMREF: usize = 4;
     const OPS_PER_TASK: usize = 40;
-    if op.is("scf.parallel") || op.is("scf.forall") {
+    if op.is(Opcode::Parallel) || op.is(Opcode::Forall) {
         return OPS_PER_TASK;
     }
     let values = op.operands().into_iter().chain(op.results());
@@ -100,7 +101,7 @@ fn used_later<'m>(ops: &[Op<'m>], inside: &[Op<'m>]) -> impl Iterator<Item = Val
     let results = ops.iter().flat_map(|op| op.results());
     results.filter(move |result| result.users().any(|user| !inside.contains(&user))).flat_map(
         |result| {
-            result.defined_by("arith.cmpi").map(Op::operands).into_iter().flatten().chain([result])
+            result.defined_by(Opcode::CmpI).map(Op::operands).into_iter().flatten().chain([result])
         },
     )
 }

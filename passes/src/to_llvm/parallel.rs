@@ -2,6 +2,9 @@
 //! runs a range of the loop's iterations. Equal tasks are compiled once, so a task numbers its checks
 //! from the first word of its captures.
 
+use kerf_dialect::Symbol;
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Block, Builder, List, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -10,7 +13,6 @@ use super::code::{Code, Service};
 use super::control::Range;
 use super::cost::Measure;
 use super::{Lowered, Lowering};
-use crate::scalar::Compare;
 
 /// Loops known to take fewer cycles than this don't ask the thread pool.
 const MIN_THREADED_CYCLES: i64 = 4096;
@@ -61,9 +63,8 @@ impl<'m> Lowering<'m, '_> {
                 &[code.i32],
             )
         } else {
-            let name = Attribute::symbol(code.context(), &task);
-            let task =
-                code.op("llvm.mlir.addressof").attribute("global_name", name).value(code.pointer);
+            let task = llvm::NewAddressOf { global: Symbol(&task), ty: code.pointer }
+                .value(code.builder());
             code.request(Service::Parallel, &[task, captures, count, cost], &[code.i32])
         };
         self.propagate(call.result(0));
@@ -71,13 +72,12 @@ impl<'m> Lowering<'m, '_> {
     }
 
     pub(super) fn ranges(&self, op: Op<'m>) -> Vec<Range<'m>> {
-        let bounds = |group, name| match op.is("scf.forall") {
-            true => self.mixed(op, name, &op.operand_group(group)),
-            false => self.plains(&op.operand_group(group)),
+        let is_unsigned = scf::For::of(op).is_some_and(scf::For::is_unsigned);
+        let range = |scf::Steps { start, end, step }| {
+            let [start, end, step] = [start, end, step].map(|bound| self.number(bound));
+            Range { start, end, step, is_unsigned }
         };
-        let (starts, ends) = (bounds(0, "staticLowerBound"), bounds(1, "staticUpperBound"));
-        let range = |((start, end), step)| Range { start, end, step, is_unsigned: false };
-        starts.into_iter().zip(ends).zip(bounds(2, "staticStep")).map(range).collect()
+        scf::Steps::of(op).unwrap_or_default().into_iter().map(range).collect()
     }
 
     fn nested_loops(&mut self, op: Op<'m>, ranges: &[Range<'m>]) -> Result<()> {
@@ -115,7 +115,7 @@ impl<'m> Lowering<'m, '_> {
             count: captures.import(axis.count),
         };
         let axes: Vec<Axis> = axes.iter().map(&mut import).collect();
-        let calls = op.descendants().iter().any(|inner| inner.is("func.call"));
+        let calls = op.descendants().iter().any(|inner| inner.is(Opcode::Call));
         let depth = if calls { captures.import(self.depth) } else { code.index(0) };
         let captured = captures.values;
 
@@ -142,8 +142,8 @@ impl<'m> Lowering<'m, '_> {
                 let code = &task.code;
                 let mut trip = rest;
                 if number > 0 {
-                    trip = code.same("llvm.urem", &[rest, axis.count]);
-                    rest = code.same("llvm.udiv", &[rest, axis.count]);
+                    trip = code.llvm_urem(rest, axis.count);
+                    rest = code.llvm_udiv(rest, axis.count);
                 }
                 task.define(
                     op.body().argument(number),
@@ -166,7 +166,7 @@ impl<'m> Code<'m> {
             (Some(span), Some(step @ 1..)) => {
                 self.index((span as u64).div_ceil(step as u64) as i64)
             }
-            _ => self.add(self.same("llvm.udiv", &[self.sub(span, one), step]), one),
+            _ => self.add(self.llvm_udiv(self.sub(span, one), step), one),
         };
         self.select(self.compare(start, Compare::Slt, end), trips, self.index(0))
     }

@@ -1,10 +1,12 @@
 //! The `profile` option: each kernel adds its time and work to a table of counters.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Op, Result, Value};
 
 use super::Lowering;
 use super::code::Service;
 use super::cost::Measure;
+use crate::contraction::Contraction;
 
 /// The 8-byte counters of one kernel, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,14 +36,14 @@ impl<'m> Lowering<'m, '_> {
         lower: fn(&mut Self, Op<'m>) -> Result<()>,
     ) -> Result<()> {
         let context = op.context();
-        let is_kernel = !self.is_task() && !op.is("linalg.fill");
+        let is_kernel = !self.is_task();
         let Some(kernels) = self.program.profiled.as_mut().filter(|_| is_kernel) else {
             return lower(self, op);
         };
         let first = kernels.len() * Counter::COUNT;
-        let kind = match op.name() {
-            "linalg.generic" => "contraction",
-            "scf.forall" => "tiles",
+        let kind = match op.opcode() {
+            _ if Contraction::of(op).is_some() => "contraction",
+            Opcode::Forall => "tiles",
             _ => "loop",
         };
         kernels.push(Attribute::array(
@@ -62,12 +64,9 @@ impl<'m> Lowering<'m, '_> {
         for (counter, amount) in [code.index(1), elapsed].into_iter().chain(work).enumerate() {
             const ADD: i64 = 1;
             const MONOTONIC: i64 = 2;
-            let how = [("bin_op", ADD), ("ordering", MONOTONIC)]
-                .map(|(name, value)| (name, Attribute::int(code.i64, value)));
-            code.op("llvm.atomicrmw")
-                .operands(&[code.word(table, first + counter), amount])
-                .attributes(&how)
-                .value(code.i64);
+            let address = code.word(table, first + counter);
+            llvm::NewAtomicRmw { address, value: amount, operation: ADD, ordering: MONOTONIC }
+                .build(code.builder());
         }
         Ok(())
     }

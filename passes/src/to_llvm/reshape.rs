@@ -1,16 +1,18 @@
 //! The ops of the `memref` dialect that give another view of the same memory, with their checks.
 
-use kerf_dialect::groups_of;
-use kerf_ir::{DYNAMIC, List, Op, Value};
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+
+use kerf_ir::{List, Op, Value};
 
 use super::Lowering;
 use super::view::{View, row_major};
-use crate::scalar::Compare;
 
 impl<'m> Lowering<'m, '_> {
-    pub(super) fn subview(&mut self, op: Op<'m>) -> View<'m> {
-        let source = self.view(op.operand(0));
-        let [offsets, sizes, steps] = self.window(op);
+    pub(super) fn subview(&mut self, op: memref::Subview<'m>) -> View<'m> {
+        let source = self.view(op.source());
+        let [offsets, sizes, steps] =
+            [op.offsets(), op.sizes(), op.strides()].map(|list| self.numbers(&list));
         if !source.is_trusted {
             let code = &self.code;
             let is_zero = |&size| code.compare(size, Compare::Eq, code.index(0));
@@ -25,12 +27,10 @@ impl<'m> Lowering<'m, '_> {
         }
         let code = &self.code;
         let mut wanted = op.result(0).ty().shape().unwrap_or_default().into_iter().peekable();
-        let written = op.ints("static_sizes").unwrap_or_default();
+        let written = op.sizes();
         // Which of several unit dimensions is dropped makes no difference to any address.
         let kept: List<usize> = (0..sizes.len())
-            .filter(|&axis| {
-                wanted.next_if(|extent| extent.unwrap_or(DYNAMIC) == written[axis]).is_some()
-            })
+            .filter(|&axis| wanted.next_if(|extent| *extent == written[axis].extent()).is_some())
             .collect();
         View {
             offset: source.position(code, &offsets),
@@ -60,10 +60,10 @@ impl<'m> Lowering<'m, '_> {
         view
     }
 
-    pub(super) fn collapse(&self, op: Op<'m>) -> View<'m> {
-        let (code, source) = (&self.code, self.view(op.operand(0)));
+    pub(super) fn collapse(&self, op: memref::CollapseShape<'m>) -> View<'m> {
+        let (code, source) = (&self.code, self.view(op.source()));
         let (mut sizes, mut strides) = (List::new(), List::new());
-        for group in groups_of(op) {
+        for group in op.groups() {
             sizes.push(
                 group.clone().fold(code.index(1), |size, axis| code.mul(size, source.sizes[axis])),
             );
@@ -73,11 +73,11 @@ impl<'m> Lowering<'m, '_> {
         View { sizes, strides, ..source }
     }
 
-    pub(super) fn expand(&mut self, op: Op<'m>) -> View<'m> {
-        let source = self.view(op.operand(0));
-        let sizes = self.mixed(op, "static_output_shape", &op.operands()[1..]);
+    pub(super) fn expand(&mut self, op: memref::ExpandShape<'m>) -> View<'m> {
+        let source = self.view(op.source());
+        let sizes = self.numbers(&op.sizes());
         let mut strides = List::new();
-        for (axis, group) in groups_of(op).into_iter().enumerate() {
+        for (axis, group) in op.groups().into_iter().enumerate() {
             let parts: List<Value> = group.map(|part| sizes[part]).collect();
             let (product, extent) = (self.checked_product(&parts, 1, "tensor"), source.sizes[axis]);
             let message =

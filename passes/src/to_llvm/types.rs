@@ -1,23 +1,17 @@
 //! Which types compile, and what they become.
 
+pub(super) use kerf_dialect::vector::{lanes, vector_like};
 use kerf_ir::{Op, Result, Type, TypeKind};
 
 use super::code::Code;
 use super::narrow_float::Format;
-pub(super) use crate::scalar::{lanes, vector_like};
-
-/// The bytes that an element takes in a buffer: its bits, rounded up to 1, 2, 4 or 8 bytes.
-pub fn storage_bytes(element: Type<'_>) -> Option<usize> {
-    let bits = element.bits().filter(|bits| (1..=64).contains(bits))?;
-    Some(bits.div_ceil(8).next_power_of_two() as usize)
-}
 
 /// Refuses a type of `op` that has no machine form.
 pub(super) fn check(op: Op<'_>, ty: Type<'_>) -> Result<()> {
     let element = ty.element();
     let is_number = match element.kind() {
         TypeKind::OtherFloat(_) => Format::of(element).is_some(),
-        _ => storage_bytes(element).is_some(),
+        _ => element.storage_bytes().is_some(),
     };
     let is_supported = is_number
         && match ty.kind() {
@@ -57,5 +51,5 @@ impl<'m> Code<'m> {
 
 /// The bytes of one element of a checked type.
 pub(super) fn element_bytes(ty: Type<'_>) -> i64 {
-    storage_bytes(ty.element()).unwrap_or(8) as i64
+    ty.element().storage_bytes().unwrap_or(8) as i64
 }

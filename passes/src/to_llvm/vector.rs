@@ -1,17 +1,25 @@
 //! Vectors of one dimension.
 
-use kerf_ir::{Attribute, Op, Result, Type, Value};
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Size, Sizes};
+use kerf_ir::{Op, Result, Type, Value};
 
 use super::Lowering;
 use super::code::Code;
 use super::types::lanes;
+use crate::viewed;
 
 impl<'m> Lowering<'m, '_> {
     pub(super) fn vector(&mut self, op: Op<'m>) -> Result<()> {
-        let operands = op.operands();
-        match op.name() {
-            "vector.load" => self.load(op, operands[0], &operands[1..]),
-            "vector.store" => self.store(op, operands[0], operands[1], &operands[2..]),
+        match op.opcode() {
+            Opcode::VectorLoad => {
+                let load = viewed(vector::Load::of(op));
+                self.load(op, load.memref(), &load.indices());
+            }
+            Opcode::VectorStore => {
+                let store = viewed(vector::Store::of(op));
+                self.store(op, store.value(), store.memref(), &store.indices());
+            }
             _ => {
                 let result = self.in_registers(op).ok_or_else(|| crate::unsupported(op))?;
                 self.define(op.result(0), result);
@@ -25,21 +33,27 @@ impl<'m> Lowering<'m, '_> {
         let ty = code.lower_type(*op.result_types().first()?);
         let is_plain = op.operands().iter().all(|operand| !operand.ty().is_memref());
         let operands = is_plain.then(|| self.plains(&op.operands()))?;
-        let lane = || match op.ints("static_position")?[..] {
-            [lane] if lane >= 0 => Some(lane as usize),
+        let lane = |position: Sizes<'m>| match position[..] {
+            [Size::Constant(lane)] => usize::try_from(lane).ok(),
             _ => None,
         };
-        Some(match op.name() {
-            "vector.broadcast" if !operands[0].ty().is_vector() => {
+        Some(match op.opcode() {
+            Opcode::Broadcast if !operands[0].ty().is_vector() => {
                 let first = code.with_lane(code.poison(ty), 0, operands[0]);
                 code.shuffle(first, first, &vec![0; lanes(ty)?])
             }
-            "vector.step" => code.lanes_of(ty, &(0..lanes(ty)? as u64).collect::<Vec<_>>()),
-            "vector.from_elements" => code.gather_lanes(ty, &operands),
-            "vector.extract" => code.lane(operands[0], lane()?),
-            "vector.insert" => code.with_lane(operands[1], lane()?, operands[0]),
-            "vector.fma" if ty.element().is_float() => code.same("llvm.intr.fmuladd", &operands),
-            "vector.shuffle" => {
+            Opcode::Step => code.lanes_of(ty, &(0..lanes(ty)? as u64).collect::<Vec<_>>()),
+            Opcode::VectorFromElements => code.gather_lanes(ty, &operands),
+            Opcode::VectorExtract => {
+                code.lane(operands[0], lane(vector::Extract::of(op)?.position())?)
+            }
+            Opcode::VectorInsert => {
+                code.with_lane(operands[1], lane(vector::Insert::of(op)?.position())?, operands[0])
+            }
+            Opcode::VectorFma if ty.element().is_float() => {
+                code.apply(Opcode::LlvmFMulAdd, &operands)
+            }
+            Opcode::Shuffle => {
                 // LLVM wants both sides equally long.
                 let lengths =
                     [lanes(operands[0].ty())?, lanes(operands[1].ty())?].map(|n| n as i32);
@@ -54,8 +68,11 @@ impl<'m> Lowering<'m, '_> {
                 });
                 let shifted =
                     |lane: i32| if lane < lengths[0] { lane } else { lane - lengths[0] + longest };
-                let mask: Vec<i32> =
-                    op.ints("mask")?.iter().map(|&lane| shifted(lane as i32)).collect();
+                let mask: Vec<i32> = vector::Shuffle::of(op)?
+                    .mask()
+                    .iter()
+                    .map(|&lane| shifted(lane as i32))
+                    .collect();
                 code.shuffle(left, right, &mask)
             }
             _ => return None,
@@ -65,12 +82,12 @@ impl<'m> Lowering<'m, '_> {
 
 impl<'m> Code<'m> {
     pub(super) fn lane(&self, vector: Value<'m>, lane: usize) -> Value<'m> {
-        let operands = [vector, self.index(lane as i64)];
-        self.op("llvm.extractelement").operands(&operands).value(vector.ty().element())
+        llvm::NewExtractElement { vector, position: self.index(lane as i64) }.value(self.builder())
     }
 
     fn with_lane(&self, vector: Value<'m>, lane: usize, value: Value<'m>) -> Value<'m> {
-        self.same("llvm.insertelement", &[vector, value, self.index(lane as i64)])
+        llvm::NewInsertElement { vector, value, position: self.index(lane as i64) }
+            .value(self.builder())
     }
 
     pub(super) fn gather_lanes(&self, ty: Type<'m>, values: &[Value<'m>]) -> Value<'m> {
@@ -79,9 +96,6 @@ impl<'m> Code<'m> {
     }
 
     fn shuffle(&self, left: Value<'m>, right: Value<'m>, mask: &[i32]) -> Value<'m> {
-        self.op("llvm.shufflevector")
-            .operands(&[left, right])
-            .attribute("mask", Attribute::i32_array(self.context(), mask))
-            .value(Type::vector(mask.len(), left.ty().element()))
+        llvm::NewShuffle { left, right, mask }.value(self.builder())
     }
 }

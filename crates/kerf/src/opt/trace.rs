@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Diagnostic, Id, Module, Op, PrintOptions, Severity};
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 
@@ -47,7 +48,7 @@ impl Observer for Tracer {
     fn before_rewrite(&mut self, _pattern: &str, op: Op<'_>) {
         let outer: Vec<_> = op.ancestors().skip(1).collect();
         let path: Vec<_> = (outer.windows(2).rev())
-            .take_while(|pair| pair[1].is("builtin.module"))
+            .take_while(|pair| pair[1].is(Opcode::Module))
             .filter_map(|pair| children(pair[1]).position(|child| child == pair[0]))
             .collect();
         if path != self.path || self.text.is_none() {

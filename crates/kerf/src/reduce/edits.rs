@@ -1,5 +1,6 @@
 //! Ways to make a program smaller. They need not keep it valid: the verifier sorts them out.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Block, Builder, Op, Type, Value};
 
 /// One way, which may apply at several places in an op.
@@ -14,7 +15,7 @@ pub(super) struct Edit {
 pub(super) const EDITS: [Edit; 8] = [
     Edit { count: |op| op.symbol_name().is_some().into(), apply: drop_unused },
     Edit {
-        count: |op| if op.is("func.return") { op.operand_count() } else { 0 },
+        count: |op| if op.is(Opcode::Return) { op.operand_count() } else { 0 },
         apply: drop_result,
     },
     Edit { count: |op| is_inner(op).into(), apply: return_operands },
@@ -31,7 +32,7 @@ fn is_inner(op: Op<'_>) -> bool {
 }
 
 fn function_of(op: Op<'_>) -> Option<Op<'_>> {
-    op.ancestors().skip(1).find(|outer| outer.is("func.func"))
+    op.ancestors().skip(1).find(|outer| outer.is(Opcode::Func))
 }
 
 fn drop_unused(op: Op<'_>, _: usize) -> bool {
@@ -50,7 +51,7 @@ fn drop_result(exit: Op<'_>, index: usize) -> bool {
 
 /// Cuts off the end of a computation, but keeps what came before it alive.
 fn return_operands(op: Op<'_>, _: usize) -> bool {
-    let exit = op.block().and_then(Block::terminator).filter(|exit| exit.is("func.return"));
+    let exit = op.block().and_then(Block::terminator).filter(|exit| exit.is(Opcode::Return));
     let mut users = op.results().into_iter().flat_map(Value::users);
     let Some(exit) = exit.filter(|&exit| users.all(|user| user == exit)) else { return false };
     if op.is_used() {
@@ -106,7 +107,7 @@ fn unwrap_region(op: Op<'_>, index: usize) -> bool {
 
 /// The body of a function that has one block.
 fn plain_body(op: Op<'_>) -> Option<Block<'_>> {
-    op.blocks().next().filter(|_| op.is("func.func") && op.blocks().count() == 1)
+    op.blocks().next().filter(|_| op.is(Opcode::Func) && op.blocks().count() == 1)
 }
 
 /// A block can't lose an argument, so the ops move to a new one.
@@ -114,7 +115,7 @@ fn drop_argument(function: Op<'_>, index: usize) -> bool {
     let Some(old) = plain_body(function).filter(|body| !body.argument(index).is_used()) else {
         return false;
     };
-    let holder = Builder::before(function).op("builtin.module").regions(1).build();
+    let holder = Builder::before(function).op(Opcode::Module.name()).regions(1).build();
     holder.region(0).take_blocks(function.region(0));
     let new = function.region(0).add_block(&[]);
     for argument in old.arguments().into_iter().filter(|argument| argument.index() != index) {

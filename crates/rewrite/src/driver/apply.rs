@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Change, Diagnostic, Id, Journal, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
-use super::sweep::{Sweeper, Visit};
-use crate::effects::is_dead;
+use super::sweep::{Sweeper, Visit, is_dead};
 use crate::pattern::Host;
 use crate::{Observer, Outcome, Pattern, Rewriter};
 
@@ -133,7 +133,7 @@ impl<'m> Sweeper<'_, 'm> {
         };
         let Some(mut heir) = created(heir) else { return };
         // A cast only restores the type, and will soon be folded.
-        if heir.is("tensor.cast") && !op.is("tensor.cast") {
+        if heir.is(Opcode::TensorCast) && !op.is(Opcode::TensorCast) {
             heir = heir.operand(0).defining_op().and_then(|op| created(op.id())).unwrap_or(heir);
         }
         for (name, attribute) in attributes {

@@ -10,6 +10,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Module, Op, Result};
 use rustc_hash::FxHashMap;
 
@@ -34,7 +35,7 @@ pub type Applied = BTreeMap<&'static str, usize>;
 /// }
 ///
 /// const SIMPLIFY: Pass = Pass::new("simplify", "Simplify indices", |module, context| {
-///     Driver::new([pattern!(subtract_self, ["arith.subi"])]).run_pass(module, context)
+///     Driver::new([pattern!(subtract_self, [Opcode::SubI])]).run_pass(module, context)
 /// });
 /// ```
 pub struct Driver {
@@ -89,7 +90,7 @@ impl Driver {
     pub fn run_observed(&self, root: Op<'_>, observer: &mut dyn Observer) -> Result<Applied> {
         // Functions share nothing, so each can reach its own fixed point.
         let children = || root.blocks().flat_map(Block::ops);
-        if root.is("builtin.module")
+        if root.is(Opcode::Module)
             && children().all(|op| op.operand_count() + op.result_count() == 0)
         {
             let mut total = Applied::new();

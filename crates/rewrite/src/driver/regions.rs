@@ -3,6 +3,7 @@
 //! Patterns follow operands to their definitions and expect that to end. In a graph region or an
 //! unreachable block, valid IR may use a value before, or in, its own definition.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Op};
 use rustc_hash::FxHashSet;
 
@@ -15,13 +16,13 @@ pub(super) fn is_structured(op: Op<'_>) -> bool {
 pub(super) fn has_own_regions(op: Op<'_>) -> bool {
     op.region_count() > 0
         && (op.dialect() != "linalg"
-            || matches!(op.name(), "linalg.generic" | "linalg.map" | "linalg.reduce"))
+            || matches!(op.opcode(), Opcode::Generic | Opcode::Map | Opcode::Reduce))
 }
 
 /// Whether each op in `block` comes before all uses of its results.
 pub(super) fn is_ordered(block: Block<'_>) -> bool {
     let owner = block.parent();
-    if is_structured(owner) || owner.is("func.func") {
+    if is_structured(owner) || owner.is(Opcode::Func) {
         return true;
     }
     let mut seen = FxHashSet::default();

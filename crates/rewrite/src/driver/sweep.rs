@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Effect, effect_of};
 use kerf_ir::{Block, Change, Id, Journal, Op, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Applied, Driver, regions};
 use crate::Observer;
 use crate::duplicates::Available;
-use crate::effects::is_dead;
 
 /// Patterns that keep each sweep busy are in a cycle too.
 const MAX_SWEEPS: usize = 200;
@@ -91,7 +92,7 @@ impl<'m> Sweeper<'_, 'm> {
                 if regions::is_ordered(block) {
                     self.visit_block(block)?;
                 } else {
-                    let mut functions = block.ops().filter(|op| op.is("func.func"));
+                    let mut functions = block.ops().filter(|op| op.is(Opcode::Func));
                     functions.try_for_each(|function| self.visit_regions(function))?;
                 }
                 if at > 0 {
@@ -200,4 +201,9 @@ impl<'m> Sweeper<'_, 'm> {
     fn is_settled(&self, op: Op<'m>) -> bool {
         self.visits.get(&op.id()).is_some_and(|visit| visit.is_settled)
     }
+}
+
+/// Whether `op` can be erased.
+pub(super) fn is_dead(op: Op<'_>) -> bool {
+    !op.is_used() && effect_of(op) != Effect::Any
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kerf_dialect::Opcode;
 use kerf_ir::{Diagnostic, Module, Op, Result, expand_upstream};
 
 use super::UpstreamPass;
@@ -9,7 +10,7 @@ use super::syntax::{pass_text, settings};
 use crate::pass::nested_ops;
 use crate::{Observer, Options, Pass, Statistics, did_you_mean};
 
-pub(super) const MODULE: &str = "builtin.module";
+pub(super) const MODULE: &str = Opcode::Module.name();
 
 /// One pass of a [`Pipeline`](super::Pipeline), Kerf's or upstream's. It prints as pipeline text.
 #[derive(Clone, Debug)]

@@ -60,6 +60,8 @@ impl Hash for Unique {
 }
 
 /// A constant plus multiples of distinct scalars that aren't sums. Their order shows only in print.
+///
+/// It is no `kerf_dialect::Expr`, whose symbols are SSA values: a scalar exists before any IR does.
 #[derive(Clone, Default)]
 pub(crate) struct Sum {
     pub terms: Vec<(Scalar, i64)>,

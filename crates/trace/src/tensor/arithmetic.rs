@@ -1,5 +1,6 @@
 //! Elementwise ops, reductions and matmul on handles.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::Result;
 use kerf_runtime::Number;
 
@@ -81,15 +82,15 @@ impl<'m> Tensor<'m> {
     unary! {
         "`-x`" neg Unary::Negate;
         "`|x|`" abs Unary::Abs;
-        "`eˣ`" exp Unary::Math("math.exp");
-        "The natural logarithm." log Unary::Math("math.log");
-        "`√x`" sqrt Unary::Math("math.sqrt");
-        "`1 / √x`" rsqrt Unary::Math("math.rsqrt");
-        "The hyperbolic tangent." tanh Unary::Math("math.tanh");
-        "The sine." sin Unary::Math("math.sin");
-        "The cosine." cos Unary::Math("math.cos");
-        "The error function." erf Unary::Math("math.erf");
-        "Rounds down." floor Unary::Math("math.floor");
+        "`eˣ`" exp Unary::Math(Opcode::Exp);
+        "The natural logarithm." log Unary::Math(Opcode::Log);
+        "`√x`" sqrt Unary::Math(Opcode::Sqrt);
+        "`1 / √x`" rsqrt Unary::Math(Opcode::Rsqrt);
+        "The hyperbolic tangent." tanh Unary::Math(Opcode::Tanh);
+        "The sine." sin Unary::Math(Opcode::Sin);
+        "The cosine." cos Unary::Math(Opcode::Cos);
+        "The error function." erf Unary::Math(Opcode::Erf);
+        "Rounds down." floor Unary::Math(Opcode::Floor);
     }
 
     binary! {

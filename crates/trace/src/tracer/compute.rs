@@ -1,6 +1,7 @@
 //! Elementwise ops, reductions and matmul. Each works on the valid elements only.
 
-use kerf_ir::{Attribute, Builder, Result, Type, Value};
+use kerf_dialect::prelude::*;
+use kerf_ir::{Builder, Result, Type, Value};
 use kerf_runtime::{ElementKind, Number};
 
 use super::elements::{constant, convert, decode_fp4, element_type, is_fp4, per_byte};
@@ -174,9 +175,7 @@ impl<'m> Tracer<'m> {
         let kind = then.contents.kind;
         let inputs =
             [(condition, ElementKind::Bool), (&Input::Tensor(then), kind), (otherwise, kind)];
-        self.elementwise(&inputs, kind, &|builder, x| {
-            Ok(builder.value("arith.select", x, x[1].ty()))
-        })
+        self.elementwise(&inputs, kind, &|builder, x| Ok(builder.select(x[0], x[1], x[2])))
     }
 
     pub fn cast(&mut self, held: Held<'m>, to: ElementKind) -> Result<Held<'m>> {
@@ -197,12 +196,7 @@ impl<'m> Tracer<'m> {
             &pairs,
             Type::f32(context),
             &[(value, (0..rank).collect())],
-            &|builder, x| {
-                let axis = Attribute::int(Type::int(context, 64), rank as i64);
-                let half =
-                    builder.op("linalg.index").attribute("dim", axis).value(Type::index(context));
-                decode_fp4(builder, kind, x[0], half)
-            },
+            &|builder, x| decode_fp4(builder, kind, x[0], linalg::Index::build(builder, rank)),
         )?;
         let Contents { mut shape, mut valid, .. } = contents;
         for extents in [&mut shape, &mut valid] {

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use kerf_dialect::arith::{Compare, FloatCompare};
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Context, Diagnostic, Result, Type, Value};
 use kerf_runtime::ElementKind::{self, *};
 use kerf_runtime::Number;
@@ -53,39 +55,6 @@ pub(super) fn constant(
     }))
 }
 
-fn compare<'m>(
-    builder: Builder<'m>,
-    name: &str,
-    predicate: usize,
-    operands: [Value<'m>; 2],
-) -> Value<'m> {
-    let predicate = Attribute::int(Type::int(builder.context(), 64), predicate as i64);
-    let op = builder.op(name).attribute("predicate", predicate);
-    op.operands(&operands).value(Type::int(builder.context(), 1))
-}
-
-pub(super) fn compare_integers<'m>(
-    builder: Builder<'m>,
-    predicate: &str,
-    a: Value<'m>,
-    b: Value<'m>,
-) -> Value<'m> {
-    const NAMES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-    let number = NAMES.iter().position(|&name| name == predicate).expect("arith has the predicate");
-    compare(builder, "arith.cmpi", number, [a, b])
-}
-
-fn compare_floats<'m>(
-    builder: Builder<'m>,
-    predicate: &str,
-    a: Value<'m>,
-    b: Value<'m>,
-) -> Value<'m> {
-    const NUMBERS: [(&str, usize); 4] = [("oeq", 1), ("olt", 4), ("ole", 5), ("une", 13)];
-    let found = NUMBERS.iter().find(|(name, _)| *name == predicate).expect("it is in the table");
-    compare(builder, "arith.cmpf", found.1, [a, b])
-}
-
 /// As Rust's `as`, except that a float out of an integer's range gives an undefined value.
 pub(super) fn convert<'m>(
     builder: Builder<'m>,
@@ -97,7 +66,7 @@ pub(super) fn convert<'m>(
     let width = |kind: ElementKind| if kind == Bool { 1 } else { kind.bits() };
     let by_sign =
         |kind: ElementKind, signed, unsigned| if kind.is_signed() { signed } else { unsigned };
-    let name = match (from.is_float(), to.is_float(), width(from).cmp(&width(to))) {
+    let opcode = match (from.is_float(), to.is_float(), width(from).cmp(&width(to))) {
         _ if ty == value.ty() => return Ok(value),
         _ if to == Bool => {
             return Binary::NotEqual.build(
@@ -110,14 +79,14 @@ pub(super) fn convert<'m>(
         (true, true, Ordering::Equal) => {
             return convert(builder, convert(builder, value, from, F32)?, F32, to);
         }
-        (true, true, Ordering::Less) => "arith.extf",
-        (true, true, Ordering::Greater) => "arith.truncf",
-        (true, false, _) => by_sign(to, "arith.fptosi", "arith.fptoui"),
-        (false, true, _) => by_sign(from, "arith.sitofp", "arith.uitofp"),
-        (false, false, Ordering::Less) => by_sign(from, "arith.extsi", "arith.extui"),
-        (false, false, _) => "arith.trunci",
+        (true, true, Ordering::Less) => Opcode::ExtF,
+        (true, true, Ordering::Greater) => Opcode::TruncF,
+        (true, false, _) => by_sign(to, Opcode::FPToSI, Opcode::FPToUI),
+        (false, true, _) => by_sign(from, Opcode::SIToFP, Opcode::UIToFP),
+        (false, false, Ordering::Less) => by_sign(from, Opcode::ExtSI, Opcode::ExtUI),
+        (false, false, _) => Opcode::TruncI,
     };
-    Ok(builder.value(name, &[value], ty))
+    Ok(builder.convert(opcode, value, ty))
 }
 
 /// The `f32` of one half of a byte of FP4: the high one where `half` is 1.
@@ -129,31 +98,21 @@ pub(super) fn decode_fp4<'m>(
 ) -> Result<Value<'m>> {
     let int = |value: u8| constant(builder, U8, value.into());
     let float = |value: f32| constant(builder, F32, value.into());
-    let op = |name, a: Value<'m>, b| builder.value(name, &[a, b], a.ty());
-    let choose =
-        |condition, a: Value<'m>, b| builder.value("arith.select", &[condition, a, b], a.ty());
-    let shift = op("arith.muli", builder.value("arith.index_cast", &[half], byte.ty()), int(4)?);
-    let code = op("arith.shrui", byte, shift);
-    let steps = convert(builder, op("arith.andi", code, int(7)?), U8, F32)?;
+
+    let shift = builder.muli(builder.index_cast(half, byte.ty()), int(4)?);
+    let code = builder.shrui(byte, shift);
+    let steps = convert(builder, builder.andi(code, int(7)?), U8, F32)?;
     let magnitude = if matches!(kind, F4E1M2 | F4E1M2X2) {
-        op("arith.mulf", steps, float(0.25)?)
+        builder.mulf(steps, float(0.25)?)
     } else {
         // 0, 0.5, 1, 1.5, 2, 3, 4, 6 is the upper envelope of three lines.
         let line = |slope, at_zero| {
-            Ok::<_, Diagnostic>(op(
-                "arith.addf",
-                op("arith.mulf", steps, float(slope)?),
-                float(at_zero)?,
-            ))
+            Ok::<_, Diagnostic>(builder.addf(builder.mulf(steps, float(slope)?), float(at_zero)?))
         };
-        op(
-            "arith.maximumf",
-            op("arith.maximumf", line(0.5, 0.0)?, line(1.0, -2.0)?),
-            line(2.0, -8.0)?,
-        )
+        builder.maximumf(builder.maximumf(line(0.5, 0.0)?, line(1.0, -2.0)?), line(2.0, -8.0)?)
     };
-    let is_positive = compare_integers(builder, "eq", op("arith.andi", code, int(8)?), int(0)?);
-    Ok(choose(is_positive, magnitude, builder.value("arith.negf", &[magnitude], magnitude.ty())))
+    let is_positive = builder.compare(builder.andi(code, int(8)?), Compare::Eq, int(0)?);
+    Ok(builder.select(is_positive, magnitude, builder.negf(magnitude)))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -161,7 +120,7 @@ pub(crate) enum Unary {
     Negate,
     Abs,
     /// An op of the `math` dialect, on floats.
-    Math(&'static str),
+    Math(Opcode),
 }
 
 impl Unary {
@@ -171,8 +130,8 @@ impl Unary {
         kind: ElementKind,
         a: Value<'m>,
     ) -> Result<Value<'m>> {
-        let name = match (self, kind.is_float(), kind.is_signed()) {
-            (Self::Negate, true, _) => "arith.negf",
+        let opcode = match (self, kind.is_float(), kind.is_signed()) {
+            (Self::Negate, true, _) => Opcode::NegF,
             (Self::Negate, _, true) => {
                 return Binary::Subtract.build(
                     builder,
@@ -181,15 +140,16 @@ impl Unary {
                     a,
                 );
             }
-            (Self::Abs, true, _) => "math.absf",
-            (Self::Abs, _, true) => "math.absi",
-            (Self::Math(name), true, _) => name,
-            (Self::Math(name), ..) => {
+            (Self::Abs, true, _) => Opcode::AbsF,
+            (Self::Abs, _, true) => Opcode::AbsI,
+            (Self::Math(opcode), true, _) => opcode,
+            (Self::Math(opcode), ..) => {
+                let name = opcode.name();
                 return Err(Diagnostic::error(format_args!("{name} needs floats, not {kind}")));
             }
             _ => return Err(Diagnostic::error(format_args!("{kind} has no sign"))),
         };
-        Ok(builder.value(name, &[a], a.ty()))
+        Ok(builder.apply(opcode, &[a]))
     }
 }
 
@@ -219,32 +179,29 @@ impl Binary {
         a: Value<'m>,
         b: Value<'m>,
     ) -> Result<Value<'m>> {
-        let [float, signed, unsigned] = match self {
-            Self::Add => ["addf", "addi", "addi"],
-            Self::Subtract => ["subf", "subi", "subi"],
-            Self::Multiply => ["mulf", "muli", "muli"],
-            Self::Divide => ["divf", "floordivsi", "divui"],
-            Self::Minimum => ["minimumf", "minsi", "minui"],
-            Self::Maximum => ["maximumf", "maxsi", "maxui"],
-            Self::Equal => ["oeq", "eq", "eq"],
-            Self::NotEqual => ["une", "ne", "ne"],
-            Self::Less => ["olt", "slt", "ult"],
-            Self::LessOrEqual => ["ole", "sle", "ule"],
-        };
+        use Opcode::*;
         let is_arithmetic =
             matches!(self, Self::Add | Self::Subtract | Self::Multiply | Self::Divide);
         ensure!(kind != Bool || !is_arithmetic, "bools have no arithmetic; cast them first");
-        let name = if kind.is_float() {
-            float
-        } else if kind.is_signed() {
-            signed
-        } else {
-            unsigned
+        let apply = |float, signed, unsigned| {
+            let integer = if kind.is_signed() { signed } else { unsigned };
+            builder.apply(if kind.is_float() { float } else { integer }, &[a, b])
         };
-        Ok(match (self.compares(), kind.is_float()) {
-            (true, true) => compare_floats(builder, name, a, b),
-            (true, false) => compare_integers(builder, name, a, b),
-            (false, _) => builder.value(&format!("arith.{name}"), &[a, b], a.ty()),
+        let compare = |float, signed, unsigned| match kind.is_float() {
+            true => builder.compare_floats(a, float, b),
+            false => builder.compare(a, if kind.is_signed() { signed } else { unsigned }, b),
+        };
+        Ok(match self {
+            Self::Add => apply(AddF, AddI, AddI),
+            Self::Subtract => apply(SubF, SubI, SubI),
+            Self::Multiply => apply(MulF, MulI, MulI),
+            Self::Divide => apply(DivF, FloorDivSI, DivUI),
+            Self::Minimum => apply(MinimumF, MinSI, MinUI),
+            Self::Maximum => apply(MaximumF, MaxSI, MaxUI),
+            Self::Equal => compare(FloatCompare::Equal, Compare::Eq, Compare::Eq),
+            Self::NotEqual => compare(FloatCompare::UnorderedOrUnequal, Compare::Ne, Compare::Ne),
+            Self::Less => compare(FloatCompare::Less, Compare::Slt, Compare::Ult),
+            Self::LessOrEqual => compare(FloatCompare::AtMost, Compare::Sle, Compare::Ule),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Loops and branches. Each carries the slots from outside that it writes.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, Dim};
 use kerf_ir::{Result, Value};
 
@@ -27,8 +28,8 @@ impl<'m> Tracer<'m> {
 
     pub fn close_loop(&mut self, range: &[Scalar; 3]) -> Result<()> {
         let outside = self.depth() - 1;
-        let mut operands = self.at_depth(outside, |outer| outer.lower_all(range))?;
-        let (mut carried, mut yielded) = (Vec::new(), Vec::new());
+        let bounds = self.at_depth(outside, |outer| outer.lower_all(range))?;
+        let (mut carried, mut initial, mut yielded) = (Vec::new(), Vec::new(), Vec::new());
         for slot in self.assigned()? {
             let Some(first) = self.at_depth(outside, |outer| outer.fetch_if_filled(slot))? else {
                 self.arguments().partly_assigned.push(slot);
@@ -37,21 +38,21 @@ impl<'m> Tracer<'m> {
             let mut next = self.scope().held[&slot].clone();
             let is_observed = self.scope().observed.contains(&slot);
             let joined = self.join(slot, &first.contents, &mut next, is_observed)?;
-            operands.push(self.at_depth(outside, |outer| outer.retyped(first.value, &joined))?);
+            initial.push(self.at_depth(outside, |outer| outer.retyped(first.value, &joined))?);
             yielded.push(self.retyped(next.value, &joined)?);
             carried.push((slot, joined));
         }
-        self.builder()?.op("scf.yield").operands(&yielded).build();
+        scf::NewYield { values: &yielded }.build(self.builder()?);
 
         let scope = self.scopes.pop().expect("the loop is open");
-        let types: Vec<_> = yielded.iter().map(|value| value.ty()).collect();
-        let op =
-            self.builder()?.op("scf.for").operands(&operands).results(&types).regions(1).build();
-        let body = op.region(0).add_block(&[&[self.index_type()], &types[..]].concat());
-        scope.block().argument(0).replace_uses_with(body.argument(0));
+        let [start, end, step] = [bounds[0], bounds[1], bounds[2]];
+        let op = scf::NewFor { start, end, step, is_unsigned: false, initial: &initial }
+            .build(self.builder()?);
+        let body = op.add_body();
+        scope.block().argument(0).replace_uses_with(op.counter());
         for (&slot, incoming) in &scope.incoming {
             incoming.replace_uses_with(match carried.iter().position(|(each, _)| *each == slot) {
-                Some(position) => body.argument(1 + position),
+                Some(position) => op.carried()[position],
                 None => self.fetch(slot)?.value,
             });
         }
@@ -97,10 +98,9 @@ impl<'m> Tracer<'m> {
         let mut otherwise = self.scopes.pop().expect("the arm is open");
         let arms = [*otherwise.other_arm.take().expect("both arms were traced"), otherwise];
         let types: Vec<_> = yielded[0].iter().map(|value| value.ty()).collect();
-        let op =
-            self.builder()?.op("scf.if").operands(&[condition]).results(&types).regions(2).build();
+        let op = scf::NewIf { condition, types: &types }.build(self.builder()?);
         for ((arm, yielded), region) in arms.into_iter().zip(yielded).zip(op.regions()) {
-            self.builder_in(arm.block()).op("scf.yield").operands(&yielded).build();
+            scf::NewYield { values: &yielded }.build(self.builder_in(arm.block()));
             arm.move_to(region.add_block(&[]));
         }
         self.write_results(carried, &op.results())

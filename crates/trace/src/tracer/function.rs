@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kerf_dialect::Dim;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Diagnostic, Result, Type, Value};
 
 use super::elements::result_type;
@@ -115,10 +116,10 @@ impl<'m> Tracer<'m> {
             results.push(if ty == value.ty() {
                 *value
             } else {
-                builder.value("tensor.bitcast", &[*value], ty)
+                kerf_dialect::Bitcast::build(builder, *value, ty)
             });
         }
-        builder.op("func.return").operands(&results).build();
+        func::NewReturn { values: &results }.build(builder);
 
         let module_builder = self.module_builder()?;
         let Open { name, tensors, symbols, .. } = self.function.take().expect("a function is open");
@@ -131,12 +132,9 @@ impl<'m> Tracer<'m> {
         let uncached = outputs
             .iter()
             .map(|(slot, held)| self.wants(*slot, Some(held), CachePolicy::NonCacheable));
-        let function = (module_builder.op("func.func").regions(1))
-            .attribute("sym_name", Attribute::string(context, &name))
-            .attribute("function_type", Attribute::of_type(ty))
-            .attribute("arg_attrs", self.marks("kerf.prefetch", prefetched))
-            .attribute("res_attrs", self.marks("kerf.nontemporal", uncached))
-            .build();
+        let function = func::NewFunc { symbol: &name, ty }.build(module_builder);
+        function.set_attribute("arg_attrs", self.marks("kerf.prefetch", prefetched));
+        function.set_attribute("res_attrs", self.marks("kerf.nontemporal", uncached));
         let entry = function.region(0).add_block(&types(&arguments));
         arguments.iter().zip(entry.arguments()).for_each(|(old, new)| old.replace_uses_with(new));
         self.scopes.remove(0).move_to(entry);

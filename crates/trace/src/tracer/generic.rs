@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, Empty, ExpandShape};
-use kerf_ir::{AffineMap, Attribute, Builder, Result, Type, Value};
+use kerf_ir::{AffineMap, Builder, Result, Type, Value};
 
 use super::Tracer;
 use super::contents::tensor_type;
@@ -29,32 +30,16 @@ impl<'m> Tracer<'m> {
         output: Indexed<'m>,
         body: &Body<'_, 'm>,
     ) -> Result<Value<'m>> {
-        let (builder, context) = (self.builder()?, self.module.context());
         let operands = || inputs.iter().chain([&output]);
-        let map = |(_, axes): &Indexed<'m>| {
-            AffineMap::projection(loops, axes.clone()).to_attribute(context)
-        };
-        let iterators = (0..loops).map(|at| {
-            let kind = if output.1.contains(&at) { "parallel" } else { "reduction" };
-            Attribute::parse(context, &format!("#linalg.iterator_type<{kind}>"))
-        });
-        let op = (builder.op("linalg.generic").regions(1).results(&[output.0.ty()]))
-            .group(&inputs.iter().map(|(value, _)| *value).collect::<Vec<_>>())
-            .group(&[output.0])
-            .attribute(
-                "indexing_maps",
-                Attribute::array(context, &operands().map(map).collect::<Vec<_>>()),
-            )
-            .attribute(
-                "iterator_types",
-                Attribute::array(context, &iterators.collect::<Result<Vec<_>>>()?),
-            )
-            .build();
+        let maps: Vec<_> =
+            operands().map(|(_, axes)| AffineMap::projection(loops, axes.clone())).collect();
+        let tensors: Vec<_> = inputs.iter().map(|(value, _)| *value).collect();
+        let op = linalg::Generic::create(self.builder()?, &tensors, &[output.0], &maps);
         let elements: Vec<_> = operands().map(|(value, _)| value.ty().element()).collect();
         let block = op.region(0).add_block(&elements);
         let result =
             body(self.builder_in(block), &block.arguments()).inspect_err(|_| op.erase())?;
-        self.builder_in(block).op("linalg.yield").operands(&[result]).build();
+        linalg::NewYield { values: &[result] }.build(self.builder_in(block));
         Ok(op.result(0))
     }
 

@@ -1,9 +1,10 @@
 //! Scalars as `index` arithmetic, and conditions as checks.
 
-use kerf_dialect::Size;
-use kerf_ir::{Attribute, Builder, Diagnostic, Result, Type, Value};
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Size, Symbol};
+use kerf_ir::{Builder, Diagnostic, Result, Type, Value};
 
-use super::elements::compare_integers;
 use super::{Held, Tracer};
 use crate::Scalar;
 use crate::scalar::{Bounds, Form, Op, Sum};
@@ -36,21 +37,18 @@ impl<'m> Tracer<'m> {
                     "`{scalar}` overflows or divides by zero"
                 )));
             }
-            Form::Binary(op, a, b) => match arithmetic_name(*op) {
-                Some(name) => builder.value(name, &[self.lower(a)?, self.lower(b)?], index),
+            Form::Binary(op, a, b) => match arithmetic_opcode(*op) {
+                Some(opcode) => builder.apply(opcode, &[self.lower(a)?, self.lower(b)?]),
                 None if *op == Op::Rem => {
                     let (a, b) = (self.lower(a)?, self.lower(b)?);
-                    let quotient = builder.value("arith.floordivsi", &[a, b], index);
-                    let whole = builder.value("arith.muli", &[quotient, b], index);
-                    builder.value("arith.subi", &[a, whole], index)
+                    let quotient = builder.floordivsi(a, b);
+                    let whole = builder.muli(quotient, b);
+                    builder.subi(a, whole)
                 }
-                None => {
-                    builder.value("arith.index_castui", &[self.lower_condition(scalar)?], index)
-                }
+                None => builder.index_castui(self.lower_condition(scalar)?, index),
             },
             Form::Select([condition, a, b]) => {
-                let operands = [self.lower_condition(condition)?, self.lower(a)?, self.lower(b)?];
-                builder.value("arith.select", &operands, index)
+                builder.select(self.lower_condition(condition)?, self.lower(a)?, self.lower(b)?)
             }
             Form::Call(function, arguments) => self.lower_call(function, arguments)?,
         };
@@ -72,23 +70,23 @@ impl<'m> Tracer<'m> {
     }
 
     fn lower_sum(&mut self, Sum { terms, constant }: &Sum) -> Result<Value<'m>> {
-        let (builder, index) = (self.builder()?, self.index_type());
+        let builder = self.builder()?;
         let mut sum = (*constant != 0).then(|| self.lower(&constant.into())).transpose()?;
         for (term, factor) in terms {
             let subtracts = *factor == -1 && sum.is_some();
             let mut term = self.lower(term)?;
             if *factor != 1 && !subtracts {
-                term = builder.value("arith.muli", &[term, self.lower(&factor.into())?], index);
+                term = builder.muli(term, self.lower(&factor.into())?);
             }
-            let name = if subtracts { "arith.subi" } else { "arith.addi" };
-            sum = Some(sum.map_or(term, |sum| builder.value(name, &[sum, term], index)));
+            let opcode = if subtracts { Opcode::SubI } else { Opcode::AddI };
+            sum = Some(sum.map_or(term, |sum| builder.apply(opcode, &[sum, term])));
         }
         Ok(sum.expect("a sum has a term"))
     }
 
     fn lower_call(&mut self, function: &str, arguments: &[Scalar]) -> Result<Value<'m>> {
         let (builder, context) = (self.builder()?, self.module.context());
-        let mut functions = self.module_builder()?.block().ops().filter(|op| op.is("func.func"));
+        let mut functions = self.module_builder()?.block().ops().filter(|op| op.is(Opcode::Func));
         let callee = functions.find(|op| op.symbol_name() == Some(function));
         let (inputs, results) = callee.and_then(|op| op.signature()).unwrap_or_default();
         let is_scalar = |ty: &Type<'m>| ty.is_index() || *ty == Type::int(context, 64);
@@ -101,21 +99,21 @@ impl<'m> Tracer<'m> {
         let operands = self.lower_all(arguments)?.into_iter().zip(inputs);
         let operands: Vec<_> = operands.map(|(value, ty)| index_cast(builder, value, ty)).collect();
         let call =
-            builder.op("func.call").attribute("callee", Attribute::symbol(context, function));
-        Ok(index_cast(builder, call.operands(&operands).value(results[0]), self.index_type()))
+            func::NewCall { callee: Symbol(function), arguments: &operands, types: &results };
+        Ok(builder.to_index(call.value(builder)))
     }
 
     /// An `i1` that is true unless the scalar is 0.
     pub(super) fn lower_condition(&mut self, scalar: &Scalar) -> Result<Value<'m>> {
         let zero = Scalar::from(0);
         let (predicate, a, b) = match scalar.form() {
-            Form::Binary(Op::Eq, a, b) => ("eq", a, b),
-            Form::Binary(Op::Ne, a, b) => ("ne", a, b),
-            Form::Binary(Op::Lt, a, b) => ("slt", a, b),
-            Form::Binary(Op::Le, a, b) => ("sle", a, b),
-            _ => ("ne", scalar, &zero),
+            Form::Binary(Op::Eq, a, b) => (Compare::Eq, a, b),
+            Form::Binary(Op::Ne, a, b) => (Compare::Ne, a, b),
+            Form::Binary(Op::Lt, a, b) => (Compare::Slt, a, b),
+            Form::Binary(Op::Le, a, b) => (Compare::Sle, a, b),
+            _ => (Compare::Ne, scalar, &zero),
         };
-        Ok(compare_integers(self.builder()?, predicate, self.lower(a)?, self.lower(b)?))
+        Ok(self.builder()?.compare(self.lower(a)?, predicate, self.lower(b)?))
     }
 
     /// Fails now if the condition is known to be false, and otherwise checks it at run time.
@@ -129,9 +127,8 @@ impl<'m> Tracer<'m> {
             Some(0) => return Err(Diagnostic::error(message())),
             Some(_) => {}
             None => {
-                let (holds, message) = (self.lower_condition(condition)?, message());
-                let message = Attribute::string(builder.context(), &message);
-                builder.op("cf.assert").operands(&[holds]).attribute("msg", message).build();
+                let condition = self.lower_condition(condition)?;
+                cf::NewAssert { condition, message: &message() }.build(builder);
             }
         }
         Ok(())
@@ -156,20 +153,20 @@ impl<'m> Tracer<'m> {
     }
 }
 
-fn arithmetic_name(op: Op) -> Option<&'static str> {
+fn arithmetic_opcode(op: Op) -> Option<Opcode> {
     Some(match op {
-        Op::Add => "arith.addi",
-        Op::Sub => "arith.subi",
-        Op::Mul => "arith.muli",
-        Op::Div => "arith.floordivsi",
-        Op::Min => "arith.minsi",
-        Op::Max => "arith.maxsi",
-        Op::And => "arith.andi",
-        Op::Or => "arith.ori",
+        Op::Add => Opcode::AddI,
+        Op::Sub => Opcode::SubI,
+        Op::Mul => Opcode::MulI,
+        Op::Div => Opcode::FloorDivSI,
+        Op::Min => Opcode::MinSI,
+        Op::Max => Opcode::MaxSI,
+        Op::And => Opcode::AndI,
+        Op::Or => Opcode::OrI,
         Op::Rem | Op::Eq | Op::Ne | Op::Lt | Op::Le => return None,
     })
 }
 
 pub(super) fn index_cast<'m>(builder: Builder<'m>, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
-    if value.ty() == ty { value } else { builder.value("arith.index_cast", &[value], ty) }
+    if value.ty() == ty { value } else { builder.index_cast(value, ty) }
 }

@@ -15,6 +15,7 @@ mod windows;
 
 use std::collections::BTreeMap;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, Diagnostic, Location, Module, Op, Position, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -103,7 +104,7 @@ impl<'m> Tracer<'m> {
     }
 
     fn module_builder(&self) -> Result<Builder<'m>> {
-        let body = self.module.body().filter(|_| self.module.op().is("builtin.module"));
+        let body = self.module.body().filter(|_| self.module.op().is(Opcode::Module));
         Ok(self.builder_in(body.ok_or_else(|| Diagnostic::error("expected a builtin.module"))?))
     }
 
@@ -112,7 +113,7 @@ impl<'m> Tracer<'m> {
     }
 
     fn open(&mut self, is_loop: bool) -> Result<()> {
-        let scratch = self.module_builder()?.op("scf.execute_region").regions(1).build();
+        let scratch = *scf::NewExecuteRegion { types: &[] }.build(self.module_builder()?);
         scratch.region(0).add_block(&[]);
         self.scopes.push(Scope {
             scratch,

@@ -7,21 +7,22 @@ mod operands;
 mod sizes;
 mod windows;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, Concat, ExpandShape, ExtractSlice, Pad};
 use kerf_ir::{Op, Type};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(static_slice, ["tensor.extract_slice"]),
-    pattern!(static_insert, ["tensor.insert_slice", "tensor.parallel_insert_slice"]),
-    pattern!(static_sizes, ["tensor.empty", "tensor.splat", "tensor.generate"]),
-    pattern!(static_pad, ["tensor.pad"]),
-    pattern!(static_concat, ["tensor.concat"]),
-    pattern!(static_reshape, ["tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape"]),
+    pattern!(static_slice, [Opcode::ExtractSlice]),
+    pattern!(static_insert, [Opcode::InsertSlice, Opcode::ParallelInsertSlice]),
+    pattern!(static_sizes, [Opcode::Empty, Opcode::Splat, Opcode::Generate]),
+    pattern!(static_pad, [Opcode::Pad]),
+    pattern!(static_concat, [Opcode::Concat]),
+    pattern!(static_reshape, [Opcode::CollapseShape, Opcode::ExpandShape, Opcode::Reshape]),
     pattern!(
         static_operands,
-        ["linalg", "tensor.insert", "tensor.scatter", "tensor.gather", "tensor.bitcast"]
+        ["linalg", Opcode::Insert, Opcode::Scatter, Opcode::Gather, Opcode::TensorBitcast]
     ),
 ];
 
@@ -64,25 +65,25 @@ fn static_operands<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 
 /// Makes `op` more static, given that its results are `known` to be of these types.
 pub fn refine<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
-    match op.name() {
-        "tensor.extract_slice" => {
+    match op.opcode() {
+        Opcode::ExtractSlice => {
             windows::slice(ExtractSlice::of(op).ok_or(Mismatch)?, known[0], rewriter)
         }
-        "tensor.insert_slice" | "tensor.parallel_insert_slice" => {
+        Opcode::InsertSlice | Opcode::ParallelInsertSlice => {
             windows::insert(op, known.first().copied(), rewriter)
         }
-        "tensor.empty" | "tensor.splat" | "tensor.generate" => sizes::new(op, known[0], rewriter),
-        "tensor.pad" => sizes::pad(Pad::of(op).ok_or(Mismatch)?, known[0], rewriter),
-        "tensor.expand_shape" => {
+        Opcode::Empty | Opcode::Splat | Opcode::Generate => sizes::new(op, known[0], rewriter),
+        Opcode::Pad => sizes::pad(Pad::of(op).ok_or(Mismatch)?, known[0], rewriter),
+        Opcode::ExpandShape => {
             sizes::expand(ExpandShape::of(op).ok_or(Mismatch)?, known[0], rewriter)
         }
-        "tensor.collapse_shape" => {
+        Opcode::CollapseShape => {
             operands::collapse(CollapseShape::of(op).ok_or(Mismatch)?, known[0], rewriter)
         }
-        "tensor.concat" => operands::concat(Concat::of(op).ok_or(Mismatch)?, known[0], rewriter),
-        "tensor.reshape" => operands::reshape(op, known[0], rewriter),
-        "tensor.bitcast" => operands::bitcast(op, known[0], rewriter),
-        "tensor.gather" | "tensor.scatter" => operands::gather_or_scatter(op, known[0], rewriter),
+        Opcode::Concat => operands::concat(Concat::of(op).ok_or(Mismatch)?, known[0], rewriter),
+        Opcode::Reshape => operands::reshape(op, known[0], rewriter),
+        Opcode::TensorBitcast => operands::bitcast(op, known[0], rewriter),
+        Opcode::Gather | Opcode::Scatter => operands::gather_or_scatter(op, known[0], rewriter),
         _ => operands::destination_style(op, known, rewriter),
     }
 }

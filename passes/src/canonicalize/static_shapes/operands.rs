@@ -1,6 +1,7 @@
 //! Ops in which only the types of operands and results change.
 
 use kerf_dialect::casts::{join, join_shapes, uncast};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, Concat, FromElements, destination};
 use kerf_ir::{AffineMap, Extent, List, Op, Shape, Type};
 use kerf_rewrite::Decline::Mismatch;
@@ -109,7 +110,7 @@ pub fn bitcast<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> 
 /// dimensions of the tensor, of which those that are indexed are 1 or left out.
 pub fn gather_or_scatter<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let mut types = uncast_types(op);
-    let is_gather = op.is("tensor.gather");
+    let is_gather = op.is(Opcode::Gather);
     let (at, axes) = if is_gather { (0, "gather_dims") } else { (1, "scatter_dims") };
     let axes = op.ints(axes).ok_or(Mismatch)?;
     let (slices, tensor) = match is_gather {
@@ -151,7 +152,7 @@ pub fn destination_style<'m>(
         *ty = join(*ty, known).ok_or(INVALID)?;
     }
     let same_shapes = || Some(vec![AffineMap::identity(types[0].rank()?); types.len()]);
-    if let Some(maps) = if op.is("linalg.softmax") { same_shapes() } else { op.indexing_maps() } {
+    if let Some(maps) = if op.is(Opcode::Softmax) { same_shapes() } else { op.indexing_maps() } {
         share_loop_extents(&mut types, &maps)?;
     }
     assign(op, &types, &types[destinations], rewriter)

@@ -1,6 +1,7 @@
 //! Ops that take extents as operands.
 
 use kerf_dialect::casts::{join_shapes, uncast};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, ExpandShape, Pad, Size, Sizes};
 use kerf_ir::{Attribute, List, Op, Shape, Type};
 use kerf_rewrite::Decline::{Because, Mismatch};
@@ -33,7 +34,7 @@ fn countable(ty: Type<'_>) -> Outcome<Type<'_>> {
 /// `tensor.empty`,  `tensor.splat` and `tensor.generate`.
 pub fn new<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (operands, ty) = (op.operands(), op.result(0).ty());
-    let (scalar, values) = operands.split_at(usize::from(op.is("tensor.splat")));
+    let (scalar, values) = operands.split_at(usize::from(op.is(Opcode::Splat)));
     let old = Size::merge(ty.shape().ok_or(Mismatch)?, values.iter().copied());
     let sizes = sharpened(&old, known);
     let has_negative = values.iter().any(|value| value.constant().is_some());

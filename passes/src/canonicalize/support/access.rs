@@ -2,26 +2,27 @@
 
 use std::ops::Deref;
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, Expr, Extract, ExtractSlice, Footprint, Range, Size, Sizes, Window};
 use kerf_dialect::{Insert, InsertSlice, destination};
 use kerf_ir::{Builder, List, Op, Use, Value};
 use kerf_rewrite::{Outcome, Rewriter, require};
 use rustc_hash::FxHashSet;
 
-use super::{LOOP_CONTROLS, can_cast, replace_cast, with_unit_dims};
+use super::{can_cast, replace_cast, with_unit_dims};
 use crate::marks;
 
 /// How many uses are followed in search of a write-back before one is assumed.
 const WRITE_BACK_SEARCH: usize = 128;
 
 macro_rules! access {
-    ($(#[$doc:meta])* $view:ident: $slice:literal, $element:literal, indices from $first:literal) => {
+    ($(#[$doc:meta])* $view:ident: $slice:expr, $element:expr, indices from $first:literal) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub struct $view<'m>(Op<'m>);
 
         impl<'m> $view<'m> {
-            pub const NAMES: &'static [&'static str] = &[$slice, $element];
+            pub const NAMES: &'static [&'static str] = &[$slice.name(), $element.name()];
 
             pub fn of(op: Op<'m>) -> Option<Self> {
                 let may_fold = || op.attribute(marks::KEEPS_CHECKS).is_none();
@@ -65,12 +66,12 @@ macro_rules! access {
 
 access! {
     /// `tensor.extract_slice` or `tensor.extract`.
-    Read: "tensor.extract_slice", "tensor.extract", indices from 1
+    Read: Opcode::ExtractSlice, Opcode::Extract, indices from 1
 }
 
 access! {
     /// `tensor.insert_slice` or `tensor.insert`.
-    Write: "tensor.insert_slice", "tensor.insert", indices from 2
+    Write: Opcode::InsertSlice, Opcode::Insert, indices from 2
 }
 
 fn indices<'m>(builder: Builder<'m>, window: &Window<'m>) -> List<Value<'m>> {
@@ -174,7 +175,11 @@ impl<'m> Read<'m> {
         let (mut budget, mut seen) = (WRITE_BACK_SEARCH, FxHashSet::default());
         while let Some((value, is_updated)) = pending.pop().filter(|_| !self.is_element()) {
             for each in value.some_uses(WRITE_BACK_SEARCH / 4) {
-                let is_inserted = each.index == 0 && each.op.name().ends_with("insert_slice");
+                let is_inserted = each.index == 0
+                    && matches!(
+                        each.op.opcode(),
+                        Opcode::InsertSlice | Opcode::ParallelInsertSlice
+                    );
                 if is_updated && (budget == 0 || is_inserted && is_same_window(each.op)) {
                     return true;
                 }
@@ -189,12 +194,12 @@ impl<'m> Read<'m> {
 
 /// The value that goes on in the buffer of a use, and whether the use writes to that buffer.
 fn same_buffer(Use { op, index }: Use<'_>) -> Option<(Value<'_>, bool)> {
-    match op.name() {
-        "tensor.cast" | "tensor.collapse_shape" | "tensor.expand_shape" => {
+    match op.opcode() {
+        Opcode::TensorCast | Opcode::CollapseShape | Opcode::ExpandShape => {
             Some((op.result(0), false))
         }
-        "scf.yield" => Some((op.parent().filter(|op| op.is("scf.if"))?.result(index), false)),
-        "scf.for" => Some((op.result(index.checked_sub(LOOP_CONTROLS)?), true)),
+        Opcode::Yield => Some((op.parent().filter(|op| op.is(Opcode::If))?.result(index), false)),
+        Opcode::For => Some((scf::For::of(op)?.result_for(index)?, true)),
         _ => {
             let destinations = destination::operands(op).filter(|range| range.contains(&index))?;
             Some((op.result(index - destinations.start), true))

@@ -1,11 +1,10 @@
 //! Extents, followed further than [`Expr::dim`] goes: along whole chains, and through `scf`.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Expr, destination};
-use kerf_ir::{Id, Op, Value};
+use kerf_ir::{Id, Value};
 use kerf_rewrite::Rewriter;
 use rustc_hash::FxHashMap;
-
-use super::LOOP_CONTROLS;
 
 /// How many loops, branches and chains one question passes through.
 const FUEL: u32 = 256;
@@ -27,7 +26,12 @@ pub fn extent<'m>(tensor: Value<'m>, axis: usize, rewriter: &Rewriter<'m>) -> Ex
 }
 
 /// Whether carried tensor number `index` of an `scf.for` has its first extent on every trip.
-pub fn keeps_extent<'m>(op: Op<'m>, index: usize, axis: usize, rewriter: &Rewriter<'m>) -> bool {
+pub fn keeps_extent<'m>(
+    op: scf::For<'m>,
+    index: usize,
+    axis: usize,
+    rewriter: &Rewriter<'m>,
+) -> bool {
     Search { rewriter, fuel: FUEL }.keeps_extent(op, index, axis)
 }
 
@@ -46,11 +50,11 @@ impl<'m> Search<'_, 'm> {
         self.fuel -= 1;
         let Some(op) = source.defining_op() else { return extent };
         let index = source.index();
-        match op.name() {
-            "scf.for" if self.keeps_extent(op, index, source_axis) => {
-                self.extent(op.operand(LOOP_CONTROLS + index), source_axis)
-            }
-            "scf.if" => {
+        if let Some(op) = scf::For::of(op).filter(|&op| self.keeps_extent(op, index, source_axis)) {
+            return self.extent(op.slot(index).initial, source_axis);
+        }
+        match op.opcode() {
+            Opcode::If => {
                 let branch = |block: kerf_ir::Block<'m>| block.yielded_at(index);
                 let both: Vec<_> =
                     op.blocks().map(|block| self.extent(branch(block), source_axis)).collect();
@@ -62,10 +66,11 @@ impl<'m> Search<'_, 'm> {
         }
     }
 
-    fn keeps_extent(&mut self, op: Op<'m>, index: usize, axis: usize) -> bool {
-        let next = self.extent(op.body().yielded_at(index), axis);
-        next.same_as(&Expr::dim(op.body().argument(1 + index), axis))
-            || next.same_as(&self.extent(op.operand(LOOP_CONTROLS + index), axis))
+    fn keeps_extent(&mut self, op: scf::For<'m>, index: usize, axis: usize) -> bool {
+        let slot = op.slot(index);
+        let next = self.extent(slot.next, axis);
+        next.same_as(&Expr::dim(slot.argument, axis))
+            || next.same_as(&self.extent(slot.initial, axis))
     }
 
     /// The tensor before a loop that has the extent of the loop's `argument`.
@@ -73,8 +78,8 @@ impl<'m> Search<'_, 'm> {
         let block = argument.argument_of()?;
         let op = block.parent();
         let operand = op.operand_count().checked_sub(block.argument_count() - argument.index())?;
-        let is_kept = op.is("scf.forall")
-            || op.is("scf.for") && self.keeps_extent(op, argument.index() - 1, axis);
+        let is_kept = op.is(Opcode::Forall)
+            || scf::For::of(op).is_some_and(|op| self.keeps_extent(op, argument.index() - 1, axis));
         is_kept.then(|| op.operand(operand))
     }
 

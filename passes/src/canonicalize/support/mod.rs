@@ -15,6 +15,3 @@ pub use types::{begin_before, can_cast, convert, replace_cast, retype, sizes_as,
 pub use uniform::Scalar;
 
 pub use crate::support::inline;
-
-/// The operands of `scf.for` before the carried ones: the bounds and the step.
-pub const LOOP_CONTROLS: usize = 3;

@@ -1,6 +1,7 @@
 //! Changing types while every use stays valid.
 
 use kerf_dialect::casts::{join, uncast};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, ExpandShape, Expr, Groups, Size, Sizes};
 use kerf_ir::{Builder, Op, Type, Value};
 use kerf_rewrite::{Outcome, Rewriter, require};
@@ -21,7 +22,7 @@ pub fn replace_cast<'m>(op: Op<'m>, value: Value<'m>, rewriter: &mut Rewriter<'m
 /// Commits to a rewrite that changes `op`, which need not be the op that the pattern was called on.
 pub fn begin_before<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Builder<'m> {
     let builder = rewriter.begin();
-    if op.is("tensor.parallel_insert_slice") { builder } else { Builder::before(op) }
+    if op.is(Opcode::ParallelInsertSlice) { builder } else { Builder::before(op) }
 }
 
 /// `value` as type `ty`, without a cast if it is one from that type.
@@ -41,7 +42,7 @@ pub fn retype<'m>(value: Value<'m>, ty: Type<'m>) {
         None => Builder::after(value.defining_op().expect("the value is a result")),
     };
     // A parallel insert must name the loop's argument itself.
-    uses.retain(|each| !(each.op.is("tensor.parallel_insert_slice") && each.index == 1));
+    uses.retain(|each| !(each.op.is(Opcode::ParallelInsertSlice) && each.index == 1));
     let cast = Cast::build(builder, value, old);
     uses.iter().for_each(|each| each.op.set_operand(each.index, cast));
 }

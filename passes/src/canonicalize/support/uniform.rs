@@ -1,5 +1,6 @@
 //! Tensors whose elements are all the same.
 
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Pad, Splat};
 use kerf_ir::{Attribute, Builder, Signedness, TypeKind, Value};
 
@@ -27,11 +28,12 @@ impl<'m> Scalar<'m> {
     /// The element of a splat, a fill or a splat constant.
     pub fn filling(tensor: Value<'m>) -> Option<Self> {
         let op = tensor.defining_op()?;
-        match op.name() {
-            "tensor.splat" => Some(Self::of(Splat::of(op)?.scalar())),
+        match op.opcode() {
+            Opcode::Splat => Some(Self::of(Splat::of(op)?.scalar())),
             // A fill converts a scalar of another type.
-            "linalg.fill" if op.operand(0).ty() == tensor.ty().element() => {
-                Some(Self::of(op.operand(0)))
+            Opcode::Fill => {
+                let scalar = linalg::Fill::of(op)?.scalar();
+                (scalar.ty() == tensor.ty().element()).then(|| Self::of(scalar))
             }
             _ => Self::constant(tensor.constant()?.as_splat()?),
         }

@@ -1,12 +1,13 @@
 //! Broadcasting: an extent of 1 stretches, even if it is only known at run time.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Cast, Expr, Size, Sizes};
 use kerf_ir::{AffineExpr, AffineMap, Result, Shape, Value};
 
 use super::loops::{Access, tabulate};
 use super::number::Number;
 use super::operator::Operator;
-use crate::scalar::{Compare, Scalars};
 
 fn are_same<'m>(a: Size<'m>, b: Size<'m>) -> bool {
     a == b || Expr::from(a).same_as(&b.into())

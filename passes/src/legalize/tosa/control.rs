@@ -1,5 +1,6 @@
 //! `cond_if` and `while_loop` become `scf.if` and `scf.while`.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, List, Region, Result, Shape, Type, Value};
 
 use super::operator::{Operator, refined};
@@ -44,10 +45,10 @@ pub(super) fn cond_if<'m>(op: Operator<'m>, shapes: &mut Shapes<'m>) -> Result<L
     };
     let types = op.result_types().into_iter().enumerate();
     let types: Vec<Type> = types.map(|each| known_of_both(each).unwrap_or(each.1)).collect();
-    let choice = op.builder.op("scf.if").operands(&[condition]).results(&types).regions(2).build();
+    let choice = scf::NewIf { condition, types: &types }.build(op.builder);
     for (at, yielded) in yielded.iter().enumerate() {
         let inside = move_region(op, op.region(at), choice.region(at).add_block(&[]));
-        inside.builder.op("scf.yield").operands(&inside.fit_all(yielded, &types)?).build();
+        scf::NewYield { values: &inside.fit_all(yielded, &types)? }.build(inside.builder);
     }
     Ok(choice.results())
 }
@@ -62,7 +63,7 @@ pub(super) fn while_loop<'m>(op: Operator<'m>, shapes: &mut Shapes<'m>) -> Resul
         };
     let types: Vec<Type> = op.result_types().into_iter().zip(&initial).map(carried).collect();
     let initial = op.fit_all(&initial, &types)?;
-    let repeat = op.builder.op("scf.while").operands(&initial).results(&types).regions(2).build();
+    let repeat = scf::NewWhile { initial: &initial, types: &types }.build(op.builder);
     let [before, after] = [0, 1].map(|at| repeat.region(at).add_block(&types));
     let mut lower_into = |at, block: Block<'m>| {
         let inside = op.at(Builder::at_end(block));
@@ -73,9 +74,9 @@ pub(super) fn while_loop<'m>(op: Operator<'m>, shapes: &mut Shapes<'m>) -> Resul
     let (inside, yielded) = lower_into(0, before)?;
     let [condition] = yielded[..] else { return Err(op.unsupported()) };
     let condition = inside.only_element(condition)?;
-    inside.builder.op("scf.condition").operands(&[condition]).operands(&before.arguments()).build();
+    scf::NewCondition { condition, values: &before.arguments() }.build(inside.builder);
 
     let (inside, yielded) = lower_into(1, after)?;
-    inside.builder.op("scf.yield").operands(&inside.fit_all(&yielded, &types)?).build();
+    scf::NewYield { values: &inside.fit_all(&yielded, &types)? }.build(inside.builder);
     Ok(repeat.results())
 }

@@ -1,5 +1,8 @@
 //! Convolutions and matrix products, in the form that [`crate::contraction`] recognizes.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, Extract, ExtractSlice, Range, Size, Sizes, Window};
 use kerf_ir::{AffineExpr, AffineMap, Attribute, Builder, Result, Type, Value};
 
@@ -9,8 +12,6 @@ use super::loops::{Access, Iteration, accumulate, convert, in_order, map, tabula
 use super::number::{Number, accumulator, bits, is_unsigned};
 use super::operator::Operator;
 use super::window::{Sliding, strided_index};
-use crate::scalar::{Compare, Scalars};
-use crate::structured::Generic;
 
 const CHANNELS_DIFFER: &str = "the input has {0} channels, but the weights have {1}";
 
@@ -104,7 +105,7 @@ fn is_known_finite<'m>(tensor: Value<'m>) -> bool {
     let source = |tensor: &Value<'m>| {
         let op = tensor.defining_op()?;
         let is_view =
-            matches!(op.name(), "tensor.cast" | "tensor.expand_shape" | "tensor.collapse_shape");
+            matches!(op.opcode(), Opcode::TensorCast | Opcode::ExpandShape | Opcode::CollapseShape);
         let copied = if is_view { 0 } else { Generic::of(op)?.copied_input()? };
         Some(op.operand(copied))
     };

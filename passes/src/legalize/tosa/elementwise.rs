@@ -1,12 +1,13 @@
 //! The operators that work on one element of each operand.
 
+use kerf_dialect::arith::FloatCompare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Result, Type, Value};
 
 use super::broadcast::{common_sizes, stretch};
 use super::loops::tabulate;
 use super::number::{Number, bits, int_range, is_unsigned};
 use super::operator::{Operator, refined};
-use crate::scalar::FloatCompare;
 
 pub(super) fn lower<'m>(name: &str, op: Operator<'m>) -> Result<Value<'m>> {
     if op.operand_count() == 0 || op.result_count() != 1 {
@@ -32,29 +33,35 @@ pub(super) fn lower<'m>(name: &str, op: Operator<'m>) -> Result<Value<'m>> {
         "clamp" => clamp(op),
         "negate" => negate(op),
 
-        "abs" if floats => unary(&|x| x.apply("math.absf")),
+        "abs" if floats => unary(&|x| x.apply(Opcode::AbsF)),
         "abs" => unary(&|x| if is_unsigned(ty) { x } else { x.max(x.like(0) - x) }),
         "bitwise_and" | "logical_and" if integers => binary(|a, b| a & b),
         "bitwise_or" | "logical_or" if integers => binary(|a, b| a | b),
         "bitwise_xor" | "logical_xor" if integers => binary(|a, b| a ^ b),
         "bitwise_not" | "logical_not" if integers => unary(&|x| x ^ -1),
-        "clz" if integers => unary(&|x| x.apply("math.ctlz")),
+        "clz" if integers => unary(&|x| x.apply(Opcode::Ctlz)),
         "logical_left_shift" if integers => binary(|a, b| a << b.as_shift_of(a)),
         "logical_right_shift" if integers => {
-            binary(|a, b| a.combine("arith.shrui", b.as_shift_of(a)))
+            binary(|a, b| a.combine(Opcode::ShrUI, b.as_shift_of(a)))
         }
         "arithmetic_right_shift" if integers && op.flag("round") => binary(shift_rounding),
         "arithmetic_right_shift" if integers => binary(|a, b| a >> b.as_shift_of(a)),
 
-        "ceil" | "cos" | "erf" | "exp" | "floor" | "log" | "rsqrt" | "sin" | "tanh" if floats => {
-            unary(&|x| x.apply(&format!("math.{name}")))
-        }
-        "pow" if floats => binary(|a, b| a.combine("math.powf", b)),
+        "ceil" if floats => unary(&|x| x.apply(Opcode::Ceil)),
+        "cos" if floats => unary(&|x| x.apply(Opcode::Cos)),
+        "erf" if floats => unary(&|x| x.apply(Opcode::Erf)),
+        "exp" if floats => unary(&|x| x.apply(Opcode::Exp)),
+        "floor" if floats => unary(&|x| x.apply(Opcode::Floor)),
+        "log" if floats => unary(&|x| x.apply(Opcode::Log)),
+        "rsqrt" if floats => unary(&|x| x.apply(Opcode::Rsqrt)),
+        "sin" if floats => unary(&|x| x.apply(Opcode::Sin)),
+        "tanh" if floats => unary(&|x| x.apply(Opcode::Tanh)),
+        "pow" if floats => binary(|a, b| a.combine(Opcode::PowF, b)),
         "reciprocal" if floats => unary(&|x| x.like(1) / x),
         // In a narrow type, the power would overflow while the result is still above zero.
         "sigmoid" if floats => unary(&|x| {
             let x = x.widened();
-            x.like(1) / (x.apply("arith.negf").apply("math.exp") + 1)
+            x.like(1) / (x.apply(Opcode::NegF).apply(Opcode::Exp) + 1)
         }),
 
         _ if name == "custom" || name.starts_with("variable") => Err(op.unsupported()),
@@ -119,7 +126,7 @@ fn negate(op: Operator<'_>) -> Result<Value<'_>> {
     let ty = op.element();
     let zero_points = [op.zero_point(1, op.input_element(0))?, op.zero_point(2, ty)?];
     broadcast(op, |[x]| match () {
-        () if x.is_float() => x.apply("arith.negf"),
+        () if x.is_float() => x.apply(Opcode::NegF),
         () if bits(ty) >= 32 && is_unsigned(ty) => x.like(0),
         () if bits(ty) >= 32 => x.like(0) - x,
         () => {

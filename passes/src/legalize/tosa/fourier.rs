@@ -2,6 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::Generic;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineMap, Builder, Result, Type, Value};
 
@@ -9,8 +12,6 @@ use super::loops::{Iteration, convert, tabulate, zeros};
 use super::number::Number;
 use super::operator::Operator;
 use super::shapes::{bit_length, folded};
-use crate::scalar::{Compare, Scalars};
-use crate::structured::Generic;
 
 /// The real and the imaginary parts.
 type Complex<T> = [T; 2];
@@ -29,18 +30,19 @@ pub(super) fn transform<'m>(op: Operator<'m>) -> Result<Complex<Value<'m>>> {
     let mut parts = [real, op.fit(imaginary, real.ty())?];
     for axis in [2, 1] {
         let stages = bit_length(op, sizes[axis].minus(builder, 1));
-        let power = folded(op, "arith.shli", [1.into(), stages], |a, b| a << b.min(62));
+        let power = folded(op, Opcode::ShlI, [1.into(), stages], |a, b| a << b.min(62));
         op.require(sizes[axis], Compare::Eq, power, "an extent of {0} is no power of two")?;
         let roots = roots_of_unity(builder, sizes[axis], op.flag("inverse"));
-        let done = builder.for_loop([0.into(), stages, 1.into()], &parts, |body, stage, parts| {
-            double_length(body, [parts[0], parts[1]], roots, &sizes, axis, stage)
-                .into_iter()
-                .collect()
-        });
-        parts = [done[0], done[1]];
+        let done =
+            scf::For::build(builder, scf::Steps::up_to(stages), &parts, |body, stage, parts| {
+                double_length(body, [parts[0], parts[1]], roots, &sizes, axis, stage)
+                    .into_iter()
+                    .collect()
+            });
+        parts = [done.result(0), done.result(1)];
     }
     if op.is("tosa.rfft2d") {
-        sizes[2] = folded(op, "arith.shrui", [sizes[2], 1.into()], |a, b| a >> b).plus(builder, 1);
+        sizes[2] = folded(op, Opcode::ShrUI, [sizes[2], 1.into()], |a, b| a >> b).plus(builder, 1);
     }
     Ok(parts.map(|part| {
         tabulate(builder, &[], &sizes, ty, |each| {
@@ -73,7 +75,7 @@ fn roots_of_unity<'m>(
         let turns = each.counter(0).to(Type::f64(builder.context())) / count;
         let angle = turns * if is_inverse { TAU } else { -TAU };
         let is_upright = turns.equals(0.25) | turns.equals(0.75);
-        [(is_upright, "math.cos"), (turns.equals(0.5), "math.sin")]
+        [(is_upright, Opcode::Cos), (turns.equals(0.5), Opcode::Sin)]
             .map(|(is_zero, name)| is_zero.select(angle.like(0), angle.apply(name)))
     })
 }

@@ -1,12 +1,14 @@
 //! The operators whose data choose positions. A position out of bounds is an error.
 
-use kerf_dialect::{Extract, ExtractSlice, Insert, InsertSlice, Range, Size, Window};
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
+use kerf_dialect::{Extract, ExtractSlice, Insert, InsertSlice, Range, Window};
 use kerf_ir::{AffineMap, Builder, List, Result, Type, Value};
 
 use super::loops::{in_order, tabulate, zeros};
 use super::number::{bits, int_range};
 use super::operator::Operator;
-use crate::scalar::{Compare, Scalars};
+use crate::scalar::Checked;
 
 const BATCHES_DIFFER: &str = "the indices have a batch of {0}, but the values have {1}";
 
@@ -64,13 +66,23 @@ pub(super) fn scatter<'m>(op: Operator<'m>) -> Result<Value<'m>> {
             Insert::build(body, body.int(byte, 1), carried[1], &[batch, to]),
         ])
     };
-    let up_to = |end: Size<'m>| [0.into(), end, 1.into()];
+
     let initial = [values, zeros(op.builder, byte, &of_values[..2])];
-    Ok(op.builder.for_loop(up_to(of_values[0]), &initial, |outer, batch, carried| {
-        outer.for_loop(up_to(of_indices[1]), carried, |body, at, carried| {
-            write(body, batch, at, carried)
-        })
-    })[0])
+    let batches = scf::For::build(
+        op.builder,
+        scf::Steps::up_to(of_values[0]),
+        &initial,
+        |outer, batch, carried| {
+            scf::For::build(
+                outer,
+                scf::Steps::up_to(of_indices[1]),
+                carried,
+                |body, at, carried| write(body, batch, at, carried),
+            )
+            .results()
+        },
+    );
+    Ok(batches.result(0))
 }
 
 /// The table starts at the least input. One for 16 bits has every 128th entry, and interpolates.

@@ -1,12 +1,12 @@
 //! The operators that move elements to fixed places.
 
+use kerf_dialect::arith::Compare;
 use kerf_dialect::{CollapseShape, Concat, ExtractSlice, Pad, Range, Size, Sizes, Window};
 use kerf_ir::{AffineMap, Result, Value};
 
 use super::loops::tabulate;
 use super::number::Number;
 use super::operator::{Operator, refined};
-use crate::scalar::Compare;
 
 pub(super) fn concat(op: Operator<'_>) -> Result<Value<'_>> {
     let rank = op.operands().into_iter().find_map(|input| refined(input).ty().rank());

@@ -1,10 +1,11 @@
 //! The two kinds of `linalg.generic` that the lowerings make, with bodies in terms of [`Number`].
 
+use kerf_dialect::linalg::{Generic, Index};
 use kerf_dialect::{Empty, Extract, Size};
 use kerf_ir::{AffineMap, Builder, Type, Value};
 
 use super::number::Number;
-use crate::structured::{Generic, counter, filled};
+use crate::structured::filled;
 
 /// A tensor, and its indices in terms of the loops' counters.
 pub(super) type Access<'m> = (Value<'m>, AffineMap);
@@ -22,7 +23,7 @@ impl<'m> Iteration<'m> {
     }
 
     pub fn counter(&self, dim: usize) -> Number<'m> {
-        Number::of(self.builder, counter(self.builder, dim))
+        Number::of(self.builder, Index::build(self.builder, dim))
     }
 
     /// An element of any tensor. An index out of bounds is an error.

@@ -26,6 +26,7 @@ mod resize;
 mod shapes;
 mod window;
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Module, Op, Result, Value};
 
 use self::operator::Operator;
@@ -35,7 +36,7 @@ use self::shapes::Shapes;
 pub(super) fn run(module: &Module, may_wait: bool) -> Result<()> {
     let mut shapes = Shapes::default();
     for op in module.op().blocks().flat_map(Block::ops) {
-        if !(may_wait && op.is("func.func") && op.descendants().into_iter().any(lacks_rank)) {
+        if !(may_wait && op.is(Opcode::Func) && op.descendants().into_iter().any(lacks_rank)) {
             lower_any(op, &mut shapes)?;
         }
     }
@@ -45,8 +46,8 @@ pub(super) fn run(module: &Module, may_wait: bool) -> Result<()> {
 
 fn lacks_rank(op: Op<'_>) -> bool {
     let crosses_call = |tensor: Value<'_>| {
-        tensor.defined_by("func.call").is_some()
-            || tensor.argument_of().is_some_and(|block| block.parent().is("func.func"))
+        tensor.defined_by(Opcode::Call).is_some()
+            || tensor.argument_of().is_some_and(|block| block.parent().is(Opcode::Func))
     };
     let mut operands = op.operands().into_iter().map(operator::refined);
     op.dialect() == "tosa"

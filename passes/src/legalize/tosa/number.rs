@@ -3,9 +3,12 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Shl, Shr, Sub};
 
 use kerf_dialect::Size;
+use kerf_dialect::arith::{Compare, FloatCompare};
+use kerf_dialect::prelude::*;
+use kerf_dialect::vector::vector_like;
 use kerf_ir::{Builder, Signedness, Type, TypeKind, Value};
 
-use crate::scalar::{Compare, FloatCompare, Scalars, relabel, vector_like};
+use crate::scalar::relabel;
 
 /// A scalar, and the place where arithmetic on it goes.
 #[derive(Clone, Copy)]
@@ -123,14 +126,14 @@ impl<'m> Number<'m> {
         Self { ty, ..self }
     }
 
-    /// The result of the op of this name.
-    pub fn apply(self, name: &str) -> Self {
-        Self { value: self.builder.same(name, &[self.value]), ..self }
+    /// The result of this op.
+    pub fn apply(self, opcode: Opcode) -> Self {
+        Self { value: self.builder.apply(opcode, &[self.value]), ..self }
     }
 
-    /// The result of the op of this name on both.
-    pub fn combine(self, name: &str, other: impl Operand<'m>) -> Self {
-        Self { value: self.builder.same(name, &[self.value, other.beside(self)]), ..self }
+    /// The result of this op on both.
+    pub fn combine(self, opcode: Opcode, other: impl Operand<'m>) -> Self {
+        Self { value: self.builder.apply(opcode, &[self.value, other.beside(self)]), ..self }
     }
 
     fn by_type<T>(self, float: T, signed: T, unsigned: T) -> T {
@@ -185,12 +188,12 @@ impl<'m> Number<'m> {
 
     /// The greater of two integers.
     pub fn max(self, other: impl Operand<'m>) -> Self {
-        self.combine(if is_unsigned(self.ty) { "arith.maxui" } else { "arith.maxsi" }, other)
+        self.combine(if is_unsigned(self.ty) { Opcode::MaxUI } else { Opcode::MaxSI }, other)
     }
 
     /// The lesser of two integers.
     pub fn min(self, other: impl Operand<'m>) -> Self {
-        self.combine(if is_unsigned(self.ty) { "arith.minui" } else { "arith.minsi" }, other)
+        self.combine(if is_unsigned(self.ty) { Opcode::MinUI } else { Opcode::MinSI }, other)
     }
 
     /// The nearest value of the integer type `ty`, whose range this number's type includes.
@@ -202,12 +205,12 @@ impl<'m> Number<'m> {
     /// The number of binary digits of an integer that is not negative.
     pub fn bit_length(self) -> Self {
         let wide = self.to(Type::int(self.builder.context(), 64));
-        (wide.like(64) - wide.apply("math.ctlz")).to(self.ty)
+        (wide.like(64) - wide.apply(Opcode::Ctlz)).to(self.ty)
     }
 
     /// The number as an amount by which `shifted` can be shifted without poison.
     pub fn as_shift_of(self, shifted: Self) -> Self {
-        shifted.like(self).combine("arith.minui", i64::from(bits(shifted.ty)) - 1)
+        shifted.like(self).combine(Opcode::MinUI, i64::from(bits(shifted.ty)) - 1)
     }
 
     /// The specification's `CAST`: integers wrap, floats round to nearest even and then saturate.
@@ -215,28 +218,28 @@ impl<'m> Number<'m> {
         let (from, to) = (self.ty.element(), element.element());
         let ty = vector_like(self.ty, to);
         let (extend, index_cast, to_float) = match is_unsigned(from) {
-            true => ("arith.extui", "arith.index_castui", "arith.uitofp"),
-            false => ("arith.extsi", "arith.index_cast", "arith.sitofp"),
+            true => (Opcode::ExtUI, Opcode::IndexCastUI, Opcode::UIToFP),
+            false => (Opcode::ExtSI, Opcode::IndexCast, Opcode::SIToFP),
         };
-        let name = match (from.is_float(), to.is_float()) {
+        let opcode = match (from.is_float(), to.is_float()) {
             _ if from == to => return self,
             // Not every narrow float has a zero.
             (true, _) if bits(to) == 1 => return self.widened().differs(0),
             _ if bits(to) == 1 => return self.differs(0).read_as(ty),
             (true, false) => return self.rounded(ty),
             (true, true) if bits(from).max(bits(to)) < 32 => return self.widened().to(to),
-            (true, true) if bits(from) < bits(to) => "arith.extf",
-            (true, true) => "arith.truncf",
+            (true, true) if bits(from) < bits(to) => Opcode::ExtF,
+            (true, true) => Opcode::TruncF,
             (false, true) if from.is_index() => {
                 return self.to(Type::int(self.builder.context(), 64)).to(to);
             }
             (false, true) => to_float,
             _ if from.is_index() || to.is_index() => index_cast,
             _ if bits(from) < bits(to) => extend,
-            _ if bits(from) > bits(to) => "arith.trunci",
+            _ if bits(from) > bits(to) => Opcode::TruncI,
             _ => return self.read_as(ty),
         };
-        self.converted(name, ty)
+        self.converted(opcode, ty)
     }
 
     /// The number in a type of at least 32 bits.
@@ -244,46 +247,46 @@ impl<'m> Number<'m> {
         self.to(accumulator(self.builder, &[self.ty]))
     }
 
-    fn converted(self, name: &str, ty: Type<'m>) -> Self {
-        let value = self.builder.value(name, &[self.value], signless(self.builder, ty));
+    fn converted(self, opcode: Opcode, ty: Type<'m>) -> Self {
+        let value = self.builder.convert(opcode, self.value, signless(self.builder, ty));
         Self { value, ty, ..self }
     }
 
     /// The nearest integer of type `ty`, and 0 for NaN.
     fn rounded(self, ty: Type<'m>) -> Self {
-        let whole = self.widened().apply("math.roundeven");
+        let whole = self.widened().apply(Opcode::RoundEven);
         // The greatest integer may have no exact float, but the power of two after it has.
         let (least, greatest) = int_range(ty);
         let is_above = whole.is_at_least((greatest + 1) as f64);
         let is_below = whole.is_less(least as f64);
         let fitting = (is_above | is_below | whole.is_nan()).select(whole.like(0), whole);
-        let name = if is_unsigned(ty) { "arith.fptoui" } else { "arith.fptosi" };
-        let integer = fitting.converted(name, ty);
+        let opcode = if is_unsigned(ty) { Opcode::FPToUI } else { Opcode::FPToSI };
+        let integer = fitting.converted(opcode, ty);
         let integer = is_below.select(integer.like(least as i64), integer);
         is_above.select(integer.like(greatest as i64), integer)
     }
 }
 
 macro_rules! operators {
-    ($($trait:ident $method:ident: $float:literal $signed:literal $unsigned:literal;)*) => {$(
+    ($($trait:ident $method:ident: $float:ident $signed:ident $unsigned:ident;)*) => {$(
         impl<'m, Right: Operand<'m>> $trait<Right> for Number<'m> {
             type Output = Self;
 
             fn $method(self, right: Right) -> Self {
-                self.combine(self.by_type($float, $signed, $unsigned), right)
+                self.combine(self.by_type(Opcode::$float, Opcode::$signed, Opcode::$unsigned), right)
             }
         }
     )*};
 }
 
 operators! {
-    Add add: "arith.addf" "arith.addi" "arith.addi";
-    Sub sub: "arith.subf" "arith.subi" "arith.subi";
-    Mul mul: "arith.mulf" "arith.muli" "arith.muli";
-    Div div: "arith.divf" "arith.divsi" "arith.divui";
-    Shl shl: "arith.shli" "arith.shli" "arith.shli";
-    Shr shr: "arith.shrsi" "arith.shrsi" "arith.shrui";
-    BitAnd bitand: "arith.andi" "arith.andi" "arith.andi";
-    BitOr bitor: "arith.ori" "arith.ori" "arith.ori";
-    BitXor bitxor: "arith.xori" "arith.xori" "arith.xori";
+    Add add: AddF AddI AddI;
+    Sub sub: SubF SubI SubI;
+    Mul mul: MulF MulI MulI;
+    Div div: DivF DivSI DivUI;
+    Shl shl: ShlI ShlI ShlI;
+    Shr shr: ShrSI ShrSI ShrUI;
+    BitAnd bitand: AndI AndI AndI;
+    BitOr bitor: OrI OrI OrI;
+    BitXor bitxor: XorI XorI XorI;
 }

@@ -2,12 +2,13 @@
 
 use std::ops::Deref;
 
+use kerf_dialect::arith::Compare;
 use kerf_dialect::{Cast, Extract, Size, Sizes, casts};
 use kerf_ir::{Attribute, Builder, Diagnostic, List, Op, Result, Type, Value};
 
 use super::number::{Number, bits};
 use crate::legalize::quant::storage_type;
-use crate::scalar::{Compare, Scalars, relabel};
+use crate::scalar::{Checked, relabel};
 
 /// An op whose elements are numbers of at most 64 bits, and the place before it.
 #[derive(Clone, Copy)]

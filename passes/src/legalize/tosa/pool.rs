@@ -1,5 +1,6 @@
 //! The maximum and the average of each window.
 
+use kerf_dialect::arith::Compare;
 use kerf_dialect::{Empty, Size, Sizes};
 use kerf_ir::{AffineMap, Result, Type, Value};
 
@@ -11,7 +12,6 @@ use super::operator::Operator;
 use super::reduce::search_start;
 use super::rescale::scale;
 use super::window::Sliding;
-use crate::scalar::Compare;
 
 /// The loops are those of the result, and then two over the window.
 const LOOPS: usize = 6;

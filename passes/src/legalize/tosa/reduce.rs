@@ -1,13 +1,15 @@
 //! Reductions along one axis.
 
+use kerf_dialect::arith::FloatCompare;
+use kerf_dialect::linalg::{Generic, Index};
+use kerf_dialect::prelude::*;
 use kerf_dialect::{ExpandShape, Sizes};
 use kerf_ir::{AffineMap, Result, Type, Value};
 
 use super::loops::{accumulate, convert, fill, in_order, zeros};
 use super::number::{Number, accumulator, int_range, is_unsigned};
 use super::operator::{Operator, refined};
-use crate::scalar::{FloatCompare, float_range};
-use crate::structured::{Generic, counter};
+use crate::scalar::float_range;
 
 /// What a search for the maximum or minimum of numbers of type `ty` starts from.
 pub(super) fn search_start<'m>(op: Operator<'m>, ty: Type<'m>, is_maximum: bool) -> Number<'m> {
@@ -30,30 +32,30 @@ fn without_axis<'m>(op: Operator<'m>, input: Value<'m>, axis: usize) -> (Sizes<'
 }
 
 /// The number that a reduction starts from, and the op by which it takes in each element.
-fn combiner(op: Operator<'_>) -> Result<(Number<'_>, &'static str)> {
+fn combiner(op: Operator<'_>) -> Result<(Number<'_>, Opcode)> {
     let ty = op.input_element(0);
     let total = if ty.is_float() { accumulator(op.builder, &[ty]) } else { ty };
     let number = |number| Number::constant(op.builder, total, number);
-    let by_type = |[float, without_nan, signed, unsigned]: [&'static str; 4]| match ty.is_float() {
+    let by_type = |[float, without_nan, signed, unsigned]: [Opcode; 4]| match ty.is_float() {
         true if op.ignores_nan(ty) => without_nan,
         true => float,
         false if is_unsigned(ty) => unsigned,
         false => signed,
     };
     Ok(match (op.name(), ty.is_float()) {
-        ("tosa.reduce_sum", true) => (number(0), "arith.addf"),
-        ("tosa.reduce_sum", false) => (number(0), "arith.addi"),
-        ("tosa.reduce_product", true) => (number(1), "arith.mulf"),
-        ("tosa.reduce_product", false) => (number(1), "arith.muli"),
-        ("tosa.reduce_all", false) => (number(-1), "arith.andi"),
-        ("tosa.reduce_any", false) => (number(0), "arith.ori"),
+        ("tosa.reduce_sum", true) => (number(0), Opcode::AddF),
+        ("tosa.reduce_sum", false) => (number(0), Opcode::AddI),
+        ("tosa.reduce_product", true) => (number(1), Opcode::MulF),
+        ("tosa.reduce_product", false) => (number(1), Opcode::MulI),
+        ("tosa.reduce_all", false) => (number(-1), Opcode::AndI),
+        ("tosa.reduce_any", false) => (number(0), Opcode::OrI),
         ("tosa.reduce_max", _) => (
             search_start(op, ty, true).to(total),
-            by_type(["arith.maximumf", "arith.maxnumf", "arith.maxsi", "arith.maxui"]),
+            by_type([Opcode::MaximumF, Opcode::MaxNumF, Opcode::MaxSI, Opcode::MaxUI]),
         ),
         ("tosa.reduce_min", _) => (
             search_start(op, ty, false).to(total),
-            by_type(["arith.minimumf", "arith.minnumf", "arith.minsi", "arith.minui"]),
+            by_type([Opcode::MinimumF, Opcode::MinNumF, Opcode::MinSI, Opcode::MinUI]),
         ),
         _ => return Err(op.unsupported_type(ty)),
     })
@@ -97,7 +99,7 @@ pub(super) fn argmax(op: Operator<'_>) -> Result<Value<'_>> {
             }
             false => value.is_greater(best),
         };
-        let here = position.like(counter(body, axis));
+        let here = position.like(Index::build(body, axis));
         vec![wins.select(here, position).stored(), wins.select(value, best).stored()]
     });
     Ok(search.result(0))

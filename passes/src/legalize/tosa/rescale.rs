@@ -1,12 +1,13 @@
 //! Multiplying integers by `multiplier / 2^shift`.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{AffineMap, Result, Type, Value};
 
 use super::elementwise::broadcast;
 use super::loops::{in_order, tabulate};
 use super::number::{Number, bits};
 use super::operator::Operator;
-use crate::scalar::Compare;
 
 /// The specification's `apply_scale_32` and `apply_scale_16`, on a 64-bit `value`.
 pub(super) fn scale<'m>(
@@ -16,7 +17,7 @@ pub(super) fn scale<'m>(
     rounds_twice: bool,
 ) -> Number<'m> {
     let shift = shift.as_shift_of(value);
-    let mut half = (value.like(1) << shift).combine("arith.shrui", 1);
+    let mut half = (value.like(1) << shift).combine(Opcode::ShrUI, 1);
     if rounds_twice {
         let nudge = shift.is_greater(31).select(value.like(1 << 30), 0);
         half = value.is_less(0).select(half - nudge, half + nudge);

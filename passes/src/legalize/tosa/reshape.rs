@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use kerf_dialect::arith::Compare;
 use kerf_dialect::{CollapseShape, ExpandShape, Expr, Size, Sizes};
 use kerf_ir::{Extent, Result, Shape, Value};
 
 use super::operator::{Operator, refined};
 use super::shapes::exact_quotient;
-use crate::scalar::Compare;
 
 pub(super) fn reshape<'m>(op: Operator<'m>, shape: &[Size<'m>]) -> Result<Value<'m>> {
     let builder = op.builder;

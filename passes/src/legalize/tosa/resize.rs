@@ -1,13 +1,14 @@
 //! Resampling an image.
 
 use kerf_dialect::Size;
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_ir::{Result, Type, Value};
 
 use super::loops::{Iteration, tabulate};
 use super::number::{Number, accumulator};
 use super::operator::Operator;
 use super::shapes::exact_quotient;
-use crate::scalar::Compare;
 
 const MAX_EXTENT: i64 = 16383;
 const MAX_NUMERATOR: i64 = 2048;
@@ -58,7 +59,7 @@ impl<'m> Axis<'m> {
         let counter = each.counter(dim).to(Type::int(each.builder.context(), 32));
         let unit = counter.like(self.numerator);
         let position = counter * self.denominator + self.offset + unit;
-        let after = position.combine("arith.divui", unit);
+        let after = position.combine(Opcode::DivUI, unit);
         let last = counter.like(self.input) - 1;
         let neighbours = [(after - 1).max(0).min(last), after.min(last)];
         Sample { neighbours, distance: position - after * unit, unit }

@@ -1,12 +1,13 @@
 //! Values of type `!tosa.shape`, as lists of numbers that are constants wherever they can be.
 
+use kerf_dialect::arith::Compare;
+use kerf_dialect::prelude::*;
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{Attribute, Op, Result, Value};
 use rustc_hash::FxHashMap;
 
 use super::number::Number;
 use super::operator::{Operator, constant_bits, refined};
-use crate::scalar::{Compare, Scalars};
 
 #[derive(Default)]
 pub(super) struct Shapes<'m> {
@@ -63,7 +64,7 @@ impl<'m> Shapes<'m> {
 fn unary<'m>(op: Operator<'m>, size: Size<'m>) -> Result<Size<'m>> {
     if op.is("tosa.exp2_shape") {
         op.require(size, Compare::Ult, 63, "2 to the power of {0} is no extent")?;
-        return Ok(folded(op, "arith.shli", [1.into(), size], |a, b| a << b));
+        return Ok(folded(op, Opcode::ShlI, [1.into(), size], |a, b| a << b));
     }
     op.require(size, Compare::Sgt, 0, "{0} has no logarithm")?;
     match op.name() {
@@ -74,34 +75,34 @@ fn unary<'m>(op: Operator<'m>, size: Size<'m>) -> Result<Size<'m>> {
 }
 
 fn binary<'m>(op: Operator<'m>, a: Size<'m>, b: Size<'m>) -> Result<Size<'m>> {
-    let divided = |name, fold| {
+    let divided = |opcode, fold| {
         op.require(a, Compare::Sge, 0, "a negative extent {0} can't be divided")?;
         op.require(b, Compare::Sgt, 0, "an extent can't be divided by {0}")?;
-        Ok(folded(op, name, [a, b], fold))
+        Ok(folded(op, opcode, [a, b], fold))
     };
     match op.name() {
         "tosa.add_shape" => Ok(a.plus(op.builder, b)),
         "tosa.sub_shape" => Ok(a.minus(op.builder, b)),
         "tosa.mul_shape" => Ok(a.times(op.builder, b)),
-        "tosa.max_shape" => Ok(folded(op, "arith.maxsi", [a, b], i64::max)),
-        "tosa.min_shape" => Ok(folded(op, "arith.minsi", [a, b], i64::min)),
-        "tosa.div_floor_shape" => divided("arith.divui", |a, b| a / b),
-        "tosa.div_ceil_shape" => divided("arith.ceildivui", |a, b| a / b + i64::from(a % b != 0)),
-        "tosa.mod_shape" => divided("arith.remui", |a, b| a % b),
+        "tosa.max_shape" => Ok(folded(op, Opcode::MaxSI, [a, b], i64::max)),
+        "tosa.min_shape" => Ok(folded(op, Opcode::MinSI, [a, b], i64::min)),
+        "tosa.div_floor_shape" => divided(Opcode::DivUI, |a, b| a / b),
+        "tosa.div_ceil_shape" => divided(Opcode::CeilDivUI, |a, b| a / b + i64::from(a % b != 0)),
+        "tosa.mod_shape" => divided(Opcode::RemUI, |a, b| a % b),
         _ => Err(op.unsupported()),
     }
 }
 
-/// The op of this name on two sizes, or `fold` if both are constants.
+/// This op on two sizes, or `fold` if both are constants.
 pub(super) fn folded<'m>(
     op: Operator<'m>,
-    name: &str,
+    opcode: Opcode,
     sizes: [Size<'m>; 2],
     fold: fn(i64, i64) -> i64,
 ) -> Size<'m> {
     match sizes.map(Size::constant) {
         [Some(a), Some(b)] => fold(a, b).into(),
-        _ => op.builder.same(name, &sizes.map(|size| size.materialize(op.builder))).into(),
+        _ => op.builder.apply(opcode, &sizes.map(|size| size.materialize(op.builder))).into(),
     }
 }
 
@@ -124,7 +125,7 @@ pub(super) fn exact_quotient<'m>(
         return Ok(dividend);
     }
     op.require(divisor, Compare::Sgt, 0, &format!("{divisor_name} is {{0}}"))?;
-    let quotient = folded(op, "arith.divui", [dividend, divisor], |a, b| a / b);
+    let quotient = folded(op, Opcode::DivUI, [dividend, divisor], |a, b| a / b);
     let message = format!("{divisor_name} must divide {{0}}, but covers only {{1}}");
     op.require(dividend, Compare::Eq, quotient.times(op.builder, divisor), &message)?;
     Ok(quotient)

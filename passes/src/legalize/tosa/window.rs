@@ -2,6 +2,7 @@
 //!
 //! The loops are the batch, the positions of the window, channels, and the offsets in the window.
 
+use kerf_dialect::arith::Compare;
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{AffineExpr, AffineMap, AffineOp, List, Result, Value};
 
@@ -10,7 +11,6 @@ use super::loops::Iteration;
 use super::number::Number;
 use super::operator::Operator;
 use super::shapes::exact_quotient;
-use crate::scalar::Compare;
 
 pub(super) struct Sliding<'m> {
     pub axes: Vec<Axis<'m>>,

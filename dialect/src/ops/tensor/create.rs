@@ -25,13 +25,13 @@ fn with_body<'m>(
     let indices = vec![Type::index(op.context()); tensor.ty().rank().unwrap_or(0)];
     let body = op.region(0).add_block(&indices);
     let element = element(Builder::at_end(body), &body.arguments());
-    Builder::at_end(body).op("tensor.yield").operands(&[element]).build();
+    Builder::at_end(body).op(crate::Opcode::TensorYield.name()).operands(&[element]).build();
     tensor
 }
 
 view! {
     /// `tensor.empty`: a shape whose elements are undefined, or all zero if it is sparse.
-    Empty: "tensor.empty"
+    Empty: Empty
 }
 
 impl<'m> Empty<'m> {
@@ -39,7 +39,7 @@ impl<'m> Empty<'m> {
     /// its element type and encoding.
     pub fn build(builder: Builder<'m>, sizes: &[Size<'m>], like: Type<'m>) -> Value<'m> {
         let (ty, values) = sized(like, sizes);
-        builder.value("tensor.empty", &values, ty)
+        builder.value(Self::NAMES[0], &values, ty)
     }
 
     /// Whether `tensor` is a `tensor.empty` whose elements may be anything.
@@ -57,7 +57,7 @@ impl<'m> Empty<'m> {
 
 view! {
     /// `tensor.splat`: one scalar everywhere.
-    Splat: "tensor.splat"
+    Splat: Splat
 }
 
 impl<'m> Splat<'m> {
@@ -69,7 +69,7 @@ impl<'m> Splat<'m> {
         like: Type<'m>,
     ) -> Value<'m> {
         let (ty, values) = sized(like, sizes);
-        builder.op("tensor.splat").operands(&[scalar]).operands(&values).value(ty)
+        builder.op(Self::NAMES[0]).operands(&[scalar]).operands(&values).value(ty)
     }
 
     /// The element.
@@ -85,13 +85,13 @@ impl<'m> Splat<'m> {
 
 view! {
     /// `tensor.from_elements`: a static shape with one operand per element, in row-major order.
-    FromElements: "tensor.from_elements"
+    FromElements: FromElements
 }
 
 impl<'m> FromElements<'m> {
     /// The tensor of type `ty` that has `elements`.
     pub fn build(builder: Builder<'m>, elements: &[Value<'m>], ty: Type<'m>) -> Value<'m> {
-        builder.value("tensor.from_elements", elements, ty)
+        builder.value(Self::NAMES[0], elements, ty)
     }
 
     /// The elements.
@@ -102,7 +102,7 @@ impl<'m> FromElements<'m> {
 
 view! {
     /// `tensor.generate`: each element computed from its indices.
-    Generate: "tensor.generate"
+    Generate: Generate
 }
 
 impl<'m> Generate<'m> {
@@ -114,7 +114,7 @@ impl<'m> Generate<'m> {
         element: impl FnOnce(Builder<'m>, &[Value<'m>]) -> Value<'m>,
     ) -> Value<'m> {
         let (ty, values) = sized(like, sizes);
-        with_body(builder.op("tensor.generate").operands(&values).regions(1).value(ty), element)
+        with_body(builder.op(Self::NAMES[0]).operands(&values).regions(1).value(ty), element)
     }
 
     /// The extents.
@@ -125,7 +125,7 @@ impl<'m> Generate<'m> {
 
 view! {
     /// `tensor.pad`: a tensor with a border.
-    Pad: "tensor.pad"
+    Pad: Pad
 }
 
 impl<'m> Pad<'m> {
@@ -145,7 +145,7 @@ impl<'m> Pad<'m> {
     ) -> Value<'m> {
         let ty = Self::result_type(source.ty(), low, high).expect("the padding fits the source");
         let [low, high] = [low, high].map(|sizes| Size::encode(sizes.iter().copied()));
-        let op = builder.op("tensor.pad").group(&[source]).group(&low.1).group(&high.1);
+        let op = builder.op(Self::NAMES[0]).group(&[source]).group(&low.1).group(&high.1);
         let op = op.ints("static_low", &low.0).ints("static_high", &high.0);
         with_body(op.regions(1).value(ty), element)
     }
@@ -208,7 +208,7 @@ fn sum(extents: impl IntoIterator<Item = Extent>) -> Option<Extent> {
 
 view! {
     /// `tensor.concat`: tensors joined along one dimension.
-    Concat: "tensor.concat"
+    Concat: Concat
 }
 
 impl<'m> Concat<'m> {
@@ -221,8 +221,18 @@ impl<'m> Concat<'m> {
     pub fn build(builder: Builder<'m>, axis: usize, inputs: &[Value<'m>]) -> Value<'m> {
         let types: List<_> = inputs.iter().map(|input| input.ty()).collect();
         let ty = Self::result_type(axis, &types).expect("the inputs fit together");
+        Self::build_as(builder, axis, inputs, ty)
+    }
+
+    /// Like [`Concat::build`], for a result of type `ty`.
+    pub fn build_as(
+        builder: Builder<'m>,
+        axis: usize,
+        inputs: &[Value<'m>],
+        ty: Type<'m>,
+    ) -> Value<'m> {
         let axis = Attribute::int(Type::int(builder.context(), 64), axis as i64);
-        builder.op("tensor.concat").operands(inputs).attribute("dim", axis).value(ty)
+        builder.op(Self::NAMES[0]).operands(inputs).attribute("dim", axis).value(ty)
     }
 
     /// The most static type that joining `inputs` gives, with the first one's encoding, unless

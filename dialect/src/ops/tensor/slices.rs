@@ -6,7 +6,7 @@ use crate::{Footprint, Window};
 
 view! {
     /// `tensor.extract_slice`: a window of a tensor.
-    ExtractSlice: "tensor.extract_slice"
+    ExtractSlice: ExtractSlice
 }
 
 impl<'m> ExtractSlice<'m> {
@@ -22,7 +22,7 @@ impl<'m> ExtractSlice<'m> {
         window: &Window<'m>,
         ty: Type<'m>,
     ) -> Value<'m> {
-        window.spell(builder.op("tensor.extract_slice").group(&[source])).value(ty)
+        window.spell(builder.op(Self::NAMES[0]).group(&[source])).value(ty)
     }
 
     /// The tensor that is read.
@@ -38,7 +38,7 @@ impl<'m> ExtractSlice<'m> {
 
 view! {
     /// `tensor.insert_slice`: a tensor with one window replaced.
-    InsertSlice: "tensor.insert_slice"
+    InsertSlice: InsertSlice
 }
 
 impl<'m> InsertSlice<'m> {
@@ -49,14 +49,14 @@ impl<'m> InsertSlice<'m> {
         destination: Value<'m>,
         window: &Window<'m>,
     ) -> Value<'m> {
-        let op = builder.op("tensor.insert_slice").group(&[source]).group(&[destination]);
+        let op = builder.op(Self::NAMES[0]).group(&[source]).group(&[destination]);
         window.spell(op).value(destination.ty())
     }
 }
 
 view! {
     /// `tensor.parallel_insert_slice`: one thread's part of a result of `scf.forall`.
-    ParallelInsertSlice: "tensor.parallel_insert_slice"
+    ParallelInsertSlice: ParallelInsertSlice
 }
 
 impl<'m> ParallelInsertSlice<'m> {
@@ -67,7 +67,7 @@ impl<'m> ParallelInsertSlice<'m> {
         destination: Value<'m>,
         window: &Window<'m>,
     ) -> Op<'m> {
-        let op = builder.op("tensor.parallel_insert_slice").group(&[source]).group(&[destination]);
+        let op = builder.op(Self::NAMES[0]).group(&[source]).group(&[destination]);
         window.spell(op).build()
     }
 }

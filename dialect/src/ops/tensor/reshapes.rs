@@ -21,7 +21,7 @@ pub fn groups_of(op: Op<'_>) -> Groups {
     groups.expect("the op is valid").into_iter().map(next).collect()
 }
 
-fn reassociation<'c>(context: &'c Context, groups: &[Range<usize>]) -> Attribute<'c> {
+pub(crate) fn reassociation<'c>(context: &'c Context, groups: &[Range<usize>]) -> Attribute<'c> {
     let axis = |axis: usize| Attribute::int(Type::int(context, 64), axis as i64);
     let group = |group: &Range<usize>| {
         Attribute::array(context, &group.clone().map(axis).collect::<List<_>>())
@@ -31,7 +31,7 @@ fn reassociation<'c>(context: &'c Context, groups: &[Range<usize>]) -> Attribute
 
 view! {
     /// `tensor.collapse_shape`: adjacent dimensions merged.
-    CollapseShape: "tensor.collapse_shape"
+    CollapseShape: CollapseShape
 }
 
 impl<'m> CollapseShape<'m> {
@@ -43,7 +43,7 @@ impl<'m> CollapseShape<'m> {
     #[track_caller]
     pub fn build(builder: Builder<'m>, source: Value<'m>, groups: &[Range<usize>]) -> Value<'m> {
         let ty = Self::result_type(source.ty(), groups).expect("the groups fit the source");
-        let op = builder.op("tensor.collapse_shape").operands(&[source]);
+        let op = builder.op(Self::NAMES[0]).operands(&[source]);
         op.attribute("reassociation", reassociation(builder.context(), groups)).value(ty)
     }
 
@@ -72,7 +72,7 @@ impl<'m> CollapseShape<'m> {
 
 view! {
     /// `tensor.expand_shape`: dimensions split.
-    ExpandShape: "tensor.expand_shape"
+    ExpandShape: ExpandShape
 }
 
 impl<'m> ExpandShape<'m> {
@@ -86,7 +86,7 @@ impl<'m> ExpandShape<'m> {
     ) -> Value<'m> {
         let (entries, values) = Size::encode(sizes.iter().copied());
         let shape: Shape = sizes.iter().map(|size| size.extent()).collect();
-        let op = builder.op("tensor.expand_shape").operands(&[source]).operands(&values);
+        let op = builder.op(Self::NAMES[0]).operands(&[source]).operands(&values);
         let op = op.attribute("reassociation", reassociation(builder.context(), groups));
         op.ints("static_output_shape", &entries).value(source.ty().with_shape(&shape))
     }
@@ -113,7 +113,7 @@ impl<'m> ExpandShape<'m> {
 
 view! {
     /// `tensor.reshape`: the shape that another tensor holds.
-    Reshape: "tensor.reshape"
+    Reshape: Reshape
 }
 
 impl<'m> Reshape<'m> {
@@ -124,7 +124,7 @@ impl<'m> Reshape<'m> {
         shape: Value<'m>,
         ty: Type<'m>,
     ) -> Value<'m> {
-        builder.value("tensor.reshape", &[source, shape], ty)
+        builder.value(Self::NAMES[0], &[source, shape], ty)
     }
 
     /// The tensor that has the elements.

@@ -4,13 +4,13 @@ use kerf_ir::{Attribute, Builder, List, Type, Value};
 
 view! {
     /// `tensor.extract`: one element.
-    Extract: "tensor.extract"
+    Extract: Extract
 }
 
 impl<'m> Extract<'m> {
     /// The element of `source` at `indices`.
     pub fn build(builder: Builder<'m>, source: Value<'m>, indices: &[Value<'m>]) -> Value<'m> {
-        let op = builder.op("tensor.extract").operands(&[source]).operands(indices);
+        let op = builder.op(Self::NAMES[0]).operands(&[source]).operands(indices);
         op.value(source.ty().element())
     }
 
@@ -27,7 +27,7 @@ impl<'m> Extract<'m> {
 
 view! {
     /// `tensor.insert`: a tensor with one element replaced.
-    Insert: "tensor.insert"
+    Insert: Insert
 }
 
 impl<'m> Insert<'m> {
@@ -38,7 +38,7 @@ impl<'m> Insert<'m> {
         destination: Value<'m>,
         indices: &[Value<'m>],
     ) -> Value<'m> {
-        let op = builder.op("tensor.insert").operands(&[scalar, destination]).operands(indices);
+        let op = builder.op(Self::NAMES[0]).operands(&[scalar, destination]).operands(indices);
         op.value(destination.ty())
     }
 
@@ -60,7 +60,7 @@ impl<'m> Insert<'m> {
 
 view! {
     /// `tensor.gather`: the slices of a tensor at a list of coordinates.
-    Gather: "tensor.gather"
+    Gather: Gather
 }
 
 impl<'m> Gather<'m> {
@@ -72,7 +72,7 @@ impl<'m> Gather<'m> {
         axes: &[i64],
         ty: Type<'m>,
     ) -> Value<'m> {
-        builder.op("tensor.gather").operands(&[source, indices]).ints("gather_dims", axes).value(ty)
+        builder.op(Self::NAMES[0]).operands(&[source, indices]).ints("gather_dims", axes).value(ty)
     }
 
     /// The tensor that is read.
@@ -93,7 +93,7 @@ impl<'m> Gather<'m> {
 
 view! {
     /// `tensor.scatter`: a tensor with the slices at a list of coordinates replaced.
-    Scatter: "tensor.scatter"
+    Scatter: Scatter
 }
 
 impl<'m> Scatter<'m> {
@@ -105,7 +105,7 @@ impl<'m> Scatter<'m> {
         indices: Value<'m>,
         axes: &[i64],
     ) -> Value<'m> {
-        let op = builder.op("tensor.scatter").operands(&[source, destination, indices]);
+        let op = builder.op(Self::NAMES[0]).operands(&[source, destination, indices]);
         let op = op.ints("scatter_dims", axes);
         op.attribute("unique", Attribute::unit(builder.context())).value(destination.ty())
     }

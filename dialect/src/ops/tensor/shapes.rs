@@ -4,13 +4,13 @@ use kerf_ir::{Builder, Type, Value};
 
 view! {
     /// `tensor.cast`: the same tensor with more or less of its shape in the type.
-    Cast: "tensor.cast"
+    Cast: TensorCast
 }
 
 impl<'m> Cast<'m> {
     /// `source` as a value of type `ty`. Creates nothing if it has that type.
     pub fn build(builder: Builder<'m>, source: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        if source.ty() == ty { source } else { builder.value("tensor.cast", &[source], ty) }
+        if source.ty() == ty { source } else { builder.value(Self::NAMES[0], &[source], ty) }
     }
 
     /// The tensor that is cast.
@@ -21,13 +21,13 @@ impl<'m> Cast<'m> {
 
 view! {
     /// `tensor.bitcast`: the same bits as elements of another type.
-    Bitcast: "tensor.bitcast"
+    Bitcast: TensorBitcast
 }
 
 impl<'m> Bitcast<'m> {
     /// The bits of `source` as a tensor of type `ty`.
     pub fn build(builder: Builder<'m>, source: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        builder.value("tensor.bitcast", &[source], ty)
+        builder.value(Self::NAMES[0], &[source], ty)
     }
 
     /// The tensor that is reinterpreted.
@@ -38,7 +38,7 @@ impl<'m> Bitcast<'m> {
 
 view! {
     /// `tensor.dim`: one extent of a tensor.
-    Dim: "tensor.dim"
+    Dim: Dim
 }
 
 impl<'m> Dim<'m> {
@@ -72,13 +72,13 @@ impl<'m> Dim<'m> {
 
 view! {
     /// `tensor.rank`: the number of dimensions of a tensor.
-    Rank: "tensor.rank"
+    Rank: Rank
 }
 
 impl<'m> Rank<'m> {
     /// The rank of `source`.
     pub fn build(builder: Builder<'m>, source: Value<'m>) -> Value<'m> {
-        builder.value("tensor.rank", &[source], Type::index(builder.context()))
+        builder.value(Self::NAMES[0], &[source], Type::index(builder.context()))
     }
 
     /// The tensor that is asked about.
