@@ -27,7 +27,7 @@ struct Axis {
 }
 
 impl Axis {
-    fn new(input: i64, scale: &[i64], offset: i64, border: i64, declared: Extent) -> Result<Self> {
+    fn new(input: i64, scale: &[i64], offset: i64, border: i64, spread: Extent) -> Result<Self> {
         let (unit, step) = (scale[0], scale[1]);
         let within = |what: &str, value: i64, least: i64, greatest: i64| {
             let message = format!("{what} is {value}, but must be from {least} to {greatest}");
@@ -39,8 +39,7 @@ impl Axis {
         within("an offset", offset, -unit, MAX_REDUCTION * unit - 1)?;
         within("a border", border, -MAX_REDUCTION * unit, unit - 1)?;
         within("an extent of the input", input, 1, MAX_EXTENT)?;
-        // Unlike the specification, MLIR lets a single element spread over any extent.
-        if let (1, Some(result)) = (input, declared) {
+        if let Some(result) = spread {
             return Ok(Self { unit, step, offset, input, result });
         }
         let travel = (input - 1) * unit - offset + border;
@@ -78,15 +77,17 @@ impl Axis {
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     let (kind, result) = (Kind::of(op.operand(0).ty())?, Kind::of(op.result(0).ty())?);
     let is_bilinear = has_case(op, "mode", "BILINEAR");
-    let declared = [1, 2].map(|axis| op.result(0).ty().extent(axis));
+    // Unlike the specification, MLIR lets a static extent of 1 spread over any static extent.
+    let is_single = |axis: usize| op.operand(0).ty().extent(axis) == Some(1);
+    let spread = [1, 2].map(|axis| op.result(0).ty().extent(axis).filter(|_| is_single(axis)));
     Ok(tensor(move |machine, operands| {
         let input = operands[0];
         let [batch, height, width, channels] = extents("the input", input)?;
         let (scale, offset, border) =
             (values(operands[1])?, values(operands[2])?, values(operands[3])?);
-        let down = Axis::new(height, &scale[..2], offset[0], border[0], declared[0])
+        let down = Axis::new(height, &scale[..2], offset[0], border[0], spread[0])
             .map_err(|it| it.after(0))?;
-        let across = Axis::new(width, &scale[2..], offset[1], border[1], declared[1])
+        let across = Axis::new(width, &scale[2..], offset[1], border[1], spread[1])
             .map_err(|it| it.after(1))?;
         let shape = [batch, down.result, across.result, channels];
         pay(machine, &shape, &[4])?;
