@@ -254,16 +254,19 @@ impl<'m> Number<'m> {
 
     /// The nearest integer of type `ty`, and 0 for NaN.
     fn rounded(self, ty: Type<'m>) -> Self {
-        let whole = self.widened().apply(Opcode::RoundEven);
-        // The greatest integer may have no exact float, but the power of two after it has.
-        let (least, greatest) = int_range(ty);
-        let is_above = whole.is_at_least((greatest + 1) as f64);
-        let is_below = whole.is_less(least as f64);
-        let fitting = (is_above | is_below | whole.is_nan()).select(whole.like(0), whole);
+        let (real, (least, greatest)) = (self.widened(), int_range(ty));
+        // The greatest integer may have more digits than the float.
+        let digits = if bits(real.ty) == 32 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
+        let (least, top) = (least as f64, (greatest - (greatest >> digits)) as f64);
+        let inside = real.is_nan().select(real.like(0), real);
+        let inside = inside.is_greater(least).select(inside, least);
+        let inside = inside.is_less(top).select(inside, top);
         let opcode = if is_unsigned(ty) { Opcode::FPToUI } else { Opcode::FPToSI };
-        let integer = fitting.converted(opcode, ty);
-        let integer = is_below.select(integer.like(least as i64), integer);
-        is_above.select(integer.like(greatest as i64), integer)
+        let integer = inside.apply(Opcode::RoundEven).converted(opcode, ty);
+        match greatest >> digits {
+            0 => integer,
+            _ => real.is_greater(top).select(integer.like(greatest as i64), integer),
+        }
     }
 }
 
