@@ -93,13 +93,15 @@ pub(super) fn convolution(g: &mut Generator, source: Tensor) -> Tensor {
     let ((accumulator, result), biases) =
         (accumulator(g, element), g.pick(&[1, channels, channels]));
     let bias = g.operand(result, &[biases]);
-    let operands = [
-        input.clone(),
-        g.operand(weight, &weights),
-        g.tame(bias, 1 << 30),
-        g.zero_point(element),
-        g.zero_point(weight),
-    ];
+    let mut filter = g.operand(weight, &weights);
+    if is_transposed {
+        // MLIR's verifier takes a dynamic kernel's extent for a number.
+        let mut ty = filter.ty.clone();
+        ty.dynamic[1..3].fill(false);
+        filter = g.with_type(filter, &ty);
+    }
+    let operands =
+        [input.clone(), filter, g.tame(bias, 1 << 30), g.zero_point(element), g.zero_point(weight)];
     let geometry = match is_transposed {
         true => stride_and_pad(&axes, "out_pad"),
         false => list([
