@@ -209,7 +209,9 @@ impl Values {
             }
             Element::Float(format) => {
                 let size = format.decode(scalar.bits).abs();
-                (size.is_finite() && size >= format.least_normal()).then(|| size.to_bits())
+                let has_vanished =
+                    size == 0.0 || size < format.least_normal() && scalar.slack > 0.0;
+                (size.is_finite() && !has_vanished).then(|| size.to_bits())
             }
         };
         let new = value.filter(|value| !self.0.contains(value));
