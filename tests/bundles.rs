@@ -215,7 +215,9 @@ fn opening_a_path_again_runs_what_is_there_now() {
         let body = format!("%r = arith.{op} %x, %x : {ty}\nreturn %r : {ty}");
         scratch.write("f.mlir", format!("func.func @f(%x: {ty}) -> {ty} {{ {body} }}"));
         shell(&scratch, "kerf compile f.mlir -o f.so").succeeds();
-        let bundle = kerf::engine::LoadedBundle::open(&scratch.path("f.so"), None).unwrap();
+        // SAFETY: Kerf has just made the file, and replaces it only by a rename.
+        let bundle =
+            unsafe { kerf::engine::LoadedBundle::open(&scratch.path("f.so"), None) }.unwrap();
         assert_eq!(bundle.call(&[&three]).unwrap()[0].to_vec::<i8>().unwrap(), [expected]);
     }
 }

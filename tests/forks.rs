@@ -1,4 +1,4 @@
-//! A child that is forked during another thread's call can call too.
+//! The threads of a process: functions share them, and a forked child can call without them.
 #![cfg(target_os = "linux")]
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,20 +26,50 @@ fn a_bundle_is_called_after_a_fork() {
     run(&mut scratch.command(scratch.path("forks"), &[]), "").succeeds();
 }
 
-/// The other tests hold locks of MLIR's outside any call, so this one gets a process of its own.
-#[test]
-fn a_function_is_called_after_a_fork() {
-    let flags = ["--exact", "forks::forking_beside_calls", "--ignored"];
+/// Runs an ignored test in a process of its own, since the other tests start threads and hold
+/// locks of MLIR's outside any call.
+fn run_alone(test: &str) {
+    let flags = ["--exact", test, "--ignored"];
     let mut alone = Scratch::new().command(std::env::current_exe().unwrap(), &flags);
     assert!(run(alone.current_dir("/"), "").succeeds().contains("1 passed"));
+}
+
+fn compile_for(threads: usize) -> Function {
+    let mut options = Options::default();
+    options.threads = Some(threads);
+    Function::compile(parse(PROGRAM), &options).unwrap()
+}
+
+#[test]
+fn functions_share_one_pool_of_threads() {
+    run_alone("forks::counting_threads");
+}
+
+#[test]
+#[ignore = "`functions_share_one_pool_of_threads` runs it"]
+fn counting_threads() {
+    let count = || std::fs::read_dir("/proc/self/task").unwrap().count();
+    let x: Tensor = "1024x64xf32=1".parse().unwrap();
+    let threads_started_by = |function: &Function| {
+        let before = count();
+        function.call(&[&x]).unwrap();
+        count() - before
+    };
+    let functions = [1, 3, 3, 2, 4].map(compile_for);
+    assert_eq!(functions.each_ref().map(threads_started_by), [0, 2, 0, 0, 1]);
+    assert!(holds_in_child(|| threads_started_by(&functions[1]) == 0));
+    assert!(holds_in_child(|| threads_started_by(&compile_for(3)) == 2));
+}
+
+#[test]
+fn a_function_is_called_after_a_fork() {
+    run_alone("forks::forking_beside_calls");
 }
 
 #[test]
 #[ignore = "`a_function_is_called_after_a_fork` runs it"]
 fn forking_beside_calls() {
-    let mut options = Options::default();
-    options.threads = Some(3);
-    let function = Function::compile(parse(PROGRAM), &options).unwrap();
+    let function = compile_for(3);
     let x: Tensor = "64x64xf32=1".parse().unwrap();
     let is_right =
         |x: &TensorRef| function.call(&[x]).unwrap()[0].get::<f32>(&[0, 9]).unwrap() == 65.0;

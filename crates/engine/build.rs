@@ -1,10 +1,10 @@
-//! Compiles the little C++ that bundles need.
+//! Compiles the little C++ that asks LLVM about processors.
 
 use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    const SOURCE: &str = "src/bundle/processor.cpp";
+    const SOURCE: &str = "src/processor.cpp";
     const PREFIX: &str = "MLIR_SYS_220_PREFIX";
     println!("cargo::rerun-if-changed={SOURCE}");
     println!("cargo::rerun-if-env-changed={PREFIX}");

@@ -1,6 +1,7 @@
 //! The stages of compilation as passes.
 
 use kerf_ir::{Module, Op, Result};
+use kerf_kernel_rt::Target;
 use kerf_rewrite::{Pass, PassContext, PassOption, remove_dead_and_duplicate_ops};
 
 use crate::{
@@ -109,7 +110,7 @@ pub const PIPELINE: Pass = Pass::sequence(
 
 fn emit(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {
     let vector_bytes = match context.integer("vector-bytes") {
-        0 => emit_kernels::host_vector_bytes(),
+        0 => Target::host().vector_bytes(),
         bytes => bytes,
     };
     for function in functions(module, context) {

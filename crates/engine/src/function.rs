@@ -3,21 +3,22 @@
 use std::sync::atomic::AtomicU64;
 
 use kerf_ir::{Diagnostic, Module, Result};
-use kerf_kernel_rt::{Program, ThreadPool};
+use kerf_kernel_rt::abi::Layout;
+use kerf_kernel_rt::{Program, Target, ThreadPool};
 use kerf_passes::to_llvm::Counter;
 use kerf_runtime::{DeviceTensor, Tensor, TensorRef};
-use llvm_sys::target_machine::{LLVMCodeGenFileType, LLVMCodeGenOptLevel};
+use llvm_sys::target_machine::LLVMCodeGenFileType;
 use smallvec::SmallVec;
 
 use crate::fork::without_forks;
 use crate::invoke::{Destination, Variant};
 use crate::jit::Linked;
+use crate::legalized::Legalized;
 use crate::llvm::LlvmModule;
-use crate::lower::{Layout, Passing, Settings, lower};
+use crate::lower::{Passing, Settings, lower};
+use crate::processor::Processor;
 use crate::profile::KernelProfile;
-use crate::recipe::Recipe;
 use crate::signature::Signature;
-use crate::target::Target;
 use crate::variants::{Layouts, Variants};
 
 /// How to compile. Start from `Options::default()`.
@@ -27,6 +28,7 @@ pub struct Options {
     /// The function to compile; without one, see [`entry_function`](crate::entry_function).
     pub entry: Option<String>,
     /// The threads that a call may use, its own included; without a number, one per core.
+    /// They come from one pool that all functions in the process share.
     pub threads: Option<usize>,
     /// The size of vector registers to plan for; without one, this machine's.
     pub vector_bytes: Option<usize>,
@@ -92,7 +94,7 @@ pub struct Memory {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Function {
-    recipe: Recipe,
+    legalized: Legalized,
     settings: Settings,
     pool: ThreadPool,
     variants: Variants,
@@ -106,16 +108,17 @@ impl Function {
 
     fn new(module: Module, options: &Options) -> Result<Self> {
         options.progress.inspect(|report| report(kerf_passes::LEGALIZE.name()));
-        let (recipe, module) = Recipe::new(module, options.entry.as_deref())?;
+        let (legalized, module) = Legalized::new(module, options.entry.as_deref())?;
         let settings = Settings {
-            vector_bytes: options.vector_bytes.unwrap_or(0),
+            vector_bytes: options.vector_bytes.unwrap_or(Target::host().vector_bytes()),
             profile: options.profile,
             progress: options.progress,
         };
-        let pool = options.threads.map_or_else(ThreadPool::default, ThreadPool::new);
-        let function = Self { recipe, settings, pool, variants: Variants::default() };
-        let dense =
-            |port: &crate::Port| Some(Passing { layout: Layout::Dense, rank: port.shape()?.len() });
+        let pool = options.threads.map_or_else(ThreadPool::default, ThreadPool::limited_to);
+        let function = Self { legalized, settings, pool, variants: Variants::default() };
+        let dense = |value_type: &crate::ValueType| {
+            Some(Passing::borrowed(Layout::Dense, value_type.shape()?.len()))
+        };
         if let Some(layouts) =
             function.signature().arguments().iter().map(dense).collect::<Option<Layouts>>()
         {
@@ -126,7 +129,7 @@ impl Function {
 
     /// What it takes and returns.
     pub fn signature(&self) -> &Signature {
-        &self.recipe.signature
+        &self.legalized.signature
     }
 
     /// Calls it, and gives its results as new dense tensors.
@@ -187,18 +190,18 @@ impl Function {
     ) -> Result<()> {
         self.signature().admit(&mut arguments)?;
         let layouts: Layouts = arguments.iter().map(Passing::of).collect();
-        let compile = || without_forks(|| self.add_variant(self.recipe.module()?, &layouts));
+        let compile = || without_forks(|| self.add_variant(self.legalized.module()?, &layouts));
         let variant = self.variants.get(&layouts).map_or_else(compile, Ok)?;
-        variant.invoke(&self.recipe, &self.pool, arguments, destination)
+        variant.invoke(&self.legalized, &self.pool, arguments, destination)
     }
 
     fn add_variant(&self, module: Module, layouts: &[Passing]) -> Result<&Variant> {
-        let lowered = lower(&self.recipe, module, layouts, &self.settings)?;
+        let lowered = lower(&self.legalized, module, layouts, &self.settings)?;
         self.settings.progress.inspect(|report| report("llvm"));
-        let machine = Target::host().machine(LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault)?;
+        let processor = Processor::host()?;
         let mut code = LlvmModule::translate(&lowered.module)?;
-        code.optimize(&machine)?;
-        let object = code.emit(&machine, LLVMCodeGenFileType::LLVMObjectFile)?;
+        code.optimize(&processor)?;
+        let object = code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?;
         let (code, entry) = Linked::new(&object, &lowered.symbol)?;
 
         let tables = lowered.tables;

@@ -3,20 +3,18 @@
 use std::ptr::NonNull;
 
 use kerf_ir::{Diagnostic, Result};
-use kerf_kernel_rt::{Call, Context, Detached, Program, ThreadPool};
+use kerf_kernel_rt::abi::{Entry, Layout, MemRef, memref_words};
+use kerf_kernel_rt::{Call, Detached, Program, ThreadPool};
 use kerf_runtime::{Buffer, Tensor, TensorRef};
 use smallvec::SmallVec;
 
 use crate::fork::without_forks;
 use crate::function::Argument;
-use crate::lower::{Layout, Passing, Tables};
-use crate::recipe::Recipe;
-use crate::signature::Port;
+use crate::legalized::Legalized;
+use crate::lower::{Passing, Tables};
+use crate::signature::ValueType;
 
-/// A compiled function: context, argument words, result words, call depth. Zero means success.
-pub(crate) type Entry = unsafe extern "C" fn(*const Context, *const u64, *mut u64, i64) -> i32;
-
-type Words = SmallVec<[u64; 64]>;
+type Words = SmallVec<[i64; 64]>;
 
 /// The machine code for one way of passing the arguments.
 pub(crate) struct Variant {
@@ -38,20 +36,15 @@ impl Passing {
     /// The most that code may assume about `argument`.
     pub fn of(argument: &Argument<'_>) -> Self {
         let tensor = argument.tensor();
-        let layout = match argument {
-            _ if !tensor.is_contiguous() => {
-                let is_row =
-                    tensor.strides().last() == Some(&1) || tensor.shape().last() == Some(&1);
-                if is_row { Layout::Rows } else { Layout::Strided }
-            }
-            Argument::Donated(owned)
-                if !owned.is_empty() && owned.rank() > 0 && owned.byte_offset() == 0 =>
-            {
-                Layout::Donated
-            }
-            _ => Layout::Dense,
+        let layout = match (tensor.shape().last(), tensor.strides().last()) {
+            _ if tensor.is_contiguous() => Layout::Dense,
+            (Some(1), _) | (_, Some(1)) => Layout::Rows,
+            _ => Layout::Strided,
         };
-        Self { layout, rank: tensor.rank() }
+        let is_donated = layout == Layout::Dense
+            && matches!(argument, Argument::Donated(owned)
+                if !owned.is_empty() && owned.rank() > 0 && owned.byte_offset() == 0);
+        Self { layout, rank: tensor.rank(), is_donated }
     }
 }
 
@@ -59,17 +52,17 @@ impl Variant {
     /// Runs the code on `arguments`, which suit the signature and are passed as it expects.
     pub fn invoke<'a>(
         &self,
-        recipe: &Recipe,
+        legalized: &Legalized,
         pool: &ThreadPool,
         arguments: impl IntoIterator<Item = Argument<'a>>,
         mut destination: Destination<'_, '_>,
     ) -> Result<()> {
-        let (signature, mut call) = (&recipe.signature, Call::new(&self.program, pool));
+        let (signature, mut call) = (&legalized.signature, Call::new(&self.program, pool));
         let (mut words, mut kept) = (Words::new(), SmallVec::<[Argument; 4]>::new());
-        for (argument, port) in arguments.into_iter().zip(&signature.arguments) {
-            encode(&mut words, argument.tensor(), port)?;
-            match (Passing::of(&argument).layout, argument) {
-                (Layout::Donated, Argument::Donated(tensor)) => {
+        for (argument, value_type) in arguments.into_iter().zip(&signature.arguments) {
+            encode(&mut words, argument.tensor(), value_type)?;
+            match (Passing::of(&argument).is_donated, argument) {
+                (true, Argument::Donated(tensor)) => {
                     let buffer = tensor.into_buffer();
                     call.adopt(buffer.start().as_ptr(), Box::new(buffer));
                 }
@@ -86,9 +79,11 @@ impl Variant {
                 unsafe { call.offer(number, output.as_mut_ptr(), bytes) };
             }
         }
-        let ports = signature.results.iter().zip(&self.tables.result_ranks);
-        let length = |(port, rank): (&Port, &usize)| if port.is_scalar { 1 } else { 2 + 2 * rank };
-        let mut results = Words::from_elem(0, ports.clone().map(length).sum());
+        let value_types = signature.results.iter().zip(&self.tables.result_ranks);
+        let length = |(value_type, rank): (&ValueType, &usize)| {
+            if value_type.is_scalar { 1 } else { memref_words(*rank) }
+        };
+        let mut results = Words::from_elem(0, value_types.clone().map(length).sum());
         // SAFETY: the words are those that `kerf-to-llvm` expects for this signature and these
         // layouts, the tensors behind them outlive the call, and the code checks every access.
         let outcome = call.run(|context| unsafe {
@@ -97,27 +92,26 @@ impl Variant {
         outcome.map_err(|failure| {
             let (position, template) = &self.tables.failures[failure.site as usize];
             let error = Diagnostic::error(failure.describe(template)).at(position.clone());
-            without_forks(|| recipe.sources.quote(error))
+            without_forks(|| legalized.sources.quote(error))
         })?;
 
         let mut rest = &results[..];
-        for (number, (port, rank)) in ports.enumerate() {
-            let own = rest.split_off(..length((port, rank))).expect("each result has its words");
-            deliver(&mut call, own, port, number, &mut destination)
+        for (number, (value_type, rank)) in value_types.enumerate() {
+            let own =
+                rest.split_off(..length((value_type, rank))).expect("each result has its words");
+            decode(&mut call, own, value_type, *rank, number, &mut destination)
                 .map_err(|error| signature.error(format!("result {number}: {error}")))?;
         }
         Ok(())
     }
 }
 
-fn encode(words: &mut Words, tensor: &TensorRef, port: &Port) -> Result<()> {
-    if port.is_scalar {
+fn encode(words: &mut Words, tensor: &TensorRef, value_type: &ValueType) -> Result<()> {
+    if value_type.is_scalar {
         let bits = tensor.get_bits(&[]).map_err(Diagnostic::error)?;
-        words.push(port.element.extend(bits).cast_unsigned());
+        words.push(value_type.element.extend(bits));
         return Ok(());
     }
-    words.extend([tensor.as_ptr().expose_provenance() as u64, 0]);
-    words.extend(tensor.shape().iter().map(|&extent| extent as u64));
     // The stride of a dimension of one element can be anything, but dense code takes it as dense.
     let dense = |axis: usize| {
         tensor.shape()[axis + 1..]
@@ -125,20 +119,29 @@ fn encode(words: &mut Words, tensor: &TensorRef, port: &Port) -> Result<()> {
             .fold(1, |stride: usize, &extent| stride.wrapping_mul(extent)) as isize
     };
     let stride = |axis| if tensor.is_contiguous() { dense(axis) } else { tensor.strides()[axis] };
-    words.extend((0..tensor.rank()).map(|axis| stride(axis) as u64));
+    let sizes: SmallVec<[i64; 6]> = tensor.shape().iter().map(|&extent| extent as i64).collect();
+    let strides = (0..tensor.rank()).map(|axis| stride(axis) as i64).collect();
+    let base = tensor.as_ptr().expose_provenance() as i64;
+    words.extend(MemRef { base, offset: 0, sizes, strides }.into_words());
     Ok(())
 }
 
-fn deliver(
+/// Turns the words of result `number` into a tensor, or writes it to its buffer.
+fn decode(
     call: &mut Call<'_>,
-    words: &[u64],
-    port: &Port,
+    words: &[i64],
+    value_type: &ValueType,
+    rank: usize,
     number: usize,
     destination: &mut Destination<'_, '_>,
 ) -> Result<(), String> {
-    let rank = words.len().saturating_sub(2) / 2;
-    let shape: SmallVec<[usize; 6]> =
-        words.iter().skip(2).take(rank).map(|&extent| extent as usize).collect();
+    let (base, shape): (usize, SmallVec<[usize; 6]>) = match value_type.is_scalar {
+        true => Default::default(),
+        false => {
+            let view = MemRef::from_words(rank, &mut words.iter().map(|&word| word as usize));
+            (view.base, view.sizes)
+        }
+    };
     if let Destination::Given(outputs) = destination
         && outputs[number].shape() != &shape[..]
     {
@@ -147,14 +150,14 @@ fn deliver(
             outputs[number].shape()
         ));
     }
-    let scalar = port.element.extend(words[0]).cast_unsigned();
+    let scalar = value_type.element.extend(words[0] as u64).cast_unsigned();
     let mut take = || {
-        let ty = port.element.tensor_type(&shape)?;
-        if port.is_scalar {
+        let ty = value_type.element.tensor_type(&shape)?;
+        if value_type.is_scalar {
             let mut tensor = Tensor::new(ty)?;
             return tensor.set_bits(&[], scalar).map(|()| Some(tensor));
         }
-        let buffer = match call.detach(std::ptr::with_exposed_provenance(words[0] as usize)) {
+        let buffer = match call.detach(std::ptr::with_exposed_provenance(base)) {
             Some(Detached::Allocated(block)) => {
                 let (start, size) =
                     (NonNull::new(block.as_ptr()).expect("a block has an address"), block.size());
@@ -169,7 +172,9 @@ fn deliver(
     };
     let outcome = match destination {
         Destination::New(tensors) => take().map(|tensor| tensors.extend(tensor)),
-        Destination::Given(outputs) if port.is_scalar => outputs[number].set_bits(&[], scalar),
+        Destination::Given(outputs) if value_type.is_scalar => {
+            outputs[number].set_bits(&[], scalar)
+        }
         Destination::Given(outputs) => take().and_then(|tensor| {
             let output = &mut outputs[number];
             tensor

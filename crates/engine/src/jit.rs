@@ -1,10 +1,10 @@
 //! Links an object file into this process.
 
 use kerf_ir::Result;
+use kerf_kernel_rt::abi::Entry;
 use llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
 use llvm_sys::orc2::lljit::{self, LLVMOrcLLJITRef};
 
-use crate::invoke::Entry;
 use crate::llvm::{c_string, check};
 
 /// Linked code, which lives as long as this does.
@@ -20,7 +20,7 @@ unsafe impl Sync for Linked {}
 impl Linked {
     /// Links `object` against the C library, and finds the function `symbol` in it.
     pub fn new(object: &[u8], symbol: &str) -> Result<(Self, Entry)> {
-        crate::target::initialize();
+        crate::processor::initialize();
         let (symbol, mut jit, mut address) = (c_string(symbol)?, std::ptr::null_mut(), 0);
         // SAFETY: the JIT takes over the buffer. `kerf-to-llvm` gives every function the type of
         // `Entry`, and a successful lookup gives a function's address.

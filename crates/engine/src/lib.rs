@@ -2,9 +2,9 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | pick the entry function, and set its weights aside | `recipe`, `weights` |
+//! | pick the entry function, and set its weights aside | `legalized`, `weights` |
 //! | run the pipeline for the arguments' layouts | `lower` |
-//! | make an object file for a processor | `llvm`, `target`, `byte_vectors` |
+//! | make an object file for a processor | `llvm`, `processor`, `byte_vectors` |
 //! | link it into this process | `jit` |
 //! | or into a library with a C interface | `bundle` |
 //! | check arguments, call, and take the results | `signature`, `invoke`, `function`, `variants`, `fork` |
@@ -15,17 +15,17 @@ mod fork;
 mod function;
 mod invoke;
 mod jit;
+mod legalized;
 mod llvm;
 mod lower;
+mod processor;
 mod profile;
-mod recipe;
 mod signature;
-mod target;
 mod variants;
 mod weights;
 
 pub use bundle::{Bundle, BundleOptions, Library, LibraryKind, LoadedBundle};
 pub use function::{Argument, Function, Memory, Options};
+pub use legalized::entry_function;
 pub use profile::KernelProfile;
-pub use recipe::entry_function;
-pub use signature::{Port, Signature};
+pub use signature::{Signature, ValueType};

@@ -10,7 +10,7 @@ use llvm_sys::target_machine::{self as machine, LLVMCodeGenFileType};
 use llvm_sys::transforms::pass_builder as passes;
 
 use crate::byte_vectors;
-use crate::target::Machine;
+use crate::processor::Processor;
 
 /// Kernels come vectorized, with their loads placed, so there is little left to do.
 const PASSES: &CStr =
@@ -53,19 +53,19 @@ impl LlvmModule {
         unsafe { list(ir::LLVMGetFirstFunction(self.module), ir::LLVMGetNextFunction) }
     }
 
-    pub fn optimize(&mut self, machine: &Machine) -> Result<()> {
+    pub fn optimize(&mut self, processor: &Processor) -> Result<()> {
         // SAFETY: the module is ours alone, and everything made here is freed here.
         unsafe {
-            let triple = machine::LLVMGetTargetMachineTriple(machine.raw());
+            let triple = machine::LLVMGetTargetMachineTriple(processor.raw());
             ir::LLVMSetTarget(self.raw(), triple);
             ir::LLVMDisposeMessage(triple);
-            let layout = machine::LLVMCreateTargetDataLayout(machine.raw());
+            let layout = machine::LLVMCreateTargetDataLayout(processor.raw());
             llvm_sys::target::LLVMSetModuleDataLayout(self.raw(), layout);
             llvm_sys::target::LLVMDisposeTargetData(layout);
 
             let options = passes::LLVMCreatePassBuilderOptions();
             let outcome =
-                passes::LLVMRunPasses(self.raw(), PASSES.as_ptr(), machine.raw(), options);
+                passes::LLVMRunPasses(self.raw(), PASSES.as_ptr(), processor.raw(), options);
             passes::LLVMDisposePassBuilderOptions(options);
             self.functions().for_each(|function| byte_vectors::split_if_wide(function));
             check(outcome)
@@ -73,12 +73,12 @@ impl LlvmModule {
     }
 
     /// An object file or assembly text.
-    pub fn emit(&mut self, machine: &Machine, form: LLVMCodeGenFileType) -> Result<Vec<u8>> {
+    pub fn emit(&mut self, processor: &Processor, form: LLVMCodeGenFileType) -> Result<Vec<u8>> {
         let (mut complaint, mut buffer) = (std::ptr::null_mut(), std::ptr::null_mut());
         // SAFETY: LLVM sets the complaint on failure and the buffer on success; both are ours.
         unsafe {
             if machine::LLVMTargetMachineEmitToMemoryBuffer(
-                machine.raw(),
+                processor.raw(),
                 self.raw(),
                 form,
                 &mut complaint,

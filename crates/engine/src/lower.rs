@@ -3,27 +3,31 @@
 use std::sync::Arc;
 
 use kerf_ir::{Attribute, Diagnostic, Module, Op, Position, Result, Type};
+use kerf_kernel_rt::abi::Layout;
 use kerf_passes::{marks, to_llvm};
 use kerf_rewrite::Statistics;
 use kerf_runtime::Buffer;
 
-use crate::recipe::{Recipe, entry_function};
+use crate::legalized::{Legalized, entry_function};
 
 /// What compiled code may assume about one argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Passing {
     pub layout: Layout,
     pub rank: usize,
+    /// Whether it is the function's to write, return or free. Only a dense one can be.
+    pub is_donated: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Layout {
-    Dense,
-    /// Dense, and the function's to write, return or free.
-    Donated,
-    /// The last stride is 1.
-    Rows,
-    Strided,
+impl Passing {
+    /// An argument that stays the caller's. One with too few axes to differ in `layout` is dense.
+    pub fn borrowed(layout: Layout, rank: usize) -> Self {
+        let layout = match (layout, rank) {
+            (Layout::Rows, 2..) | (Layout::Strided, 1..) => layout,
+            _ => Layout::Dense,
+        };
+        Self { layout, rank, is_donated: false }
+    }
 }
 
 /// A module in the LLVM dialect, and the tables that go with its code.
@@ -53,15 +57,15 @@ pub(crate) struct Settings {
     pub progress: Option<fn(&str)>,
 }
 
-/// Lowers `module`, which is the recipe's.
+/// Lowers `module`, which is a copy of `legalized`.
 pub(crate) fn lower(
-    recipe: &Recipe,
+    legalized: &Legalized,
     mut module: Module,
     arguments: &[Passing],
     settings: &Settings,
 ) -> Result<Lowered> {
-    let entry = entry_function(&module, Some(&recipe.entry))?;
-    // The recipe is legalized already, but calls that stayed may have waited for these ranks.
+    let entry = entry_function(&module, Some(&legalized.entry))?;
+    // Legalizing again inlines the calls that had to wait for the ranks of unranked arguments.
     let gains_ranks =
         entry.body().arguments().iter().any(|argument| argument.ty().is_unranked_tensor());
     specialize(entry, arguments);
@@ -74,13 +78,14 @@ pub(crate) fn lower(
     {
         settings.progress.inspect(|report| report(stage.name()));
         if stage.name() == kerf_passes::TO_LLVM.name() {
-            let results = entry_function(&module, Some(&recipe.entry))?.body().yielded();
+            let results = entry_function(&module, Some(&legalized.entry))?.body().yielded();
             result_ranks = results.iter().map(|result| result.ty().rank().unwrap_or(0)).collect();
         }
         let mut options = vec![("vector-bytes", vector_bytes.as_str()), ("profile", &profile)];
         options.retain(|(name, _)| stage.options().iter().any(|option| option.name() == *name));
-        statistics
-            .extend(stage.run(&mut module, &options).map_err(|error| recipe.sources.quote(error))?);
+        statistics.extend(
+            stage.run(&mut module, &options).map_err(|error| legalized.sources.quote(error))?,
+        );
         if cfg!(debug_assertions) {
             module.verify().map_err(|error| {
                 error.with_note(Diagnostic::error(format!("after {}", stage.name())))
@@ -94,12 +99,12 @@ pub(crate) fn lower(
         list.into_iter()
     };
     let constants = take(to_llvm::CONSTANTS)
-        .map(|value| recipe.weights.resolve(value))
+        .map(|value| legalized.weights.resolve(value))
         .collect::<Result<_>>()?;
     let [failures, profiled] =
         [to_llvm::FAILURES, to_llvm::PROFILED].map(|name| take(name).map(located_text).collect());
     let tables = Tables { constants, failures, profiled, result_ranks, statistics };
-    Ok(Lowered { module, symbol: to_llvm::symbol(&recipe.entry), tables })
+    Ok(Lowered { module, symbol: to_llvm::symbol(&legalized.entry), tables })
 }
 
 fn located_text(pair: Attribute<'_>) -> (Option<Position>, String) {
@@ -120,8 +125,7 @@ fn specialize(function: Op<'_>, arguments: &[Passing]) {
             .unwrap_or_default();
         entries.retain(|(name, _)| ![marks::LAYOUT, marks::DONATED].contains(name));
         entries.extend(match passing.layout {
-            Layout::Dense => None,
-            Layout::Donated => Some((marks::DONATED, Attribute::unit(context))),
+            Layout::Dense => passing.is_donated.then(|| (marks::DONATED, Attribute::unit(context))),
             Layout::Rows => Some((marks::LAYOUT, Attribute::string(context, "rows"))),
             Layout::Strided => Some((marks::LAYOUT, Attribute::string(context, "strided"))),
         });

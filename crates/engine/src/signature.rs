@@ -10,15 +10,15 @@ use crate::Argument;
 /// The arguments and results of a compiled function.
 #[derive(Clone, Debug)]
 pub struct Signature {
-    pub(crate) arguments: Vec<Port>,
-    pub(crate) results: Vec<Port>,
+    pub(crate) arguments: Vec<ValueType>,
+    pub(crate) results: Vec<ValueType>,
     /// An error at the function's line, whose message is to be replaced.
-    place: Diagnostic,
+    located: Diagnostic,
 }
 
-/// One argument or result. A scalar is passed as a tensor of rank 0.
+/// The type of one argument or result. A scalar is passed as a tensor of rank 0.
 #[derive(Clone, Debug)]
-pub struct Port {
+pub struct ValueType {
     pub(crate) element: ElementType,
     /// `None` if it is unranked.
     pub(crate) shape: Option<Shape>,
@@ -29,39 +29,42 @@ pub struct Port {
 impl Signature {
     pub(crate) fn of(function: Op<'_>) -> Result<Self> {
         let (arguments, _) = function.signature().unwrap_or_default();
-        let port = |ty: Type<'_>| {
-            Port::of(ty).ok_or_else(|| {
+        let value_type = |ty: Type<'_>| {
+            ValueType::of(ty).ok_or_else(|| {
                 function.error(format!("a `{ty}` can't be passed to or from compiled code"))
             })
         };
-        let ports = |types: Vec<Type<'_>>| types.into_iter().map(port).collect::<Result<Vec<_>>>();
+        let value_types =
+            |types: Vec<Type<'_>>| types.into_iter().map(value_type).collect::<Result<Vec<_>>>();
         Ok(Self {
-            arguments: ports(arguments)?,
-            results: ports(function.declared_results())?,
-            place: function.error(""),
+            arguments: value_types(arguments)?,
+            results: value_types(function.declared_results())?,
+            located: function.error(""),
         })
     }
 
     /// The arguments, in order.
-    pub fn arguments(&self) -> &[Port] {
+    pub fn arguments(&self) -> &[ValueType] {
         &self.arguments
     }
 
     /// The results, in order.
-    pub fn results(&self) -> &[Port] {
+    pub fn results(&self) -> &[ValueType] {
         &self.results
     }
 
     /// An error at the function's line.
     pub(crate) fn error(&self, message: impl fmt::Display) -> Diagnostic {
-        self.place.clone().with_message(message)
+        self.located.clone().with_message(message)
     }
 
     /// Checks the types and values of `arguments`, and unpacks those that code can't read as they are.
     pub(crate) fn admit(&self, arguments: &mut [Argument<'_>]) -> Result<()> {
         self.check("argument", &self.arguments, arguments.iter().map(Argument::tensor))?;
-        for (number, (argument, port)) in arguments.iter_mut().zip(&self.arguments).enumerate() {
-            let admitted = port.element.admit(argument.tensor());
+        for (number, (argument, value_type)) in
+            arguments.iter_mut().zip(&self.arguments).enumerate()
+        {
+            let admitted = value_type.element.admit(argument.tensor());
             if let Some(copy) =
                 admitted.map_err(|error| self.error(format!("argument {number}: {error}")))?
             {
@@ -80,25 +83,25 @@ impl Signature {
         }
     }
 
-    /// Checks that `tensors` suit `ports`, each of which is a `noun`.
+    /// Checks that `tensors` suit `value_types`, each of which is a `noun`.
     fn check<'t>(
         &self,
         noun: &str,
-        ports: &[Port],
+        value_types: &[ValueType],
         tensors: impl ExactSizeIterator<Item = &'t TensorRef>,
     ) -> Result<()> {
-        if tensors.len() != ports.len() {
-            let (wanted, found) = (counted(ports.len(), noun), tensors.len());
+        if tensors.len() != value_types.len() {
+            let (wanted, found) = (counted(value_types.len(), noun), tensors.len());
             return Err(self.error(format!("the function has {wanted}, but the call has {found}")));
         }
-        match ports
+        match value_types
             .iter()
             .zip(tensors)
             .enumerate()
-            .find(|(_, (port, tensor))| !port.accepts(tensor))
+            .find(|(_, (value_type, tensor))| !value_type.accepts(tensor))
         {
-            Some((number, (port, tensor))) => Err(self.error(format!(
-                "{noun} {number}: expected `{port}`, found `{}`",
+            Some((number, (value_type, tensor))) => Err(self.error(format!(
+                "{noun} {number}: expected `{value_type}`, found `{}`",
                 tensor.ty().compact()
             ))),
             None => Ok(()),
@@ -106,7 +109,7 @@ impl Signature {
     }
 }
 
-impl Port {
+impl ValueType {
     fn of(ty: Type<'_>) -> Option<Self> {
         let element = match ty.element().quantized() {
             _ if ty != ty.element() && !ty.is_tensor() => return None,
@@ -147,7 +150,7 @@ impl Port {
 }
 
 /// The MLIR type.
-impl fmt::Display for Port {
+impl fmt::Display for ValueType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }

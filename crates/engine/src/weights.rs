@@ -10,17 +10,17 @@ use rustc_hash::FxHashMap;
 /// Smaller `dense` constants stay in the IR, where they may fold.
 const MAX_INLINE_ELEMENTS: i64 = 4096;
 
-/// The start of a resource without data that stands for a weight; its number follows.
-const STAND_IN: &str = "dense_resource<kerf_weight_";
+/// A weight is replaced by a resource without data, spelled as this and then its number.
+const PLACEHOLDER: &str = "dense_resource<kerf_weight_";
 
 /// The large constants of a program, shared by all compiled forms of it.
 #[derive(Default)]
 pub(crate) struct Weights(Vec<Arc<Buffer>>);
 
 impl Weights {
-    /// Copies the large constants out of `module`, and leaves stand-ins.
+    /// Copies the large constants out of `module`, and leaves placeholders.
     pub fn extract(module: &Module) -> Result<Self> {
-        let (mut weights, mut stand_ins) = (Self::default(), FxHashMap::default());
+        let (mut weights, mut placeholders) = (Self::default(), FxHashMap::default());
         for op in module.op().descendants().into_iter().filter(|op| op.is(Opcode::Constant)) {
             let (ty, Some(value)) = (op.result(0).ty(), op.result(0).constant()) else { continue };
             let is_small =
@@ -28,20 +28,20 @@ impl Weights {
             if !ty.is_tensor() || value.is_dense() && is_small {
                 continue;
             }
-            // A buffer has no encoding, and a stand-in can't lose one later.
+            // A buffer has no encoding, and a placeholder can't lose one later.
             let plain = Type::tensor(&ty.shape().unwrap_or_default(), ty.element(), None);
-            let stand_in = match stand_ins.get(&value) {
-                Some(&stand_in) => stand_in,
+            let placeholder = match placeholders.get(&value) {
+                Some(&placeholder) => placeholder,
                 None => {
-                    let text = format!("{STAND_IN}{}> : {plain}", weights.0.len());
+                    let text = format!("{PLACEHOLDER}{}> : {plain}", weights.0.len());
                     weights.0.push(Arc::new(
                         buffer_of(value).map_err(|error| op.error(error.message()))?,
                     ));
-                    *stand_ins.entry(value).or_insert(Attribute::parse(module.context(), &text)?)
+                    *placeholders.entry(value).or_insert(Attribute::parse(module.context(), &text)?)
                 }
             };
             let builder = Builder::before(op);
-            let constant = builder.constant(stand_in);
+            let constant = builder.constant(placeholder);
             op.replace_with(&[if ty == plain {
                 constant
             } else {
@@ -59,7 +59,7 @@ impl Weights {
         // MLIR appends to a name that is taken.
         let text = value.to_string();
         let number = text
-            .strip_prefix(STAND_IN)
+            .strip_prefix(PLACEHOLDER)
             .and_then(|rest| rest.split(['_', '>']).next()?.parse::<usize>().ok());
         number
             .and_then(|number| self.0.get(number).cloned())

@@ -23,7 +23,8 @@
 //! | compile and call | [`Function`] and [`runtime`] |
 //! | build a program from Rust | [`trace`] |
 
-#![forbid(unsafe_code)]
+// The one exception is where the command line loads a bundle.
+#![deny(unsafe_code)]
 
 pub mod check;
 #[doc(hidden)]

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use kerf_kernel_rt::{Call, Context, Contraction, Kind, Program, ThreadPool};
+use kerf_kernel_rt::abi::{Context, Contraction, Kind};
+use kerf_kernel_rt::{Call, Program, ThreadPool};
 
 /// A loop as `[extent, lhs stride, rhs stride, out stride]`.
 type Nest = Vec<[i64; 4]>;
@@ -118,7 +119,7 @@ fn time(case: &Case, pool: &ThreadPool) -> Duration {
         });
         let ([lhs_kind, rhs_kind, out_kind], constant) = (case.kinds, case.constant);
         let loop_count = case.nest.len() as i64;
-        let header = Contraction {
+        let header: Contraction = Contraction {
             lhs,
             rhs,
             out,
@@ -145,7 +146,7 @@ fn time(case: &Case, pool: &ThreadPool) -> Duration {
 
 fn main() {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let pools = [ThreadPool::new(1), ThreadPool::default()];
+    let pools = [ThreadPool::limited_to(1), ThreadPool::default()];
     println!("{:44}{:>26}{:>18} threads", "", "1 thread", pools[1].threads());
     for case in cases() {
         if filters.is_empty() || filters.iter().any(|filter| case.name.contains(filter)) {

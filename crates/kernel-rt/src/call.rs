@@ -15,10 +15,10 @@ use crate::{Program, ThreadPool, lock};
 pub struct Call<'a> {
     pub(crate) program: &'a Program,
     pub(crate) pool: &'a ThreadPool,
-    ledger: Mutex<Ledger>,
+    table: Mutex<BufferTable>,
 }
 
-/// What stands behind a pointer that compiled code returned.
+/// The owner of a pointer that compiled code returned.
 pub enum Detached {
     /// The program's heap.
     Allocated(Buffer),
@@ -28,22 +28,23 @@ pub enum Detached {
     Offered(usize),
 }
 
+/// The buffers of one call.
 #[derive(Default)]
-pub(crate) struct Ledger {
+pub(crate) struct BufferTable {
     /// What compiled code holds, by address.
     held: HashMap<usize, Detached>,
-    /// By result number.
+    /// The caller's buffers for results, by result number.
     offers: Vec<Option<*mut [u8]>>,
 }
 
 // SAFETY: offered memory is not tied to a thread.
-unsafe impl Send for Ledger {}
+unsafe impl Send for BufferTable {}
 
 impl<'a> Call<'a> {
     /// Opens a call that allocates from `program` and runs its parallel loops on `pool`.
     pub fn new(program: &'a Program, pool: &'a ThreadPool) -> Self {
-        let ledger = program.spare_ledgers.lock().pop().unwrap_or_default();
-        Self { program, pool, ledger: Mutex::new(ledger) }
+        let table = program.spare_tables.lock().pop().unwrap_or_default();
+        Self { program, pool, table: Mutex::new(table) }
     }
 
     /// Hands out `buffer` when compiled code allocates exactly `bytes` for result number `result`.
@@ -53,7 +54,7 @@ impl<'a> Call<'a> {
     /// `buffer` must be aligned as the compiled code expects, and be valid for writes of `bytes`
     /// bytes and used by nothing else while that code runs.
     pub unsafe fn offer(&mut self, result: usize, buffer: *mut u8, bytes: usize) {
-        let offers = &mut lock(&self.ledger).offers;
+        let offers = &mut lock(&self.table).offers;
         offers.resize(offers.len().max(result + 1), None);
         // An empty buffer may share its address with another, and saves nothing.
         offers[result] = (bytes > 0).then(|| std::ptr::slice_from_raw_parts_mut(buffer, bytes));
@@ -62,7 +63,7 @@ impl<'a> Call<'a> {
     /// Takes over a donated buffer: `owner` is dropped when compiled code releases `buffer` or the
     /// call ends, unless it is detached first.
     pub fn adopt(&mut self, buffer: *mut u8, owner: Box<dyn Any + Send>) {
-        lock(&self.ledger).held.insert(buffer.addr(), Detached::Donated(owner));
+        lock(&self.table).held.insert(buffer.addr(), Detached::Donated(owner));
     }
 
     /// Runs `code` with a context that is valid until it returns.
@@ -79,31 +80,31 @@ impl<'a> Call<'a> {
     /// Takes the buffer that starts at `buffer` out of this call. Gives `None` for any other
     /// pointer: into a borrowed input, a constant, or a buffer that is already detached.
     pub fn detach(&mut self, buffer: *const u8) -> Option<Detached> {
-        lock(&self.ledger).held.remove(&buffer.addr())
+        lock(&self.table).held.remove(&buffer.addr())
     }
 
     pub(crate) fn allocate(&self, bytes: usize, result: Option<usize>) -> Option<*mut u8> {
-        let mut ledger = lock(&self.ledger);
-        ledger.held.try_reserve(1).ok()?;
-        if let Some(offered) = result.and_then(|result| ledger.take_offer(result, bytes)) {
+        let mut table = lock(&self.table);
+        table.held.try_reserve(1).ok()?;
+        if let Some(offered) = result.and_then(|result| table.take_offer(result, bytes)) {
             return Some(offered);
         }
         let heap = &self.program.heap;
         let buffer = Buffer::new(heap.allocate(bytes)?, bytes, heap);
         let pointer = buffer.as_ptr();
-        ledger.held.insert(pointer.addr(), Detached::Allocated(buffer));
+        table.held.insert(pointer.addr(), Detached::Allocated(buffer));
 
         Some(pointer)
     }
 
     pub(crate) fn release(&self, buffer: *mut u8) {
-        let released = lock(&self.ledger).held.remove(&buffer.addr());
+        let released = lock(&self.table).held.remove(&buffer.addr());
         // Outside the lock, since dropping a donated buffer runs its owner's code.
         drop(released);
     }
 }
 
-impl Ledger {
+impl BufferTable {
     fn take_offer(&mut self, result: usize, bytes: usize) -> Option<*mut u8> {
         let offer = (*self.offers.get(result)?)?;
         let pointer = offer.cast::<u8>();
@@ -116,10 +117,10 @@ impl Ledger {
 
 impl Drop for Call<'_> {
     fn drop(&mut self) {
-        let Ledger { mut held, mut offers, .. } = std::mem::take(&mut *lock(&self.ledger));
+        let BufferTable { mut held, mut offers, .. } = std::mem::take(&mut *lock(&self.table));
         held.clear();
         offers.clear();
-        self.program.spare_ledgers.lock().push(Ledger { held, offers });
+        self.program.spare_tables.lock().push(BufferTable { held, offers });
         self.program.heap.finish_call();
     }
 }

@@ -1,18 +1,12 @@
-//! The table of services that compiled code calls.
+//! The table of runtime functions that compiled code calls.
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::contract::{self, Contraction};
-use crate::{Call, ThreadPool, lock};
-
-/// The body of a parallel loop, run for the iterations `begin..end`. Returns 0 on success.
-///
-/// It must use the context that it is given, not that of the code around the loop.
-pub type Task =
-    unsafe extern "C" fn(context: *const Context, env: *const u8, begin: i64, end: i64) -> i32;
+use crate::abi::{Contraction, Task};
+use crate::{Call, ThreadPool, contract, lock};
 
 /// What compiled code recorded when it failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -59,6 +59,10 @@ pub(crate) struct Guard<'a, T> {
 }
 
 impl<T: Default> CacheLock<T> {
+    pub const fn new(value: T) -> Self {
+        Self { holder: AtomicU32::new(UNLOCKED), value: UnsafeCell::new(value) }
+    }
+
     pub fn lock(&self) -> Guard<'_, T> {
         let ours = generation();
         if self.holder.compare_exchange(UNLOCKED, ours, Acquire, Relaxed).is_err() {

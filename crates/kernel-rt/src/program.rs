@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::call::Ledger;
-use crate::contract::{InstructionSet, WeightCache};
+use crate::Target;
+use crate::call::BufferTable;
+use crate::contract::WeightCache;
 use crate::fork::CacheLock;
 use crate::heap::{Heap, HeapStats};
 
@@ -15,9 +16,9 @@ pub struct Program {
     pub(crate) constants: Vec<*const u8>,
     pub(crate) weights: WeightCache,
     pub(crate) heap: Arc<Heap>,
-    pub(crate) instruction_set: InstructionSet,
-    /// The emptied ledgers of finished calls, kept for their capacity.
-    pub(crate) spare_ledgers: CacheLock<Vec<Ledger>>,
+    pub(crate) target: Target,
+    /// The emptied buffer tables of finished calls, kept for their capacity.
+    pub(crate) spare_tables: CacheLock<Vec<BufferTable>>,
 }
 
 // SAFETY: the constants are only ever read, and all else is behind locks.
@@ -26,7 +27,7 @@ unsafe impl Send for Program {}
 unsafe impl Sync for Program {}
 
 impl Program {
-    /// A program whose [`Context::constants`](crate::Context::constants) lists `constants`.
+    /// A program whose [`Context::constants`](crate::abi::Context::constants) lists `constants`.
     ///
     /// Only their addresses are kept: the bytes must stay in place, unchanged, while compiled code
     /// runs with this program.
@@ -35,15 +36,6 @@ impl Program {
         let constants = constants.into_iter().inspect(|constant| bytes += constant.len());
         let constants = constants.map(<[u8]>::as_ptr).collect();
         Self { constants, weights: WeightCache::for_weights(bytes), ..Self::default() }
-    }
-
-    /// Makes contractions use `set` in place of the widest one, if this processor has it.
-    #[must_use]
-    pub fn with_instruction_set(mut self, set: InstructionSet) -> Self {
-        if set.is_available() {
-            self.instruction_set = set;
-        }
-        self
     }
 
     /// The heap's counters.

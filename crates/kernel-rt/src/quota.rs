@@ -1,14 +1,12 @@
 //! How much memory the machine, or the container, gives this process. Under overcommit the system
 //! grants any request and kills the process once it touches the pages, so asking it is no test.
-//!
-//! The tensor runtime includes this file too, since a bundle can carry no other crate.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// So little is granted without a look at the limits.
-const SURELY: usize = 16 << 20;
+/// A request up to this size is granted without a look at the limits.
+const UNCHECKED_BYTES: usize = 16 << 20;
 const WHEN_UNKNOWN: u64 = 1 << 40;
 
 /// The bytes of memory and swap that this process may use: the machine's, or the least that its
@@ -24,13 +22,13 @@ pub fn memory_limit() -> u64 {
 
 /// Whether `bytes` in all are within the limit.
 pub fn can_hold(bytes: usize) -> bool {
-    bytes <= SURELY || bytes as u64 <= memory_limit()
+    bytes <= UNCHECKED_BYTES || bytes as u64 <= memory_limit()
 }
 
 /// Whether `bytes` are within the limit beside what the process has already.
 pub fn has_room_for(bytes: usize) -> bool {
     let in_use = || kilobytes_field(&read(Path::new("/proc/self/status"))?, "RssAnon:");
-    bytes <= SURELY || can_hold(bytes.saturating_add(in_use().unwrap_or(0) as usize))
+    bytes <= UNCHECKED_BYTES || can_hold(bytes.saturating_add(in_use().unwrap_or(0) as usize))
 }
 
 /// The limit that the files below `root` state.

@@ -27,13 +27,13 @@ unsafe impl Sync for Block {}
 impl Block {
     /// Allocates `capacity` bytes, or nothing if the system refuses.
     pub fn new(capacity: usize) -> Option<Self> {
-        let (alignment, slack, skew) = match capacity {
+        let (alignment, padding, skew) = match capacity {
             HUGE_PAGE.. => (HUGE_PAGE, PAGE, next_skew()),
             _ if capacity >= 8 * PAGE => (PAGE, PAGE, next_skew()),
             _ => (ALIGNMENT, 0, 0),
         };
         let layout =
-            Layout::from_size_align(capacity.checked_add(slack)?.max(1), alignment).ok()?;
+            Layout::from_size_align(capacity.checked_add(padding)?.max(1), alignment).ok()?;
         if !quota::has_room_for(capacity) {
             return None;
         }

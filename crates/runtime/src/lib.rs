@@ -19,8 +19,6 @@ mod error;
 mod exchange;
 mod files;
 mod ops;
-#[path = "../../kernel-rt/src/quota.rs"]
-mod quota;
 mod storage;
 mod text;
 mod types;
@@ -31,8 +29,8 @@ pub use error::{Error, Result};
 pub use exchange::dlpack;
 pub use files::*;
 pub use half::{bf16, f16};
+pub use kerf_kernel_rt::quota::memory_limit;
 pub use ops::*;
-pub use quota::memory_limit;
 pub use storage::*;
 pub use types::*;
 pub use view::*;

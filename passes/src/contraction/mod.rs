@@ -11,32 +11,14 @@ mod recognize;
 
 use kerf_dialect::linalg::Generic;
 use kerf_ir::{Attribute, List, Op};
+use kerf_kernel_rt::abi::Kind;
 
 pub(crate) use self::recognize::only_widens;
 use crate::marks;
 
-/// The element types that the runtime contracts, in its numbering.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
-    F32,
-    F64,
-    F16,
-    BF16,
-    I8,
-    U8,
-    I16,
-    I32,
-}
-
-impl Kind {
-    const ALL: [Self; 8] = {
-        use Kind::*;
-        [F32, F64, F16, BF16, I8, U8, I16, I32]
-    };
-
-    fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
+/// How the attribute spells a kind.
+fn spelled(kind: Kind) -> String {
+    format!("{kind:?}").to_lowercase()
 }
 
 /// What the sum starts from.
@@ -72,7 +54,7 @@ impl Contraction {
         let operand =
             |number: i64| usize::try_from(number).ok().filter(|&n| n < op.operand_count());
         let kind = |name: Attribute<'_>| {
-            Kind::ALL.into_iter().find(|kind| name.as_str() == Some(&kind.name()))
+            Kind::ALL.into_iter().find(|&kind| name.as_str() == Some(&spelled(kind)))
         };
         let operands: List<_> =
             entry("operands")?.as_ints()?.into_iter().map(operand).collect::<Option<_>>()?;
@@ -89,7 +71,7 @@ impl Contraction {
 
     pub fn record(&self, op: Op<'_>) {
         let context = op.context();
-        let kinds = self.kinds.map(|kind| Attribute::string(context, &kind.name()));
+        let kinds = self.kinds.map(|kind| Attribute::string(context, &spelled(kind)));
         let initial = if self.initial == Initial::Zero { "zero" } else { "output" };
         let entries = [
             ("operands", Attribute::i64_array(context, &self.operands.map(|number| number as i64))),

@@ -38,18 +38,8 @@ pub(super) fn contraction(generic: &Generic<'_>) -> Option<Contraction> {
         && body.ops().count() == 3 + extensions
         && found.operands.iter().all(is_strided)
         && generic.maps[output].as_projection().is_some();
-    (is_plain && has_kernel(found.kinds) && has_reuse(&found, generic)).then_some(found)
-}
-
-/// Whether the runtime has kernels for these kinds of left, right and output.
-fn has_kernel([left, right, output]: [Kind; 3]) -> bool {
-    use Kind::*;
-    [left, right].into_iter().all(|factor| match output {
-        F32 => matches!(factor, F32 | F16 | BF16),
-        F64 => factor == F64,
-        I32 => matches!(factor, I8 | U8 | I16 | I32),
-        _ => false,
-    })
+    let has_kernel = total.1.can_sum(left.1) && total.1.can_sum(right.1);
+    (is_plain && has_kernel && has_reuse(&found, generic)).then_some(found)
 }
 
 /// Row-wise dot products have none, and are better as plain kernels.

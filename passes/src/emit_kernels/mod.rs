@@ -10,7 +10,6 @@ mod body;
 mod gathers;
 mod loops;
 mod nest;
-
 mod schedule;
 mod shapes;
 
@@ -23,18 +22,7 @@ use crate::contraction::{Contraction, Initial};
 use crate::scalar::Checked;
 use crate::structured::is_zero;
 
-/// The bytes in a vector register of this machine.
-pub(crate) fn host_vector_bytes() -> usize {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512bw") {
-        return 64;
-    } else if is_x86_feature_detected!("avx2") {
-        return 32;
-    }
-    16
-}
-
-/// What a function came to.
+/// How many of each a function has.
 #[derive(Default)]
 pub(crate) struct Emitted {
     pub kernels: usize,

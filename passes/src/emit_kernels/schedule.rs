@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use kerf_dialect::Size;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Builder, Op};
+use kerf_kernel_rt::Target;
 
 use super::access::MAX_SHUFFLED_STRIDE;
 use super::body;
@@ -19,8 +20,6 @@ const MIN_BLOCK_COPY_BYTES: i64 = 1024;
 const CACHE_LINE_BYTES: usize = 64;
 /// Shuffles within this many bytes are single instructions on every target.
 const SHUFFLE_BYTES: usize = 16;
-/// What a dynamic extent is taken to be when choices are compared.
-const TYPICAL_EXTENT: i64 = 256;
 
 /// A nest, and how to run it.
 pub(super) struct Schedule<'m> {
@@ -61,8 +60,8 @@ pub(super) fn plan<'m>(
     }
 }
 
-fn likely(extent: Size<'_>) -> i64 {
-    extent.extent().unwrap_or(TYPICAL_EXTENT)
+fn estimated(extent: Size<'_>) -> i64 {
+    extent.extent().unwrap_or(Target::TYPICAL_EXTENT)
 }
 
 /// Puts parallel loops outside sequential ones, and long strides outside short ones.
@@ -129,7 +128,7 @@ impl<'m> Planner<'m> {
 
     /// Relative time per element.
     fn cost(&self, nest: &Nest<'m>, along: &Loop<'m>, across: Option<&Loop<'m>>) -> i64 {
-        let lanes = likely(along.extent).clamp(1, self.lanes as i64);
+        let lanes = estimated(along.extent).clamp(1, self.lanes as i64);
         let access = |(number, stream): (usize, &Stream<'m>)| {
             let (stride, is_input) = (along.strides[number].extent(), stream.output().is_none());
             let neighbours = across.filter(|across| across.strides[number] == 1.into());
@@ -148,7 +147,7 @@ impl<'m> Planner<'m> {
         let accesses: i64 = nest.streams.iter().enumerate().map(access).sum();
         // Each run along a sequential loop ends with folding its lanes.
         let folding =
-            if along.is_sequential { 12 * lanes / likely(along.extent).max(1) } else { 0 };
+            if along.is_sequential { 12 * lanes / estimated(along.extent).max(1) } else { 0 };
         1000 * (2 + accesses + folding) / lanes + i64::from(across.is_some())
     }
 
@@ -162,7 +161,7 @@ impl<'m> Planner<'m> {
         // A transposition: square blocks are turned in registers, and several in a row use up each
         // cache line that they touch.
         let element = body::widest_element(&nest);
-        let line = ((CACHE_LINE_BYTES / element) as i64).min(1 << likely(whole.extent).ilog2());
+        let line = ((CACHE_LINE_BYTES / element) as i64).min(1 << estimated(whole.extent).ilog2());
         let side = ((SHUFFLE_BYTES / element) as i64).min(line);
         let lines = quotient(self.builder, whole.extent, line);
 
@@ -221,7 +220,7 @@ impl<'m> Planner<'m> {
 
         let inner_work = nest.loops[level + 1..]
             .iter()
-            .fold(1, |work: i64, each| work.saturating_mul(likely(each.extent)));
+            .fold(1, |work: i64, each| work.saturating_mul(estimated(each.extent)));
         let width = vector.widths[0] as i64;
         let block = match vector.is_block_copy {
             true => 4 * BLOCK_ELEMENTS,
@@ -252,7 +251,7 @@ impl<'m> Planner<'m> {
             && !is_unrolled
             && !nest.streams.iter().any(|stream| stream.is_streamed)
             && along.strides.iter().all(|&stride| stride == 1.into())
-            && likely(along.extent).saturating_mul(nest.streams[0].element_bytes() as i64)
+            && estimated(along.extent).saturating_mul(nest.streams[0].element_bytes() as i64)
                 >= MIN_BLOCK_COPY_BYTES;
         let weight: usize = nest.body.ops().map(crate::scalar::weight).sum();
         let gathers =
@@ -280,7 +279,7 @@ fn is_short(each: &Loop<'_>) -> bool {
 }
 
 fn iterations(loops: &[Loop<'_>]) -> i64 {
-    loops.iter().fold(1, |count, each| count.saturating_mul(likely(each.extent)))
+    loops.iter().fold(1, |count, each| count.saturating_mul(estimated(each.extent)))
 }
 
 /// How many of `loops` to share out. A dynamic extent may be 1, so it never makes enough.

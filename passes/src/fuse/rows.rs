@@ -8,6 +8,7 @@
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
 use kerf_ir::{AffineExpr, Op, Value};
+use kerf_kernel_rt::Target;
 use rustc_hash::FxHashMap;
 
 use super::plan::is_plain;
@@ -24,18 +25,16 @@ const MAX_REPACKED_ELEMENTS: i64 = 4096;
 /// Its tiles are this many times larger, to spread the cost of packing.
 const REPACKING_FACTOR: i64 = 8;
 const MAX_MEMBERS: usize = 32;
-/// What a dynamic extent is taken to be.
-const TYPICAL_EXTENT: i64 = 128;
 
 /// Gives the number of groups.
 pub(super) fn run(function: Op<'_>) -> usize {
     let is_sequential = |op: &Op<'_>| {
         op.ancestors().all(|outer| outer.dialect() != "linalg" && !outer.is(Opcode::Forall))
     };
-    let holders =
+    let parents =
         function.descendants().into_iter().filter(|op| op.region_count() > 0).filter(is_sequential);
     let mut groups = 0;
-    for block in holders.flat_map(Op::blocks).collect::<Vec<_>>() {
+    for block in parents.flat_map(Op::blocks).collect::<Vec<_>>() {
         let mut next = block.first();
         while let Some(op) = next {
             let rank = Generic::of(op)
@@ -89,7 +88,7 @@ impl<'m> Member<'m> {
             })
         };
         // A tile of columns would use a little of each cache line.
-        let cuts_runs = |(operand, value): (usize, &Value<'m>)| {
+        let tiles_columns = |(operand, value): (usize, &Value<'m>)| {
             let (axes, shape) = (self.axes(operand), value.ty().shape().unwrap_or_default());
             let mut is_row = (0..shape.len())
                 .rev()
@@ -103,7 +102,7 @@ impl<'m> Member<'m> {
             .iter()
             .enumerate()
             .all(|(at, &dim)| generic.is_parallel(dim) && is_plain(dim) && is_distinct(at))
-            && !generic.op.operands().iter().enumerate().any(cuts_runs)
+            && !generic.op.operands().iter().enumerate().any(tiles_columns)
             && self.repacked().is_none_or(|elements| elements <= MAX_REPACKED_ELEMENTS)
     }
 
@@ -123,7 +122,7 @@ impl<'m> Member<'m> {
             let (axes, shape) = (self.axes(operand), value.ty().shape().unwrap_or_default());
             let rest = shape.iter().enumerate().filter(|(axis, _)| !axes.contains(&Some(*axis)));
             let elements = rest.fold(1, |all: i64, (_, extent)| {
-                all.saturating_mul(extent.unwrap_or(TYPICAL_EXTENT))
+                all.saturating_mul(extent.unwrap_or(Target::TYPICAL_EXTENT))
             });
             if axes.iter().any(Option::is_some) { elements } else { 0 }
         };
@@ -156,7 +155,7 @@ impl<'m> Group<'m> {
             let mut used = op.descendants().into_iter().flat_map(Op::operands);
             match Generic::of(op)
                 .filter(|generic| is_open && is_candidate(generic))
-                .and_then(|generic| group.joiner(generic))
+                .and_then(|generic| group.as_member(generic))
             {
                 Some(member) => group.add(member),
                 // The group will run where its last member stands, and so after this op.
@@ -184,7 +183,7 @@ impl<'m> Group<'m> {
     }
 
     /// `generic` as a member, if it reads rows of the group, and reads its results only so.
-    fn joiner(&self, generic: Generic<'m>) -> Option<Member<'m>> {
+    fn as_member(&self, generic: Generic<'m>) -> Option<Member<'m>> {
         let loops_through = |(operand, input): (usize, &Value<'m>)| {
             let indices = &generic.maps[operand].results;
             self.by_rows
@@ -216,9 +215,9 @@ impl<'m> Group<'m> {
     fn height(&self) -> Option<i64> {
         let rows = self.members[0].static_rows();
         let elements = self.members.iter().map(Member::row_elements).max()?.max(1);
-        let count = rows
-            .iter()
-            .fold(1, |all: i64, extent| all.saturating_mul(extent.unwrap_or(TYPICAL_EXTENT)));
+        let count = rows.iter().fold(1, |all: i64, extent| {
+            all.saturating_mul(extent.unwrap_or(Target::TYPICAL_EXTENT))
+        });
         let divides = |height: &i64| {
             rows.last().copied().flatten().is_some_and(|extent| extent % height == 0)
         };

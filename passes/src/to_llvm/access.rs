@@ -1,11 +1,13 @@
 //! The ops of the `memref` dialect that use a memref: loads, stores, copies and questions.
 
+use std::mem::offset_of;
+
 use kerf_dialect::Bit;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, List, Op, Result, Signedness, TypeKind, Value};
+use kerf_kernel_rt::abi::Context;
 
-use super::code::Service;
 use super::types::{element_bytes, vector_like};
 use super::view::View;
 use super::{Lowered, Lowering};
@@ -34,7 +36,7 @@ impl<'m> Lowering<'m, '_> {
             Opcode::Dealloc => {
                 let base = self.view(viewed(memref::Dealloc::of(op)).memref()).base;
                 if base.defined_by(Opcode::LlvmAlloca).is_none() {
-                    self.code.request(Service::Release, &[base], &[]);
+                    self.code.call_runtime(offset_of!(Context, release), &[base], &[]);
                 }
             }
             Opcode::ExtractStridedMetadata => {
@@ -72,7 +74,7 @@ impl<'m> Lowering<'m, '_> {
     ) -> Value<'m> {
         let (view, indices) = (self.view(memref), self.plains(indices));
         for (axis, (&index, &size)) in indices.iter().zip(&view.sizes).enumerate() {
-            if !view.is_trusted {
+            if !view.is_in_bounds {
                 let code = &self.code;
                 let mut is_wrong = code.compare(index, Compare::Uge, size);
                 if count > 1 && axis + 1 == indices.len() {
@@ -123,7 +125,7 @@ impl<'m> Lowering<'m, '_> {
     fn copy(&mut self, op: memref::Copy<'m>) -> Result<()> {
         let code = &self.code;
         let (from, to) = (self.view(op.source()), self.view(op.target()));
-        let is_run = |view: &View<'m>| view.is_trusted && view.strides[..] == [code.index(1)];
+        let is_run = |view: &View<'m>| view.is_in_bounds && view.strides[..] == [code.index(1)];
         if !is_run(&from) || !is_run(&to) {
             return Err(crate::unsupported(*op));
         }

@@ -6,7 +6,8 @@ use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, words_in};
+use super::code::Code;
+use super::words::words_in;
 
 /// LLVM's instruction selection is superlinear in the length of a block.
 const OPS_PER_BLOCK: usize = 400;
@@ -74,7 +75,7 @@ impl<'m> Code<'m> {
     }
 
     /// Goes to `yes` or `no`, each with its arguments.
-    pub(super) fn fork(
+    pub(super) fn branch_if(
         &self,
         condition: Value<'m>,
         yes: (Block<'m>, &[Value<'m>]),

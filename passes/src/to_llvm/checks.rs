@@ -1,11 +1,13 @@
 //! Run-time checks, and how they fail.
 
+use std::mem::offset_of;
+
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, List, Op, Result, Value};
+use kerf_kernel_rt::abi::Context;
 
 use super::Lowering;
-use super::code::Service;
 use crate::marks;
 
 /// The two sides of the comparison that an assertion quotes. It needs them like operands.
@@ -31,7 +33,7 @@ impl<'m> Lowering<'m, '_> {
                 code.add(code.load(code.parameter(1), code.i64), code.index(site - first))
             });
             let arguments = [site, number(0), number(1), number(2), number(3)];
-            code.request(Service::Fail, &arguments, &[]);
+            code.call_runtime(offset_of!(Context, fail), &arguments, &[]);
         });
     }
 
@@ -45,7 +47,7 @@ impl<'m> Lowering<'m, '_> {
     fn leave_if(&self, is_wrong: Value<'m>, report: impl FnOnce()) {
         let code = &self.code;
         let (failed, passed) = (code.new_block(&[]), code.new_block(&[]));
-        let branch = code.fork(is_wrong, (failed, &[]), (passed, &[]));
+        let branch = code.branch_if(is_wrong, (failed, &[]), (passed, &[]));
         branch.set_attribute("branch_weights", Attribute::i32_array(code.context(), &[1, 1 << 20]));
         code.enter(failed);
         report();

@@ -1,26 +1,14 @@
-//! A cursor that appends LLVM-dialect ops to a function, folding integer constants on the way.
+//! A cursor that appends LLVM-dialect ops to a function, and keeps its constants.
+//! `integers`, `words` and `blocks` add arithmetic, memory and calls, and branches.
 
 use std::cell::{Cell, RefCell};
 
-use kerf_dialect::Symbol;
-use kerf_dialect::arith::{Compare, FloatCompare};
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Context, Location, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::blocks::Blocks;
-use super::types::{element_bytes, lanes};
-
-/// The functions and tables at the start of the runtime's context, in order.
-#[derive(Clone, Copy)]
-pub(super) enum Service {
-    Allocate,
-    Release,
-    Parallel,
-    Fail,
-    Contract,
-    Constants,
-}
+use super::types::lanes;
 
 pub(super) struct Code<'m> {
     pub function: Op<'m>,
@@ -31,7 +19,7 @@ pub(super) struct Code<'m> {
     /// Whether the function has a loop, and so is worth optimizing.
     pub has_loop: Cell<bool>,
     /// Constants and stack slots go before this, the entry block's branch.
-    prologue_end: Op<'m>,
+    pub prologue_end: Op<'m>,
     pub blocks: Blocks<'m>,
     location: Cell<Location<'m>>,
     constants: RefCell<FxHashMap<Attribute<'m>, Value<'m>>>,
@@ -171,188 +159,10 @@ impl<'m> Code<'m> {
     pub fn known(&self, value: Value<'m>) -> Option<i64> {
         self.known.borrow().get(&value).copied()
     }
-
-    // Integers.
-
-    fn fold(
-        &self,
-        opcode: Opcode,
-        (a, b): (Value<'m>, Value<'m>),
-        identity: i64,
-        apply: fn(i64, i64) -> i64,
-    ) -> Value<'m> {
-        match (self.known(a), self.known(b)) {
-            (Some(x), Some(y)) => self.int(a.ty(), apply(x, y)),
-            (_, Some(y)) if y == identity => a,
-            (Some(x), _) if x == identity && opcode != Opcode::LlvmSub => b,
-            _ => self.apply(opcode, &[a, b]),
-        }
-    }
-
-    pub fn add(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold(Opcode::LlvmAdd, (a, b), 0, i64::wrapping_add)
-    }
-
-    pub fn sub(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold(Opcode::LlvmSub, (a, b), 0, i64::wrapping_sub)
-    }
-
-    pub fn mul(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        let zero = [a, b].into_iter().find(|&factor| self.known(factor) == Some(0));
-        zero.unwrap_or_else(|| self.fold(Opcode::LlvmMul, (a, b), 1, i64::wrapping_mul))
-    }
-
-    pub fn and(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        let zero = [a, b].into_iter().find(|&mask| self.known(mask) == Some(0));
-        zero.unwrap_or_else(|| self.fold(Opcode::LlvmAnd, (a, b), -1, |x, y| x & y))
-    }
-
-    pub fn or(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold(Opcode::LlvmOr, (a, b), 0, |x, y| x | y)
-    }
-
-    pub fn xor(&self, a: Value<'m>, b: Value<'m>) -> Value<'m> {
-        self.fold(Opcode::LlvmXor, (a, b), 0, |x, y| x ^ y)
-    }
-
-    /// `a * b`, and whether that overflows.
-    pub fn mul_checked(&self, a: Value<'m>, b: Value<'m>) -> (Value<'m>, Value<'m>) {
-        let overflows = match (self.known(a), self.known(b)) {
-            (Some(x), Some(y)) => Some(x.checked_mul(y).is_none()),
-            (Some(0 | 1), _) | (_, Some(0 | 1)) => Some(false),
-            _ => None,
-        };
-        if let Some(overflows) = overflows {
-            return (self.mul(a, b), self.truth(overflows));
-        }
-        let pair = Type::parse(self.context(), "!llvm.struct<(i64, i1)>").expect("a struct type");
-        let container = llvm::NewCheckedMul { lhs: a, rhs: b, ty: pair }.value(self.builder());
-        let field =
-            |at, ty| llvm::NewExtractValue { container, position: &[at], ty }.value(self.builder());
-        (field(0, self.i64), field(1, self.i1))
-    }
-
-    pub fn truth(&self, holds: bool) -> Value<'m> {
-        self.int(self.i1, holds.into())
-    }
-
-    pub fn compare(&self, a: Value<'m>, how: Compare, b: Value<'m>) -> Value<'m> {
-        match (self.known(a), self.known(b)) {
-            (Some(x), Some(y)) => self.truth(how.holds(x, y)),
-            _ if a == b && !a.ty().is_vector() => self.truth(how.holds(0, 0)),
-            _ => llvm::NewICmp { lhs: a, predicate: how, rhs: b }.value(self.builder()),
-        }
-    }
-
-    pub fn compare_floats(&self, a: Value<'m>, how: FloatCompare, b: Value<'m>) -> Value<'m> {
-        llvm::NewFCmp { lhs: a, predicate: how, rhs: b }.value(self.builder())
-    }
-
-    pub fn select(&self, condition: Value<'m>, yes: Value<'m>, no: Value<'m>) -> Value<'m> {
-        match self.known(condition) {
-            Some(0) => no,
-            Some(_) => yes,
-            None => llvm::NewSelect { condition, if_true: yes, if_false: no }.value(self.builder()),
-        }
-    }
-
-    // Memory and calls.
-
-    /// The address `count` elements of type `element` after `address`.
-    pub fn advance(&self, address: Value<'m>, count: Value<'m>, element: Type<'m>) -> Value<'m> {
-        if self.known(count) == Some(0) {
-            return address;
-        }
-        let (indices, constants) = (&[count], &[llvm::DYNAMIC_INDEX]);
-        llvm::NewElementPointer { base: address, indices, constants, element }.value(self.builder())
-    }
-
-    /// The address of 8-byte word number `index`.
-    pub fn word(&self, address: Value<'m>, index: usize) -> Value<'m> {
-        self.advance(address, self.index(index as i64), self.i64)
-    }
-
-    pub fn load(&self, address: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        llvm::NewLoad { address, alignment: element_bytes(ty), ty }.value(self.builder())
-    }
-
-    pub fn store(&self, address: Value<'m>, value: Value<'m>) {
-        self.store_with(address, value, false);
-    }
-
-    pub fn store_with(&self, address: Value<'m>, value: Value<'m>, is_nontemporal: bool) {
-        let alignment = element_bytes(value.ty());
-        llvm::NewStore { value, address, alignment, is_nontemporal }.build(self.builder());
-    }
-
-    /// Room for `words` 8-byte words in the function's frame.
-    pub fn stack(&self, words: usize, alignment: i64) -> Value<'m> {
-        let count = self.index(words.max(1) as i64);
-        llvm::NewAlloca { count, element: self.i64, alignment, ty: self.pointer }
-            .value(Builder::before(self.prologue_end))
-    }
-
-    /// Stores `values` one after another, each from the start of a word.
-    pub fn write_words(&self, address: Value<'m>, values: &[Value<'m>]) {
-        let mut next = 0;
-        for &value in values {
-            let stored = match value.ty() == self.pointer {
-                true => value,
-                false => self.resize(value, self.storage_type(value.ty()), false),
-            };
-            self.store(self.word(address, next), stored);
-            next += words_in(value.ty());
-        }
-    }
-
-    /// Undoes [`Self::write_words`].
-    pub fn read_words(&self, address: Value<'m>, types: &[Type<'m>]) -> Vec<Value<'m>> {
-        let mut next = 0;
-        let mut read = |&ty: &Type<'m>| {
-            let stored = if ty == self.pointer { ty } else { self.storage_type(ty) };
-            let value = self.load(self.word(address, next), stored);
-            next += words_in(ty);
-            self.resize(value, ty, false)
-        };
-        types.iter().map(&mut read).collect()
-    }
-
-    /// Puts `values` on the stack, and gives their address.
-    pub fn spill(&self, values: &[Value<'m>]) -> Value<'m> {
-        let address = self.stack(values.iter().map(|value| words_in(value.ty())).sum(), 8);
-        self.write_words(address, values);
-        address
-    }
-
-    /// Calls a function by name, or else through the first operand.
-    pub fn call(&self, name: Option<&str>, operands: &[Value<'m>], results: &[Type<'m>]) -> Op<'m> {
-        let (callee, arguments) = (name.map(Symbol), operands);
-        *llvm::NewCall { callee, arguments, bundled: &[], bundle_sizes: &[], types: results }
-            .build(self.builder())
-    }
-
-    /// A field of the runtime's context.
-    pub fn service(&self, service: Service) -> Value<'m> {
-        self.load(self.word(self.parameter(0), service as usize), self.pointer)
-    }
-
-    /// Calls the runtime, with the context before `arguments`.
-    pub fn request(
-        &self,
-        service: Service,
-        arguments: &[Value<'m>],
-        results: &[Type<'m>],
-    ) -> Op<'m> {
-        self.call(None, &[&[self.service(service), self.parameter(0)], arguments].concat(), results)
-    }
 }
 
 impl<'m> Instructions<'m> for &Code<'m> {
     fn builder(self) -> Builder<'m> {
         Builder::at_end(self.blocks.next_op()).located(self.location())
     }
-}
-
-pub(super) fn words_in(ty: Type<'_>) -> usize {
-    (lanes(ty).unwrap_or(1) * element_bytes(ty) as usize).div_ceil(8)
 }

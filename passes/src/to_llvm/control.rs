@@ -22,7 +22,7 @@ impl<'m> Lowering<'m, '_> {
         let terminator = block.terminator();
         let ops: Vec<Op> = block.ops().filter(|&op| Some(op) != terminator).collect();
         if self.is_very_large {
-            self.in_pieces(&ops)?
+            self.outline_long_runs(&ops)?
         } else {
             self.ops(&ops)?
         }
@@ -62,7 +62,7 @@ impl<'m> Lowering<'m, '_> {
         let code = &self.code;
         code.has_loop.set(true);
         let (header, exit) = (code.new_block(&types), code.new_block(&types[1..]));
-        code.fork(
+        code.branch_if(
             code.compare(start, below, end),
             (header, &with(start, initial)),
             (exit, initial),
@@ -81,7 +81,7 @@ impl<'m> Lowering<'m, '_> {
             // `next` may wrap around.
             false => code.compare(code.sub(end, counter), Compare::Ugt, step),
         };
-        code.fork(goes_on, (header, &with(next, &carried)), (exit, &carried));
+        code.branch_if(goes_on, (header, &with(next, &carried)), (exit, &carried));
         Ok(code.enter(exit))
     }
 
@@ -93,7 +93,7 @@ impl<'m> Lowering<'m, '_> {
         let decided = self.region(op.region(0))?;
 
         let (again, exit) = (self.code.new_block(&[]), self.code.new_block(&[]));
-        self.code.fork(decided[0], (again, &[]), (exit, &[]));
+        self.code.branch_if(decided[0], (again, &[]), (exit, &[]));
         self.code.enter(again);
         let after = op.region(1).entry().map(Block::arguments).unwrap_or_default();
         self.unflatten(&after, &decided[1..]);
@@ -107,7 +107,7 @@ impl<'m> Lowering<'m, '_> {
     pub(super) fn branch(&mut self, op: scf::If<'m>) -> Result<()> {
         let sides = [self.code.new_block(&[]), self.code.new_block(&[])];
         let join = self.code.new_block(&self.flat_types(&op.results()));
-        self.code.fork(self.plain(op.condition()), (sides[0], &[]), (sides[1], &[]));
+        self.code.branch_if(self.plain(op.condition()), (sides[0], &[]), (sides[1], &[]));
         for (side, region) in sides.into_iter().zip(op.regions()) {
             self.code.enter(side);
             let yielded = self.region(region)?;

@@ -5,19 +5,19 @@ use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Extent, Op, Value};
+use kerf_kernel_rt::Target;
 
 use super::Lowering;
 use super::control::Range;
 use super::types::{element_bytes, lanes};
 use crate::contraction::Contraction;
 
-/// For a trip count or extent that is not known before the parallel loop starts.
-const GUESS: i64 = 32;
-/// How many ops behind a loop's bound are looked through.
+/// How many defining ops are followed to estimate a loop's bound.
 const ESTIMATE_DEPTH: usize = 6;
 const BYTES_PER_CYCLE: i64 = 16;
 const PRODUCTS_PER_CYCLE: i64 = 16;
 const LIBRARY_CALL_CYCLES: i64 = 30;
+const FUNCTION_CALL_CYCLES: i64 = 960;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Measure {
@@ -31,58 +31,60 @@ pub(super) enum Measure {
 }
 
 impl<'m> Lowering<'m, '_> {
-    pub(super) fn total(&self, block: Block<'m>, measure: Measure) -> Value<'m> {
+    /// The work of one run of `block`, computed before the parallel loop starts.
+    pub(super) fn block_cost(&self, block: Block<'m>, measure: Measure) -> Value<'m> {
         let code = &self.code;
         let (mut fixed, mut varying) = (i64::from(measure == Measure::Cycles), code.index(0));
         for op in block.ops() {
-            match self.repeated(op, measure) {
+            match self.loop_cost(op, measure) {
                 Some(amount) => varying = code.add(varying, amount),
-                None => fixed += straight(op, measure),
+                None => fixed += straight_line_cost(op, measure),
             }
         }
         code.add(varying, code.index(fixed))
     }
 
     /// The work of an op that loops.
-    pub(super) fn repeated(&self, op: Op<'m>, measure: Measure) -> Option<Value<'m>> {
+    pub(super) fn loop_cost(&self, op: Op<'m>, measure: Measure) -> Option<Value<'m>> {
         let code = &self.code;
-        let is_early = |values: &[Value<'m>]| {
-            values.iter().all(|&value| value.ty().is_index() && self.early(value).is_some())
+        let are_available = |values: &[Value<'m>]| {
+            values.iter().all(|&value| value.ty().is_index() && self.available(value).is_some())
         };
         let repeats = match op.opcode() {
-            Opcode::For => self.likely_trips(scf::For::of(op)?).unwrap_or(code.index(GUESS)),
-            Opcode::Parallel | Opcode::Forall if is_early(&op.operands()) => {
+            Opcode::For => self.estimated_trips(scf::For::of(op)?).unwrap_or(self.typical_extent()),
+            Opcode::Parallel | Opcode::Forall if are_available(&op.operands()) => {
                 let has_step = |range: &Range<'m>| code.known(range.step) > Some(0);
                 let trips = |range| {
-                    if has_step(&range) { code.trip_count(range) } else { code.index(GUESS) }
+                    if has_step(&range) { code.trip_count(range) } else { self.typical_extent() }
                 };
                 self.product(self.ranges(op).into_iter().map(trips))
             }
-            Opcode::Parallel | Opcode::Forall | Opcode::While => code.index(GUESS),
+            Opcode::Parallel | Opcode::Forall | Opcode::While => self.typical_extent(),
             Opcode::If => code.index(1),
             Opcode::Copy => {
                 let bytes = self.bytes(op.operand(0));
                 return Some(match measure {
-                    Measure::Cycles => self.per(bytes, BYTES_PER_CYCLE),
+                    Measure::Cycles => self.quotient(bytes, BYTES_PER_CYCLE),
                     Measure::Bytes => code.add(bytes, bytes),
                     Measure::CopiedBytes => bytes,
                     Measure::Operations => code.index(0),
                 });
             }
             Opcode::Generic if Contraction::of(op).is_some() => {
-                return Some(self.of_contraction(&Generic::of(op)?, measure));
+                return Some(self.contraction_cost(&Generic::of(op)?, measure));
             }
             _ => return None,
         };
-        let body =
-            op.blocks().fold(code.index(0), |sum, block| code.add(sum, self.total(block, measure)));
+        let body = op
+            .blocks()
+            .fold(code.index(0), |sum, block| code.add(sum, self.block_cost(block, measure)));
         Some(code.mul(repeats, body))
     }
 
-    fn likely_trips(&self, op: scf::For<'m>) -> Option<Value<'m>> {
+    fn estimated_trips(&self, op: scf::For<'m>) -> Option<Value<'m>> {
         op.step().constant_int().filter(|&step| step > 0)?;
         let [start, end, step] =
-            [op.start(), op.end(), op.step()].map(|bound| self.likely(bound, ESTIMATE_DEPTH));
+            [op.start(), op.end(), op.step()].map(|bound| self.estimate(bound, ESTIMATE_DEPTH));
         Some(self.code.trip_count(Range {
             start: start?,
             end: end?,
@@ -92,15 +94,16 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// The value of an index in the first iteration of a parallel loop, whose last may be shorter.
-    fn likely(&self, value: Value<'m>, depth: usize) -> Option<Value<'m>> {
+    fn estimate(&self, value: Value<'m>, depth: usize) -> Option<Value<'m>> {
         value.ty().is_index().then_some(())?;
-        self.early(value).or_else(|| {
+        self.available(value).or_else(|| {
             let (code, depth) = (&self.code, depth.checked_sub(1)?);
             let Some(op) = value.defining_op() else {
-                return self
-                    .early(scf::Parallel::of(value.block()?.parent())?.starts()[value.index()]);
+                return self.available(
+                    scf::Parallel::of(value.block()?.parent())?.starts()[value.index()],
+                );
             };
-            let operand = |index| self.likely(op.operand(index), depth);
+            let operand = |index| self.estimate(op.operand(index), depth);
             match op.opcode() {
                 Opcode::MinSI => {
                     let (a, b) = (operand(0)?, operand(1)?);
@@ -108,21 +111,21 @@ impl<'m> Lowering<'m, '_> {
                 }
                 Opcode::SubI => Some(code.sub(operand(0)?, operand(1)?)),
                 Opcode::MulI => Some(code.mul(operand(0)?, operand(1)?)),
-                Opcode::DivUI => {
-                    Some(self.per(operand(0)?, op.operand(1).constant_int().filter(|&by| by > 0)?))
-                }
+                Opcode::DivUI => Some(
+                    self.quotient(operand(0)?, op.operand(1).constant_int().filter(|&by| by > 0)?),
+                ),
                 _ => None,
             }
         })
     }
 
-    fn of_contraction(&self, generic: &Generic<'m>, measure: Measure) -> Value<'m> {
+    fn contraction_cost(&self, generic: &Generic<'m>, measure: Measure) -> Value<'m> {
         let code = &self.code;
         let sources = (0..generic.loop_count()).filter_map(|dim| generic.extent_source(dim));
         let products = self
             .product(sources.map(|(operand, axis)| self.extent(generic.op.operand(operand), axis)));
         match measure {
-            Measure::Cycles => self.per(products, PRODUCTS_PER_CYCLE),
+            Measure::Cycles => self.quotient(products, PRODUCTS_PER_CYCLE),
             Measure::Bytes => generic
                 .op
                 .operands()
@@ -143,15 +146,21 @@ impl<'m> Lowering<'m, '_> {
             return self.view(memref).sizes[axis];
         }
         let known: Extent = memref.ty().shape().and_then(|shape| shape[axis]);
-        let given = || self.likely(kerf_dialect::Expr::dim(memref, axis).value()?, ESTIMATE_DEPTH);
-        known.map(|extent| self.code.index(extent)).or_else(given).unwrap_or(self.code.index(GUESS))
+        let given =
+            || self.estimate(kerf_dialect::Expr::dim(memref, axis).value()?, ESTIMATE_DEPTH);
+        known.map(|extent| self.code.index(extent)).or_else(given).unwrap_or(self.typical_extent())
+    }
+
+    /// For a trip count or extent that is not known before the parallel loop starts.
+    fn typical_extent(&self) -> Value<'m> {
+        self.code.index(Target::TYPICAL_EXTENT)
     }
 
     fn product(&self, factors: impl Iterator<Item = Value<'m>>) -> Value<'m> {
         factors.fold(self.code.index(1), |product, factor| self.code.mul(product, factor))
     }
 
-    fn per(&self, amount: Value<'m>, divisor: i64) -> Value<'m> {
+    fn quotient(&self, amount: Value<'m>, divisor: i64) -> Value<'m> {
         match self.code.known(amount) {
             Some(amount) => self.code.index(amount / divisor),
             None => self.code.llvm_sdiv(amount, self.code.index(divisor)),
@@ -159,12 +168,13 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// A number that is at hand before the parallel loop starts.
-    fn early(&self, value: Value<'m>) -> Option<Value<'m>> {
+    fn available(&self, value: Value<'m>) -> Option<Value<'m>> {
         (value.constant().is_some() || self.values.contains_key(&value)).then(|| self.plain(value))
     }
 }
 
-fn straight(op: Op<'_>, measure: Measure) -> i64 {
+/// The work of an op without loops.
+fn straight_line_cost(op: Op<'_>, measure: Measure) -> i64 {
     let ty = op.results().first().or(op.operands().first()).map(|value| value.ty());
     let Some(ty) = ty.filter(|ty| !ty.is_memref() && !op.is(Opcode::Constant)) else { return 0 };
     let count = lanes(ty).unwrap_or(1) as i64;
@@ -174,7 +184,7 @@ fn straight(op: Op<'_>, measure: Measure) -> i64 {
         matches!(op.opcode(), Opcode::Store | Opcode::VectorStore),
     );
     match measure {
-        Measure::Cycles if op.is(Opcode::Call) => GUESS * LIBRARY_CALL_CYCLES,
+        Measure::Cycles if op.is(Opcode::Call) => FUNCTION_CALL_CYCLES,
         Measure::Cycles if super::math::library_name(op.opcode()).is_some() => {
             count * LIBRARY_CALL_CYCLES
         }

@@ -1,15 +1,13 @@
-//! Functions and calls.
-//!
-//! Every function is `i32 (context, arguments, results, i64 depth)`. Arguments and results lie in
-//! 8-byte words: one for a number; pointer, offset, sizes and strides for a memref.
+//! Functions and calls. Every function is an [`Entry`](kerf_kernel_rt::abi::Entry).
 
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, words_in};
+use super::code::Code;
 use super::outline::estimated_size;
+use super::words::words_in;
 use super::{Lowering, Program, symbol, types};
 
 /// The stack that recursion may use: half of what Rust gives a new thread.
@@ -70,7 +68,7 @@ impl<'m> Lowering<'m, '_> {
         Ok(())
     }
 
-    /// Calls a function or a piece, passes its failure on, and gives its results.
+    /// Calls a function of the source or an outlined one, passes its failure on, and gives its results.
     pub(super) fn call_function(
         &self,
         symbol: &str,

@@ -8,7 +8,8 @@ use kerf_dialect::prelude::*;
 use kerf_ir::{Builder, Op, Use, Value};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, words_in};
+use super::code::Code;
+use super::words::words_in;
 
 /// A use is far if this many ops lie between it and the definition.
 const FAR: usize = 256;

@@ -1,11 +1,13 @@
 //! The ops of the `memref` dialect that make a memref.
 
+use std::mem::offset_of;
+
 use kerf_dialect::Size;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{List, Op, Result, Type, Value};
+use kerf_kernel_rt::abi::Context;
 
-use super::code::Service;
 use super::types::element_bytes;
 use super::view::View;
 use super::{Lowered, Lowering};
@@ -33,8 +35,8 @@ impl<'m> Lowering<'m, '_> {
                 let op = viewed(memref::ReinterpretCast::of(op));
                 let [offsets, sizes, strides] =
                     [op.offsets(), op.sizes(), op.strides()].map(|list| self.numbers(&list));
-                let is_trusted = op.attribute(marks::IN_BOUNDS).is_some();
-                View { offset: offsets[0], sizes, strides, is_trusted, ..self.view(op.source()) }
+                let is_in_bounds = op.attribute(marks::IN_BOUNDS).is_some();
+                View { offset: offsets[0], sizes, strides, is_in_bounds, ..self.view(op.source()) }
             }
             _ => return self.access(op),
         };
@@ -109,7 +111,9 @@ impl<'m> Lowering<'m, '_> {
                 code.index(-1),
             ),
         };
-        let base = code.request(Service::Allocate, &[bytes, result], &[code.pointer]).result(0);
+        let base = code
+            .call_runtime(offset_of!(Context, allocate), &[bytes, result], &[code.pointer])
+            .result(0);
         let is_null = code.compare(
             base,
             Compare::Eq,
@@ -121,10 +125,7 @@ impl<'m> Lowering<'m, '_> {
 
     fn weight(&self, op: memref::GetGlobal<'m>) -> View<'m> {
         let (code, ty) = (&self.code, op.result(0).ty());
-
-        let entry =
-            code.word(code.service(Service::Constants), self.program.constant_numbers[op.global()]);
-        let base = code.load(entry, code.pointer);
+        let base = code.constant_address(self.program.constant_numbers[op.global()]);
         View { is_constant: true, ..View::dense(code, ty, base, self.sizes(ty, &[])) }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! One walk does it. A memref turns into a pointer and a few integers rather than a descriptor,
 //! whatever MLIR leaves undefined gets a check, and each parallel loop becomes a function that the
-//! thread pool can call. docs/architecture.md describes the calling convention.
+//! thread pool can call. [`kerf_kernel_rt::abi`] defines the calling convention.
 
 mod access;
 mod arith;
@@ -13,6 +13,7 @@ mod contraction;
 mod control;
 mod cost;
 mod function;
+mod integers;
 mod live_ranges;
 mod math;
 mod memory;
@@ -24,6 +25,7 @@ mod reshape;
 mod types;
 mod vector;
 mod view;
+mod words;
 
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, List, Location, Module, Op, Result, Type, Value};
@@ -31,7 +33,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::code::Code;
 pub use self::profile::Counter;
-
 use self::view::View;
 use crate::{CallGraph, marks, viewed};
 
@@ -98,7 +99,7 @@ struct Program<'m> {
     failures: Vec<(Location<'m>, String)>,
     tasks: FxHashMap<parallel::Fingerprint<'m>, String>,
     /// How many functions were cut out of others.
-    pieces: usize,
+    outlined: usize,
     declared: FxHashSet<String>,
     /// The kernels that count their time and work, if they are to.
     profiled: Option<Vec<Attribute<'m>>>,
@@ -150,7 +151,7 @@ struct Lowering<'m, 'p> {
     depth: Value<'m>,
     /// If this function is the body of a parallel loop, the number of its first check.
     first_site: Option<i64>,
-    /// Whether its long blocks are cut into [pieces](outline).
+    /// Whether its long blocks are [outlined](outline).
     is_very_large: bool,
 }
 
@@ -236,7 +237,7 @@ impl<'m, 'p> Lowering<'m, 'p> {
     /// The types of what [`Self::flatten`] gives.
     fn flat_types(&self, values: &[Value<'m>]) -> Vec<Type<'m>> {
         let types = |value: &Value<'m>| match value.ty().rank().filter(|_| value.ty().is_memref()) {
-            Some(rank) => [vec![self.code.pointer], vec![self.code.i64; 1 + 2 * rank]].concat(),
+            Some(rank) => View::part_types(&self.code, rank),
             None => vec![self.code.lower_type(value.ty())],
         };
         values.iter().flat_map(types).collect()

@@ -1,8 +1,8 @@
 //! Cuts the long blocks of a very large function into functions of their own, since several of
 //! LLVM's passes take quadratic time in the size of a function.
 //!
-//! A piece has the type of any function. It takes the values that it uses, and gives those that
-//! later ops use.
+//! An outlined function has the type of any other. It takes the values that it uses, and gives
+//! those that later ops use.
 
 use kerf_dialect::prelude::*;
 use kerf_ir::{Block, Builder, Op, Result, Type, Value};
@@ -12,8 +12,8 @@ use super::Lowering;
 use super::code::Code;
 use super::parallel::{Captures, needed_by};
 
-/// The [size](estimated_size) of a piece. Calling one costs next to nothing in comparison.
-const PIECE_SIZE: usize = 2000;
+/// The [size](estimated_size) of an outlined function. Calling one costs next to nothing in comparison.
+const OUTLINED_SIZE: usize = 2000;
 
 /// Roughly the number of ops that `op` adds to the function that it is in.
 pub(super) fn estimated_size(op: Op<'_>) -> usize {
@@ -28,17 +28,17 @@ pub(super) fn estimated_size(op: Op<'_>) -> usize {
 }
 
 impl<'m> Lowering<'m, '_> {
-    /// Lowers the ops of a block, with each full piece as a call.
-    pub(super) fn in_pieces(&mut self, ops: &[Op<'m>]) -> Result<()> {
+    /// Lowers the ops of a block, and outlines each run of them that reaches `OUTLINED_SIZE`.
+    pub(super) fn outline_long_runs(&mut self, ops: &[Op<'m>]) -> Result<()> {
         let (mut start, mut size) = (0, 0);
         for (at, &op) in ops.iter().enumerate() {
             let own_size = estimated_size(op);
             size += own_size;
-            if own_size > PIECE_SIZE {
+            if own_size > OUTLINED_SIZE {
                 // Its own blocks are cut instead.
                 self.ops(&ops[start..=at])?;
-            } else if size > PIECE_SIZE {
-                self.piece(&ops[start..=at])?;
+            } else if size > OUTLINED_SIZE {
+                self.outline(&ops[start..=at])?;
             } else {
                 continue;
             }
@@ -47,9 +47,9 @@ impl<'m> Lowering<'m, '_> {
         self.ops(&ops[start..])
     }
 
-    fn piece(&mut self, ops: &[Op<'m>]) -> Result<()> {
-        let name = format!("piece{}", self.program.pieces);
-        self.program.pieces += 1;
+    fn outline(&mut self, ops: &[Op<'m>]) -> Result<()> {
+        let name = format!("outlined{}", self.program.outlined);
+        self.program.outlined += 1;
         let builder = Builder::before(self.code.function).located(ops[0].location());
         let code = Code::new(builder, &name, 3, 1);
         let inside: Vec<Op> = ops.iter().flat_map(|op| op.descendants()).collect();
@@ -63,26 +63,26 @@ impl<'m> Lowering<'m, '_> {
             }
         }
         let (arguments, depth) = (captures.values, code.parameter(3));
-        let mut piece = Lowering::new(self.program, code, values, depth);
-        piece.ops(ops)?;
+        let mut callee = Lowering::new(self.program, code, values, depth);
+        callee.ops(ops)?;
 
         // What the caller passed in, or can make itself, need not come back.
         let mut outer: FxHashMap<_, _> =
             imported.into_iter().map(|(outer, inner)| (inner, outer)).collect();
         let results: Vec<_> = used_later(ops, &inside)
-            .filter_map(|value| Some((value, piece.values.get(&value)?.clone())))
+            .filter_map(|value| Some((value, callee.values.get(&value)?.clone())))
             .collect();
         let (mut returned, mut seen) = (Vec::new(), FxHashSet::default());
         for part in results.iter().flat_map(|(_, lowered)| lowered.parts()) {
-            match piece.code.known(part) {
+            match callee.code.known(part) {
                 Some(known) => _ = outer.insert(part, self.code.int(part.ty(), known)),
                 None if !outer.contains_key(&part) && seen.insert(part) => returned.push(part),
                 None => {}
             }
         }
-        piece.code.write_words(piece.code.parameter(2), &returned);
-        piece.code.finish(0);
-        piece.code.leave_unoptimized();
+        callee.code.write_words(callee.code.parameter(2), &returned);
+        callee.code.finish(0);
+        callee.code.leave_unoptimized();
 
         let types: Vec<Type> = returned.iter().map(|part| part.ty()).collect();
         outer.extend(

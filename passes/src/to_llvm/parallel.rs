@@ -1,15 +1,18 @@
-//! A parallel loop becomes a task: `i32 (context, captures, i64 begin, i64 end)`, a function that
-//! runs a range of the loop's iterations. Equal tasks are compiled once, so a task numbers its checks
-//! from the first word of its captures.
+//! A parallel loop becomes a [`Task`](kerf_kernel_rt::abi::Task), a function that runs a range of
+//! the loop's iterations. Equal tasks are compiled once, so a task numbers its checks from the first
+//! word of its captures.
+
+use std::mem::offset_of;
 
 use kerf_dialect::Symbol;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Block, Builder, List, Op, Result, Type, Value};
+use kerf_kernel_rt::abi::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::checks::quoted;
-use super::code::{Code, Service};
+use super::code::Code;
 use super::control::Range;
 use super::cost::Measure;
 use super::{Lowered, Lowering};
@@ -49,8 +52,8 @@ impl<'m> Lowering<'m, '_> {
             1,
             "loop",
         );
-        let cost = self.total(op.body(), Measure::Cycles);
-        let (task, captures) = self.outline(op, &axes)?;
+        let cost = self.block_cost(op.body(), Measure::Cycles);
+        let (task, captures) = self.task_for(op, &axes)?;
 
         let code = &self.code;
         let captures = code.spill(&captures);
@@ -65,7 +68,11 @@ impl<'m> Lowering<'m, '_> {
         } else {
             let task = llvm::NewAddressOf { global: Symbol(&task), ty: code.pointer }
                 .value(code.builder());
-            code.request(Service::Parallel, &[task, captures, count, cost], &[code.i32])
+            code.call_runtime(
+                offset_of!(Context, parallel),
+                &[task, captures, count, cost],
+                &[code.i32],
+            )
         };
         self.propagate(call.result(0));
         Ok(())
@@ -93,7 +100,7 @@ impl<'m> Lowering<'m, '_> {
     }
 
     /// Gives the name of the loop's task, and the values that it expects in its captures.
-    fn outline(&mut self, op: Op<'m>, axes: &[Axis<'m>]) -> Result<(String, Vec<Value<'m>>)> {
+    fn task_for(&mut self, op: Op<'m>, axes: &[Axis<'m>]) -> Result<(String, Vec<Value<'m>>)> {
         let name = format!("kernel{}", self.program.tasks.len());
         let code =
             Code::new(Builder::before(self.code.function).located(op.location()), &name, 2, 2);
@@ -104,7 +111,7 @@ impl<'m> Lowering<'m, '_> {
             let lowered = match self.lowered(value) {
                 Lowered::Plain(plain) => Lowered::Plain(captures.import(plain)),
                 Lowered::View(view) => {
-                    Lowered::View(view.portable(&self.code).map(|part| captures.import(part)))
+                    Lowered::View(view.for_task(&self.code).map(|part| captures.import(part)))
                 }
             };
             values.insert(value, lowered);
@@ -124,9 +131,9 @@ impl<'m> Lowering<'m, '_> {
         task.run_range(op, &axes)?;
         let function = task.code.function;
         let fingerprint = fingerprint(function);
-        if let Some(twin) = self.program.tasks.get(&fingerprint) {
+        if let Some(duplicate) = self.program.tasks.get(&fingerprint) {
             function.erase();
-            return Ok((twin.clone(), captured));
+            return Ok((duplicate.clone(), captured));
         }
         self.program.tasks.insert(fingerprint, name.clone());
         Ok((name, captured))
@@ -172,7 +179,7 @@ impl<'m> Code<'m> {
     }
 }
 
-/// Brings values of the calling function into a task or a piece.
+/// Brings values of the calling function into a task or an outlined function.
 pub(super) struct Captures<'m, 'c> {
     outer: &'c Code<'m>,
     inner: &'c Code<'m>,
@@ -191,7 +198,7 @@ impl<'m, 'c> Captures<'m, 'c> {
             return self.inner.int(value.ty(), known);
         }
         let address = self.inner.word(self.inner.parameter(1), self.words);
-        self.words += super::code::words_in(value.ty());
+        self.words += super::words::words_in(value.ty());
         self.values.push(value);
         self.inner.read_words(address, &[value.ty()])[0]
     }

@@ -4,7 +4,6 @@ use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Op, Result, Value};
 
 use super::Lowering;
-use super::code::Service;
 use super::cost::Measure;
 use crate::contraction::Contraction;
 
@@ -56,11 +55,8 @@ impl<'m> Lowering<'m, '_> {
         let end = self.now();
         let (code, elapsed) = (&self.code, self.code.sub(end, start));
         let work = [Measure::Bytes, Measure::CopiedBytes, Measure::Operations]
-            .map(|measure| self.repeated(op, measure).unwrap_or(code.index(0)));
-        let table = code.load(
-            code.word(code.service(Service::Constants), self.program.constants.len()),
-            code.pointer,
-        );
+            .map(|measure| self.loop_cost(op, measure).unwrap_or(code.index(0)));
+        let table = code.constant_address(self.program.constants.len());
         for (counter, amount) in [code.index(1), elapsed].into_iter().chain(work).enumerate() {
             const ADD: i64 = 1;
             const MONOTONIC: i64 = 2;

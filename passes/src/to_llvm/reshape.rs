@@ -13,7 +13,7 @@ impl<'m> Lowering<'m, '_> {
         let source = self.view(op.source());
         let [offsets, sizes, steps] =
             [op.offsets(), op.sizes(), op.strides()].map(|list| self.numbers(&list));
-        if !source.is_trusted {
+        if !source.is_in_bounds {
             let code = &self.code;
             let is_zero = |&size| code.compare(size, Compare::Eq, code.index(0));
             let is_empty = sizes.iter().map(is_zero).fold(code.truth(false), |a, b| code.or(a, b));

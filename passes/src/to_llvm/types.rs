@@ -4,13 +4,13 @@ pub(super) use kerf_dialect::vector::{lanes, vector_like};
 use kerf_ir::{Op, Result, Type, TypeKind};
 
 use super::code::Code;
-use super::narrow_float::Format;
+use super::narrow_float::narrow_format;
 
 /// Refuses a type of `op` that has no machine form.
 pub(super) fn check(op: Op<'_>, ty: Type<'_>) -> Result<()> {
     let element = ty.element();
     let is_number = match element.kind() {
-        TypeKind::OtherFloat(_) => Format::of(element).is_some(),
+        TypeKind::OtherFloat(_) => narrow_format(element).is_some(),
         _ => element.storage_bytes().is_some(),
     };
     let is_supported = is_number

@@ -1,6 +1,7 @@
 //! A memref as a pointer, an offset, sizes and strides.
 
 use kerf_ir::{List, Type, Value};
+use kerf_kernel_rt::abi::MemRef;
 
 use super::code::Code;
 
@@ -13,7 +14,7 @@ pub(super) struct View<'m> {
     /// The stored type of one element.
     pub element: Type<'m>,
     /// Whether accesses are known to be in bounds.
-    pub is_trusted: bool,
+    pub is_in_bounds: bool,
     /// Whether it is a weight, whose contents never change.
     pub is_constant: bool,
 }
@@ -26,13 +27,20 @@ impl<'m> View<'m> {
             strides: row_major(code, &sizes, code.index(1)),
             sizes,
             element: code.storage_type(ty.element()),
-            is_trusted: false,
+            is_in_bounds: false,
             is_constant: false,
         }
     }
 
+    /// The values that it is passed as.
     pub fn parts(&self) -> impl Iterator<Item = Value<'m>> {
-        [self.base, self.offset].into_iter().chain(self.sizes.clone()).chain(self.strides.clone())
+        let Self { base, offset, sizes, strides, .. } = self.clone();
+        MemRef { base, offset, sizes, strides }.into_words()
+    }
+
+    pub fn part_types(code: &Code<'m>, rank: usize) -> Vec<Type<'m>> {
+        let (sizes, strides) = (vec![code.i64; rank], vec![code.i64; rank]);
+        MemRef { base: code.pointer, offset: code.i64, sizes, strides }.into_words().collect()
     }
 
     /// Undoes [`Self::parts`]; what the type knows replaces the part.
@@ -41,16 +49,13 @@ impl<'m> View<'m> {
         ty: Type<'m>,
         parts: &mut impl Iterator<Item = Value<'m>>,
     ) -> Self {
-        let base = parts.next().expect("a memref has a pointer");
-        let mut next = |known: Option<i64>| {
-            let part = parts.next().expect("a memref has an offset, sizes and strides");
-            known.map_or(part, |known| code.index(known))
-        };
-        let layout = ty.layout().expect("the type was checked");
-        let offset = next(layout.offset);
-        let sizes = ty.shape().unwrap_or_default().into_iter().map(&mut next).collect();
-        let strides = layout.strides.into_iter().map(&mut next).collect();
-        Self { offset, strides, ..Self::dense(code, ty, base, sizes) }
+        let (shape, layout) = ty.shape().zip(ty.layout()).expect("the type was checked");
+        let given = MemRef::<_, List<_>>::from_words(shape.len(), parts);
+        let pick = |(known, part): (Option<i64>, _)| known.map_or(part, |known| code.index(known));
+        let offset = pick((layout.offset, given.offset));
+        let sizes = shape.into_iter().zip(given.sizes).map(pick).collect();
+        let strides = layout.strides.into_iter().zip(given.strides).map(pick).collect();
+        Self { offset, strides, ..Self::dense(code, ty, given.base, sizes) }
     }
 
     pub fn map(self, mut change: impl FnMut(Value<'m>) -> Value<'m>) -> Self {
@@ -65,8 +70,8 @@ impl<'m> View<'m> {
 
     /// The view as a task should see it. A kernel's offset goes into its pointer, so that kernels
     /// on different windows can share their code.
-    pub fn portable(self, code: &Code<'m>) -> Self {
-        match self.is_trusted {
+    pub fn for_task(self, code: &Code<'m>) -> Self {
+        match self.is_in_bounds {
             true => Self { base: self.address(code, &[]), offset: code.index(0), ..self },
             false => self,
         }

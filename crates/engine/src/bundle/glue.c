@@ -1,12 +1,8 @@
-/* Gives the runtime's functions the bundle's names. The layouts are those in kernel-rt's abi.rs. */
+/* Gives the runtime's functions the bundle's names. */
 
-typedef struct { size_t count; const void *items; } array;
-typedef struct { int layout; int (*entry)(void); array constants, failures; } variant;
-typedef struct { kerf_signature signature; array narrow_bits, features, variants; } image;
+static const kerf_image the_image;
 
-static const image the_image;
-
-int kerf_rt_open(const image *, uint32_t, int, kerf_instance **, kerf_error *);
+int kerf_rt_open(const kerf_image *, uint32_t, int, kerf_instance **, kerf_error *);
 int kerf_rt_call(kerf_instance *, const kerf_tensor *, size_t, kerf_tensor *, size_t, kerf_error *);
 void kerf_rt_release(kerf_tensor *);
 void kerf_rt_close(kerf_instance *);

@@ -1,30 +1,25 @@
 //! Calls a bundle through its C interface, as any other user would.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::ptr::NonNull;
 
 use kerf_ir::{Context, Diagnostic, Module, Result};
-use kerf_kernel_rt::bundle::{self as abi, ABI_VERSION, Descriptor, ErrorText};
+use kerf_kernel_rt::bundle::c::{self, kerf_tensor};
+use kerf_kernel_rt::bundle::{ABI_VERSION, slice};
 use kerf_runtime::cleanup::Temporary;
 use kerf_runtime::{Buffer, Tensor, TensorRef};
 use libloading::Library;
 
 use super::source::element_code;
-use crate::{Argument, Port, Signature};
+use crate::{Argument, Signature, ValueType};
 
-type Open = unsafe extern "C" fn(u32, c_int, *mut *mut c_void, *mut ErrorText) -> c_int;
-type Call = unsafe extern "C" fn(
-    *mut c_void,
-    *const Descriptor,
-    usize,
-    *mut Descriptor,
-    usize,
-    *mut ErrorText,
-) -> c_int;
-type Release = unsafe extern "C" fn(*mut Descriptor);
-type Close = unsafe extern "C" fn(*mut c_void);
+/// The function pointer inside the `Option` that bindgen makes of a C one.
+type Function<Nullable> = <Nullable as IntoIterator>::Item;
+type Call = Function<c::kerf_call_function>;
+type Release = Function<c::kerf_release_function>;
+type Close = Function<c::kerf_close_function>;
 
 const SHARED_LIBRARY: &[u8] = b"\x7fELF";
 const ARCHIVE: &[u8] = b"!<arch>\n";
@@ -38,7 +33,7 @@ pub struct LoadedBundle {
     release: Release,
 }
 
-struct Instance(*mut c_void, Close);
+struct Instance(*mut c::kerf_instance, Close);
 
 // SAFETY: a bundle's instance may be called from several threads at once, and closed from any.
 unsafe impl Send for Instance {}
@@ -53,14 +48,14 @@ impl Drop for Instance {
 }
 
 /// A result that the bundle allocated.
-struct Held(Descriptor, Release);
+struct OwnedResult(kerf_tensor, Release);
 
 // SAFETY: a result may be released from any thread.
-unsafe impl Send for Held {}
+unsafe impl Send for OwnedResult {}
 // SAFETY: a shared reference only reads the descriptor.
-unsafe impl Sync for Held {}
+unsafe impl Sync for OwnedResult {}
 
-impl Drop for Held {
+impl Drop for OwnedResult {
     fn drop(&mut self) {
         // SAFETY: the bundle filled the descriptor, and is never unloaded.
         unsafe { (self.1)(&mut self.0) }
@@ -75,8 +70,13 @@ impl LoadedBundle {
 
     /// Loads the bundle at `path`, to run on `threads` threads, or one per core.
     ///
-    /// A library is a program, and loading runs it: open only what you would execute.
-    pub fn open(path: &Path, threads: Option<usize>) -> Result<Self> {
+    /// # Safety
+    ///
+    /// Loading a library runs its code in this process, before anything can be checked. The file
+    /// must be an unchanged bundle, or else a library that is safe to load and exports no
+    /// `kerf_bundle_name`. It stays loaded, so nothing may write into it afterwards; it may be
+    /// removed or replaced by a rename.
+    pub unsafe fn open(path: &Path, threads: Option<usize>) -> Result<Self> {
         let failed = |why: &dyn std::fmt::Display| {
             Diagnostic::error(format!("cannot load {} as a bundle: {why}", path.display()))
         };
@@ -89,7 +89,7 @@ impl LoadedBundle {
         path.canonicalize()
             .and_then(|real| symlink(real, &alias))
             .map_err(|error| failed(&error))?;
-        // SAFETY: the caller trusts the file. One that has these symbols is a bundle, whose version
+        // SAFETY: the caller vouches for the file. One that has these symbols is a bundle, whose version
         // `open` checks before anything else is used. It is never unloaded.
         unsafe {
             let library =
@@ -98,9 +98,10 @@ impl LoadedBundle {
                 symbol(library, "kerf_bundle_name").map_err(|_| failed(&"Kerf did not make it"))?;
             let name = CStr::from_ptr(name).to_string_lossy();
             let functions = || -> Result<_, libloading::Error> {
-                let signature: unsafe extern "C" fn() -> &'static abi::Signature =
+                let signature: Function<c::kerf_signature_function> =
                     symbol(library, &format!("{name}_signature"))?;
-                let open: Open = symbol(library, &format!("{name}_open"))?;
+                let open: Function<c::kerf_open_function> =
+                    symbol(library, &format!("{name}_open"))?;
                 let (call, release) = (
                     symbol(library, &format!("{name}_call"))?,
                     symbol(library, &format!("{name}_release"))?,
@@ -114,10 +115,11 @@ impl LoadedBundle {
             let mut instance = Instance(std::ptr::null_mut(), close);
             checked(|error| open(ABI_VERSION, threads, &mut instance.0, error))
                 .map_err(|message| failed(&message))?;
-            let function = CStr::from_ptr(signature().function).to_string_lossy().into_owned();
+            let signature = &*signature();
+            let function = CStr::from_ptr(signature.function).to_string_lossy().into_owned();
             Ok(Self {
                 function,
-                signature: read_signature(signature(), path)?,
+                signature: read_signature(signature, path)?,
                 instance,
                 call,
                 release,
@@ -140,8 +142,8 @@ impl LoadedBundle {
         let signature = &self.signature;
         let mut admitted: Vec<_> = arguments.iter().map(|tensor| Argument::View(tensor)).collect();
         signature.admit(&mut admitted)?;
-        let describe = |tensor: &TensorRef| Descriptor {
-            data: tensor.as_ptr().cast_mut(),
+        let describe = |tensor: &TensorRef| kerf_tensor {
+            data: tensor.as_ptr().cast_mut().cast(),
             element: element_code(tensor.kind()),
             rank: tensor.rank() as i32,
             shape: tensor.shape().as_ptr().cast(),
@@ -149,7 +151,7 @@ impl LoadedBundle {
             owner: std::ptr::null_mut(),
         };
         let arguments: Vec<_> = admitted.iter().map(Argument::tensor).map(describe).collect();
-        let mut results = vec![Descriptor::default(); signature.results().len()];
+        let mut results = vec![kerf_tensor::default(); signature.results().len()];
         // SAFETY: the descriptors are of tensors that outlive the call, which only reads them.
         checked(|error| unsafe {
             (self.call)(
@@ -163,24 +165,22 @@ impl LoadedBundle {
         })
         .map_err(Diagnostic::error)?;
         let results: Vec<_> =
-            results.into_iter().map(|result| Held(result, self.release)).collect();
+            results.into_iter().map(|result| OwnedResult(result, self.release)).collect();
         results
             .into_iter()
             .zip(signature.results())
-            .map(|(result, port)| result.into_tensor(port).map_err(Diagnostic::error))
+            .map(|(result, value_type)| result.into_tensor(value_type).map_err(Diagnostic::error))
             .collect()
     }
 }
 
-impl Held {
-    fn into_tensor(self, port: &Port) -> kerf_runtime::Result<Tensor> {
-        let Descriptor { data, rank, shape, .. } = self.0;
+impl OwnedResult {
+    fn into_tensor(self, value_type: &ValueType) -> kerf_runtime::Result<Tensor> {
+        let kerf_tensor { data, rank, shape, .. } = self.0;
         // SAFETY: the bundle describes a dense result, which lives until it is released.
         unsafe {
-            let ty = port
-                .element
-                .tensor_type(std::slice::from_raw_parts(shape.cast(), rank as usize))?;
-            let start = NonNull::new(data).expect("a result has an address");
+            let ty = value_type.element.tensor_type(slice(shape.cast(), rank as usize))?;
+            let start = NonNull::new(data.cast()).expect("a result has an address");
             let buffer =
                 Buffer::adopt_with_deleter(start, ty.dense_size_in_bytes(), move || drop(self));
             Tensor::from_buffer(ty, buffer)
@@ -197,23 +197,28 @@ unsafe fn symbol<T: Copy>(library: &'static Library, name: &str) -> Result<T, li
 }
 
 /// Calls a function of the bundle, and gives its message if it fails.
-fn checked(function: impl FnOnce(*mut ErrorText) -> c_int) -> Result<(), String> {
-    let mut text = ErrorText([0; _]);
-    match function(&mut text) {
-        0 => Ok(()),
-        _ => Err(CStr::from_bytes_until_nul(&text.0)
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()),
+fn checked(function: impl FnOnce(*mut c::kerf_error) -> c::kerf_status) -> Result<(), String> {
+    let mut error = c::kerf_error::default();
+    if function(&mut error) == c::KERF_OK {
+        return Ok(());
     }
+    let bytes = error.message.map(|character| character as u8);
+    Err(CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_string_lossy().into_owned())
 }
 
 /// Parses the types as a declaration, so that arguments are checked just as for the JIT.
-fn read_signature(signature: &abi::Signature, path: &Path) -> Result<Signature> {
-    // SAFETY: the texts are static C strings of the bundle.
-    let text = |ty: &abi::Type| unsafe { CStr::from_ptr(ty.text) }.to_string_lossy();
-    let [arguments, results] = [&signature.arguments, &signature.results]
-        .map(|types| types.iter().map(text).collect::<Vec<_>>().join(", "));
+///
+/// # Safety
+///
+/// `signature` must be that of a loaded bundle.
+unsafe fn read_signature(signature: &c::kerf_signature, path: &Path) -> Result<Signature> {
+    // SAFETY: the types and their texts are static data of the bundle.
+    let list = |types: *const c::kerf_type, count| unsafe {
+        let texts = slice(types, count).iter().map(|ty| CStr::from_ptr(ty.text).to_string_lossy());
+        texts.collect::<Vec<_>>().join(", ")
+    };
+    let arguments = list(signature.arguments, signature.argument_count);
+    let results = list(signature.results, signature.result_count);
     let declaration = format!("func.func private @bundle({arguments}) -> ({results})");
     let module =
         Module::parse(&Context::new(), &path.display().to_string(), declaration.as_bytes())?;

@@ -5,21 +5,20 @@
 
 mod link;
 mod load;
-mod processor;
 mod source;
 
 use kerf_ir::{Diagnostic, Module, Result};
-use kerf_kernel_rt::bundle::Layout as BundleLayout;
+use kerf_kernel_rt::abi::Layout;
 use llvm_sys::core as ir;
 use llvm_sys::target_machine::LLVMCodeGenFileType::{LLVMAssemblyFile, LLVMObjectFile};
 use llvm_sys::{LLVMLinkage, LLVMVisibility};
 
 pub use self::link::LibraryKind;
 pub use self::load::LoadedBundle;
-use self::processor::Processor;
+use crate::legalized::Legalized;
 use crate::llvm::{LlvmModule, c_string, take_message};
-use crate::lower::{Layout, Passing, Settings, Tables, lower};
-use crate::recipe::Recipe;
+use crate::lower::{Passing, Settings, Tables, lower};
+use crate::processor::Processor;
 
 /// How to compile a bundle. Start from `BundleOptions::default()`.
 #[derive(Clone, Debug, Default)]
@@ -48,12 +47,13 @@ pub struct BundleOptions {
 /// std::fs::write(&path, bundle.link("twice", LibraryKind::Shared)?.binary)?;
 ///
 /// let x: Tensor = "2xf32=1,2".parse()?;
-/// let results = LoadedBundle::open(&path, None)?.call(&[&x])?;
+/// // SAFETY: Kerf has just made the file, in a folder that only we can write.
+/// let results = unsafe { LoadedBundle::open(&path, None) }?.call(&[&x])?;
 /// assert_eq!(results[0].to_vec::<f32>()?, [2.0, 4.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Bundle {
-    recipe: Recipe,
+    legalized: Legalized,
     processor: Processor,
     settings: Settings,
     ranks: Vec<usize>,
@@ -70,7 +70,7 @@ pub struct Library {
 
 /// The code for one layout of all arguments.
 struct Variant {
-    layout: BundleLayout,
+    layout: Layout,
     object: Vec<u8>,
     tables: Tables,
 }
@@ -78,35 +78,35 @@ struct Variant {
 impl Bundle {
     /// Prepares one function of `module`, with everything that it calls.
     pub fn new(module: Module, options: &BundleOptions) -> Result<Self> {
-        let processor = Processor::named(options.cpu.as_deref().unwrap_or("native"))?;
-        let (recipe, _) = Recipe::new(module, options.entry.as_deref())?;
-        let rank = |(number, port): (usize, &crate::Port)| {
-            let unranked =
-                || format!("argument {number} is a `{port}`, but a bundle must know its rank");
-            port.shape().map(<[_]>::len).ok_or_else(|| recipe.signature.error(unranked()))
+        let processor = Processor::for_bundle(options.cpu.as_deref().unwrap_or("native"))?;
+        let (legalized, _) = Legalized::new(module, options.entry.as_deref())?;
+        let rank = |(number, value_type): (usize, &crate::ValueType)| {
+            let unranked = || {
+                format!("argument {number} is a `{value_type}`, but a bundle must know its rank")
+            };
+            value_type.shape().map(<[_]>::len).ok_or_else(|| legalized.signature.error(unranked()))
         };
         let ranks =
-            recipe.signature.arguments().iter().enumerate().map(rank).collect::<Result<_>>()?;
+            legalized.signature.arguments().iter().enumerate().map(rank).collect::<Result<_>>()?;
         let settings = Settings {
-            vector_bytes: processor.vector_bytes(),
+            vector_bytes: processor.target().vector_bytes(),
             profile: false,
             progress: options.progress,
         };
-        Ok(Self { recipe, processor, settings, ranks })
+        Ok(Self { legalized, processor, settings, ranks })
     }
 
     /// The optimized LLVM IR for dense arguments.
     pub fn llvm_ir(&self) -> Result<String> {
-        let (code, _) = self.generate(BundleLayout::Dense)?;
+        let (code, _) = self.generate(Layout::Dense)?;
         // SAFETY: the module is live, and the text is ours to free.
         Ok(unsafe { take_message(ir::LLVMPrintModuleToString(code.raw())) })
     }
 
     /// The assembly for dense arguments.
     pub fn assembly(&self) -> Result<String> {
-        let (mut code, _) = self.generate(BundleLayout::Dense)?;
-        Ok(String::from_utf8_lossy(&code.emit(&self.processor.machine, LLVMAssemblyFile)?)
-            .into_owned())
+        let (mut code, _) = self.generate(Layout::Dense)?;
+        Ok(String::from_utf8_lossy(&code.emit(&self.processor, LLVMAssemblyFile)?).into_owned())
     }
 
     /// Makes the library, whose functions are `NAME_open`, `NAME_call` and so on. This runs the C
@@ -117,11 +117,12 @@ impl Bundle {
             return Err(Diagnostic::error("bundles can only be made on Linux"));
         }
         let mut variants = Vec::new();
-        for layout in [BundleLayout::Dense, BundleLayout::Rows, BundleLayout::Strided] {
-            let is_distinct = |&rank: &usize| passing(layout, rank).layout != Layout::Dense;
-            if layout == BundleLayout::Dense || self.ranks.iter().any(is_distinct) {
+        for layout in [Layout::Dense, Layout::Rows, Layout::Strided] {
+            let is_distinct =
+                |&rank: &usize| Passing::borrowed(layout, rank).layout != Layout::Dense;
+            if layout == Layout::Dense || self.ranks.iter().any(is_distinct) {
                 let (mut code, tables) = self.generate(layout)?;
-                let object = code.emit(&self.processor.machine, LLVMObjectFile)?;
+                let object = code.emit(&self.processor, LLVMObjectFile)?;
                 variants.push(Variant { layout, object, tables });
             }
         }
@@ -129,24 +130,15 @@ impl Bundle {
         Ok(Library { binary: link::link(&source, &variants, kind)?, header: source.header() })
     }
 
-    fn generate(&self, layout: BundleLayout) -> Result<(LlvmModule, Tables)> {
-        let arguments: Vec<_> = self.ranks.iter().map(|&rank| passing(layout, rank)).collect();
-        let lowered = lower(&self.recipe, self.recipe.module()?, &arguments, &self.settings)?;
+    fn generate(&self, layout: Layout) -> Result<(LlvmModule, Tables)> {
+        let arguments: Vec<_> =
+            self.ranks.iter().map(|&rank| Passing::borrowed(layout, rank)).collect();
+        let lowered = lower(&self.legalized, self.legalized.module()?, &arguments, &self.settings)?;
         let mut code = LlvmModule::translate(&lowered.module)?;
         export_only(&mut code, &lowered.symbol, &source::entry_symbol(layout))?;
-        code.optimize(&self.processor.machine)?;
+        code.optimize(&self.processor)?;
         Ok((code, lowered.tables))
     }
-}
-
-/// How the variant for `layout` takes an argument. One with too few axes to differ is dense.
-fn passing(layout: BundleLayout, rank: usize) -> Passing {
-    let layout = match (layout, rank) {
-        (BundleLayout::Rows, 2..) => Layout::Rows,
-        (BundleLayout::Strided, 1..) => Layout::Strided,
-        _ => Layout::Dense,
-    };
-    Passing { layout, rank }
 }
 
 /// Renames the function `symbol` to `name` and hides the others, so that variants link together.

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kerf_ir::{Diagnostic, Position, Result};
-use kerf_kernel_rt::bundle::{ABI_VERSION, Layout};
+use kerf_kernel_rt::abi::Layout;
+use kerf_kernel_rt::bundle::{ABI_VERSION, IMAGE_HEADER, INTERFACE_HEADER};
 use kerf_runtime::{Buffer, ElementKind};
 
 use super::{Bundle, Variant};
-use crate::Port;
+use crate::ValueType;
 
-/// In both, `NAME` stands for the bundle's name.
-const INTERFACE: &str = include_str!("interface.h");
+/// `NAME` stands for the bundle's name.
 const GLUE: &str = include_str!("glue.c");
 
 /// The file that the tables take the weights from.
@@ -63,19 +63,23 @@ impl<'a> Source<'a> {
     }
 
     pub fn header(&self) -> String {
-        let Bundle { recipe, processor, .. } = self.bundle;
+        let Bundle { legalized, processor, .. } = self.bundle;
         let mut lines =
-            vec![format!("@{}, compiled by Kerf for {}.", recipe.entry, processor.name)];
-        for (role, ports) in
-            [("argument", recipe.signature.arguments()), ("result", recipe.signature.results())]
-        {
+            vec![format!("@{}, compiled by Kerf for {}.", legalized.entry, processor.name)];
+        for (role, value_types) in [
+            ("argument", legalized.signature.arguments()),
+            ("result", legalized.signature.results()),
+        ] {
             lines.extend(
-                ports.iter().enumerate().map(|(number, port)| format!("  {role} {number}: {port}")),
+                value_types
+                    .iter()
+                    .enumerate()
+                    .map(|(number, value_type)| format!("  {role} {number}: {value_type}")),
             );
         }
         let summary: String =
             lines.iter().map(|line| format!(" * {}\n", comment_text(line))).collect();
-        let interface = INTERFACE
+        let interface = INTERFACE_HEADER
             .replace("VERSION_NUMBER", &ABI_VERSION.to_string())
             .replace("NAME", self.name);
         let guard = format!("KERF_BUNDLE_{}", self.name);
@@ -84,20 +88,24 @@ impl<'a> Source<'a> {
 
     /// The one C file of the bundle.
     pub fn program(&self) -> String {
-        let Bundle { recipe, processor, ranks, .. } = self.bundle;
-        let types = |ports: &[Port], ranks: &[usize]| {
-            array("kerf_type", ports.iter().zip(ranks).map(|(port, &rank)| type_of(port, rank)))
+        let Bundle { legalized, processor, ranks, .. } = self.bundle;
+        let types = |value_types: &[ValueType], ranks: &[usize]| {
+            array(
+                "kerf_type",
+                value_types.iter().zip(ranks).map(|(value_type, &rank)| type_of(value_type, rank)),
+            )
         };
         let signature = [
             ABI_VERSION.to_string(),
-            string(&recipe.entry),
+            string(&legalized.entry),
             string(&processor.name),
-            types(recipe.signature.arguments(), ranks),
-            types(recipe.signature.results(), &self.variants[0].tables.result_ranks),
+            types(legalized.signature.arguments(), ranks),
+            types(legalized.signature.results(), &self.variants[0].tables.result_ranks),
         ];
-        let widths = array("uint32_t", recipe.signature.arguments().iter().map(narrow_bits));
+        let widths = array("uint32_t", legalized.signature.arguments().iter().map(narrow_bits));
         let features = array("char *const", processor.features().into_iter().map(string));
-        let variants = array("variant", self.variants.iter().map(|variant| self.variant(variant)));
+        let variants =
+            array("kerf_variant", self.variants.iter().map(|variant| self.variant(variant)));
         let entries: String = self
             .variants
             .iter()
@@ -108,12 +116,13 @@ impl<'a> Source<'a> {
         );
         [
             self.header(),
+            IMAGE_HEADER.to_owned(),
             GLUE.replace("NAME", self.name),
             entries,
             format!("__asm__({});", string(&weights)),
-            "extern const char kerf_weights[] __attribute__((visibility(\"hidden\")));".to_owned(),
+            "extern const uint8_t kerf_weights[] __attribute__((visibility(\"hidden\")));".to_owned(),
             format!(
-                "static const image the_image = {{{{{}}}, {{{widths}}}, {{{features}}}, {{{variants}}}}};\n",
+                "static const kerf_image the_image = {{{{{}}}, {widths}, {features}, {variants}}};\n",
                 signature.join(", ")
             ),
         ]
@@ -129,10 +138,10 @@ impl<'a> Source<'a> {
                 position.as_ref().map(|position| format!("{position}: ")).unwrap_or_default();
             string(&(place.replace('{', "{{") + template))
         };
-        let constants = array("array", variant.tables.constants.iter().map(constant));
+        let constants = array("kerf_constant", variant.tables.constants.iter().map(constant));
         let failures = array("char *const", variant.tables.failures.iter().map(failure));
         format!(
-            "{{{}, {}, {{{constants}}}, {{{failures}}}}}",
+            "{{{}, {}, {constants}, {failures}}}",
             variant.layout as i32,
             entry_symbol(variant.layout)
         )
@@ -152,20 +161,23 @@ pub(super) fn element_code(kind: ElementKind) -> i32 {
 }
 
 /// The bits of an element if its kind has more, and otherwise 0.
-fn narrow_bits(port: &Port) -> String {
-    if port.element.is_narrow() { port.element.bits() } else { 0 }.to_string()
+fn narrow_bits(value_type: &ValueType) -> String {
+    if value_type.element.is_narrow() { value_type.element.bits() } else { 0 }.to_string()
 }
 
-fn type_of(port: &Port, rank: usize) -> String {
-    let extent = |axis: usize| port.shape().and_then(|shape| shape[axis]).unwrap_or(-1).to_string();
-    let (bytes, scalar_bits) =
-        (port.kind().size(), if port.is_scalar { port.element.bits() } else { 0 });
+fn type_of(value_type: &ValueType, rank: usize) -> String {
+    let extent =
+        |axis: usize| value_type.shape().and_then(|shape| shape[axis]).unwrap_or(-1).to_string();
+    let (bytes, scalar_bits) = (
+        value_type.kind().size(),
+        if value_type.is_scalar { value_type.element.bits() } else { 0 },
+    );
     let shape = array("int64_t", (0..rank).map(extent));
     format!(
         "{{{}, {}, {}, {bytes}, {scalar_bits}, {shape}}}",
-        string(&port.to_string()),
-        element_code(port.kind()),
-        element_code(port.element.other_kind())
+        string(&value_type.to_string()),
+        element_code(value_type.kind()),
+        element_code(value_type.element.other_kind())
     )
 }
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, LoadedBundle, Options, Port};
+use kerf_engine::{Function, LoadedBundle, Options, ValueType};
 use kerf_ir::{Context, Module};
 use kerf_runtime::{ElementType, Tensor};
 
@@ -43,7 +43,10 @@ impl ProgramFlags {
         if !LoadedBundle::is_library(&self.file) {
             return Ok(None);
         }
-        let bundle = LoadedBundle::open(&self.file, self.threads)?;
+        #[expect(unsafe_code, reason = "running a bundle is running foreign code")]
+        // SAFETY: the user named this file as the program to run, and so vouches for it as for any
+        // executable.
+        let bundle = unsafe { LoadedBundle::open(&self.file, self.threads) }?;
         match &self.entry {
             Some(entry) if entry.trim_start_matches('@') != bundle.function() => {
                 Err(Failure::error(format!("the bundle holds only @{}", bundle.function())))
@@ -77,8 +80,8 @@ impl ProgramFlags {
     }
 }
 
-pub(super) fn element_types(ports: &[Port]) -> Vec<Option<ElementType>> {
-    ports.iter().map(|port| Some(port.element().clone())).collect()
+pub(super) fn element_types(value_types: &[ValueType]) -> Vec<Option<ElementType>> {
+    value_types.iter().map(|value_type| Some(value_type.element().clone())).collect()
 }
 
 /// Runs `work`, which names its steps to the function that it is given, if any.

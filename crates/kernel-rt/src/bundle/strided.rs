@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::abi::{Descriptor, Layout, Type, slice};
-use super::{Error, text, wrong_call};
+use super::c::{kerf_tensor, kerf_type};
+use super::{Error, slice, text, wrong_call};
+use crate::abi::Layout;
 
 pub struct Strided {
     /// Element zero.
@@ -24,8 +25,8 @@ impl Strided {
 
     /// The view that `given` describes, if it is of type `ty`. `role` and `index` name it in errors.
     pub unsafe fn checked(
-        given: &Descriptor,
-        ty: &Type,
+        given: &kerf_tensor,
+        ty: &kerf_type,
         role: &str,
         index: usize,
     ) -> Result<Self, Error> {
@@ -47,7 +48,7 @@ impl Strided {
         }
         // SAFETY: both shapes have `rank` extents.
         let (shape, wanted) = unsafe { (slice(given.shape, rank), slice(ty.shape, rank)) };
-        let mut view = Self::dense(given.data, ty.element_bytes as usize, shape.to_vec());
+        let mut view = Self::dense(given.data.cast(), ty.element_bytes as usize, shape.to_vec());
         let fits =
             |(&extent, &wanted): (&i64, &i64)| extent >= 0 && (wanted < 0 || extent == wanted);
         if !shape.iter().zip(wanted).all(fits) || view.dense_bytes().is_none() {

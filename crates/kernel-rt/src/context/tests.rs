@@ -16,20 +16,6 @@ macro_rules! service {
 const COSTLY: i64 = 1 << 20;
 
 #[test]
-fn the_fields_are_where_compiled_code_expects_them() {
-    use std::mem::offset_of;
-    let offsets = [
-        offset_of!(Context, allocate),
-        offset_of!(Context, release),
-        offset_of!(Context, parallel),
-        offset_of!(Context, fail),
-        offset_of!(Context, contract),
-        offset_of!(Context, constants),
-    ];
-    assert_eq!(offsets.map(|offset| offset / size_of::<usize>()), [0, 1, 2, 3, 4, 5]);
-}
-
-#[test]
 fn empty_requests_succeed_and_impossible_ones_give_null() {
     let program = Program::default();
     let mut call = Call::new(&program, ThreadPool::serial());
@@ -110,7 +96,7 @@ unsafe extern "C" fn nesting(context: *const Context, env: *const u8, _: i64, _:
 fn the_lowest_failing_iteration_is_reported_and_nothing_leaks() {
     let program = Program::default();
     for (task, count) in [(failing as Task, 1000), (nesting, 4), (nesting, 1)] {
-        for pool in [1, 2, 5].map(ThreadPool::new) {
+        for pool in [1, 2, 5].map(ThreadPool::limited_to) {
             for _ in 0..10 {
                 let outcome = Call::new(&program, &pool).run(|context| {
                     assert_eq!(

@@ -1,19 +1,6 @@
 //! The element types of operands, and the three types that sums are kept in.
 
-/// The type of an operand's or result's elements.
-#[repr(i64)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it all")]
-pub enum Kind {
-    F32 = 0,
-    F64 = 1,
-    F16 = 2,
-    BF16 = 3,
-    I8 = 4,
-    U8 = 5,
-    I16 = 6,
-    I32 = 7,
-}
+use super::Kind;
 
 impl Kind {
     pub(super) fn bytes(self) -> usize {
@@ -100,24 +87,24 @@ macro_rules! accumulator {
     };
 }
 
-accumulator!(f32, F32, std::ops::Add::add, std::ops::Mul::mul, [F16: Half, BF16: Brain]);
+accumulator!(f32, F32, std::ops::Add::add, std::ops::Mul::mul, [F16: F16Bits, BF16: Bf16Bits]);
 accumulator!(f64, F64, std::ops::Add::add, std::ops::Mul::mul, []);
 accumulator!(i32, I32, i32::wrapping_add, i32::wrapping_mul, [I8: i8, U8: u8, I16: i16]);
 
 /// The bits of an `f16`.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct Half(u16);
+struct F16Bits(u16);
 
 /// The bits of a `bf16`.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct Brain(u16);
+struct Bf16Bits(u16);
 
-impl From<Half> for f32 {
+impl From<F16Bits> for f32 {
     /// Written with selects, so that a loop over it becomes vector code.
     #[inline(always)]
-    fn from(Half(bits): Half) -> Self {
+    fn from(F16Bits(bits): F16Bits) -> Self {
         const REBIAS: u32 = (127 - 15) << 23;
         const SUBNORMAL_UNIT: f32 = 1.0 / (1 << 24) as f32;
         let (sign, magnitude) = (u32::from(bits & 0x8000), i32::from(bits & 0x7fff));
@@ -129,9 +116,9 @@ impl From<Half> for f32 {
     }
 }
 
-impl From<Brain> for f32 {
+impl From<Bf16Bits> for f32 {
     #[inline(always)]
-    fn from(Brain(bits): Brain) -> Self {
+    fn from(Bf16Bits(bits): Bf16Bits) -> Self {
         Self::from_bits(u32::from(bits) << 16)
     }
 }
@@ -151,7 +138,7 @@ mod tests {
                 _ => (1024.0 + fraction) * 2f32.powi(exponent - 25),
             };
             let expected = if bits >> 15 == 1 { -magnitude } else { magnitude };
-            let widened = f32::from(Half(bits));
+            let widened = f32::from(F16Bits(bits));
             assert!(
                 widened.to_bits() == expected.to_bits() || widened.is_nan() && expected.is_nan()
             );

@@ -1,49 +1,13 @@
-//! The kernels, compiled once for each instruction set.
+//! The kernels, compiled once for each target.
 
 use super::dot::{self, Dots};
 use super::lanewise::{self, Products};
 use super::pack::{self, Packing};
 use super::tile::{self, HEIGHT, Strip};
 use super::vector::{Portable, Vector};
+use crate::Target;
 
-/// The vector instructions that contractions use. The default is the widest available.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InstructionSet {
-    /// Plain Rust, for any processor.
-    Portable,
-    /// AVX2 with FMA and F16C, on x86-64.
-    Avx2,
-    /// AVX-512F, on x86-64.
-    Avx512,
-    /// NEON, on AArch64.
-    Neon,
-}
-
-impl InstructionSet {
-    /// Those that this processor has, narrowest first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        [Self::Portable, Self::Neon, Self::Avx2, Self::Avx512]
-            .into_iter()
-            .filter(|set| set.is_available())
-    }
-
-    pub(crate) fn is_available(self) -> bool {
-        match self {
-            Self::Portable => true,
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => {
-                is_x86_feature_detected!("avx2")
-                    && is_x86_feature_detected!("fma")
-                    && is_x86_feature_detected!("f16c")
-            }
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => Self::Avx2.is_available() && is_x86_feature_detected!("avx512f"),
-            #[cfg(target_arch = "aarch64")]
-            Self::Neon => true,
-            _ => false,
-        }
-    }
-
+impl Target {
     pub(super) fn kernels(self) -> &'static KernelSet {
         match self {
             #[cfg(target_arch = "x86_64")]
@@ -54,12 +18,6 @@ impl InstructionSet {
             Self::Neon => &arm::NEON,
             _ => &PORTABLE,
         }
-    }
-}
-
-impl Default for InstructionSet {
-    fn default() -> Self {
-        Self::available().last().unwrap_or(Self::Portable)
     }
 }
 

@@ -11,12 +11,11 @@
 //! | batch | depthwise convolutions | [`lanewise`] |
 //!
 //! The order in which an element's terms are added follows from the shape, strides, kinds,
-//! instruction set and which operands are constant. It never depends on the threads, even where
-//! [`deep`] has them share one sum.
+//! target and which operands are constant. It never depends on the threads, even where
+//! [`split_k`] has them share one sum.
 
 mod axes;
 mod blocked;
-mod deep;
 mod dot;
 mod element;
 mod kernels;
@@ -26,6 +25,7 @@ mod piece;
 mod plan;
 mod problem;
 mod scalar;
+mod split_k;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -33,56 +33,14 @@ mod vector;
 mod weights;
 mod workspace;
 
-pub use element::Kind;
-pub use kernels::InstructionSet;
 pub(crate) use weights::WeightCache;
 
+use crate::abi::{Contraction, Kind, Loop};
 use crate::heap::Heap;
 use crate::{Program, ThreadPool};
 use element::Accumulator;
 use kernels::Kernels;
 use problem::Problem;
-
-/// `out[Σ i·out_stride] (+)= lhs[Σ i·lhs_stride] * rhs[Σ i·rhs_stride]` over all loops.
-///
-/// `loop_count` [`Loop`]s follow it in memory. `out` must not overlap the operands.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Contraction {
-    /// Element zero of the left operand.
-    pub lhs: *const u8,
-    /// Element zero of the right operand.
-    pub rhs: *const u8,
-    /// Element zero of the result.
-    pub out: *mut u8,
-    /// The left operand's elements.
-    pub lhs_kind: Kind,
-    /// The right operand's elements.
-    pub rhs_kind: Kind,
-    /// `F32` for `F32`, `F16` and `BF16` operands, `F64` for `F64`, and `I32`, which wraps, for
-    /// integers.
-    pub out_kind: Kind,
-    /// 1 to add to `out`; 0 to overwrite it without reading it.
-    pub accumulate: i64,
-    /// Bit 0 for `lhs` and bit 1 for `rhs`: it never changes, so it need be packed only once.
-    pub constant: i64,
-    /// The number of loops.
-    pub loop_count: i64,
-}
-
-/// One loop of a [`Contraction`]. Strides count elements, and may be negative or zero.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Loop {
-    /// The number of iterations.
-    pub extent: i64,
-    /// The step in the left operand.
-    pub lhs_stride: i64,
-    /// The step in the right operand.
-    pub rhs_stride: i64,
-    /// The step in the result; zero for a loop that is summed over.
-    pub out_stride: i64,
-}
 
 /// Scratch memory could not be had.
 #[derive(Debug)]
@@ -112,7 +70,7 @@ pub(crate) unsafe fn run(
         let header = &*contraction;
         let loops =
             std::slice::from_raw_parts(contraction.add(1).cast(), header.loop_count as usize);
-        let kernels = program.instruction_set.kernels();
+        let kernels = program.target.kernels();
         let (weights, heap) = (&program.weights, &*program.heap);
         match header.out_kind {
             Kind::F64 => {

@@ -6,7 +6,7 @@ use super::element::Accumulator;
 use super::kernels::Kernels;
 use super::problem::Problem;
 use super::tile::HEIGHT;
-use super::{Machine, OutOfMemory, deep, dot, lanewise};
+use super::{Machine, OutOfMemory, dot, lanewise, split_k};
 
 /// The cycles for one product of the batch, if the method applies.
 type Estimate<T> = fn(&Problem<T>, &Kernels<T>) -> Option<f64>;
@@ -19,9 +19,9 @@ pub unsafe fn run<T: Accumulator>(
 ) -> Result<(), OutOfMemory> {
     // SAFETY: the caller's promise holds for either orientation.
     choose(problem, machine.kernels, |problem, method, cycles| unsafe {
-        match deep::parts(problem, cycles) {
+        match split_k::parts(problem, cycles) {
             1 => method(problem, machine, cycles),
-            parts => deep::run(problem, machine, cycles, parts),
+            parts => split_k::run(problem, machine, cycles, parts),
         }
     })
 }

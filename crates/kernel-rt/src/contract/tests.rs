@@ -3,6 +3,7 @@
 //! Operands are small integers, so every order of summation gives the same exact result.
 
 use super::*;
+use crate::target::{Target, host_has};
 
 struct Random(u64);
 
@@ -94,7 +95,7 @@ fn contract(header: Contraction, nest: &Nest, program: &Program, pool: &ThreadPo
     let mut whole = WithLoops(header, [[0; 4]; 16]);
     whole.1[..nest.len()].copy_from_slice(nest);
     // SAFETY: the tests size their arrays by the nest.
-    let call = |context: *const crate::Context| unsafe {
+    let call = |context: *const crate::abi::Context| unsafe {
         ((*context).contract)(context, (&raw const whole).cast())
     };
     assert_eq!(crate::Call::new(program, pool).run(call), Ok(0));
@@ -116,7 +117,7 @@ fn header(pointers: [*mut u8; 3], kinds: [Kind; 3], nest: &Nest) -> Contraction 
     }
 }
 
-/// Checks `nest` on each instruction set, twice so that packed weights are both made and reused.
+/// Checks `nest` on each target, twice so that packed weights are both made and reused.
 fn check(nest: &Nest, kinds: [Kind; 3], pool: &ThreadPool, random: &mut Random) {
     let [mut lhs, mut rhs, mut out] = [0, 1, 2].map(|i| Array::new(nest, i + 1, kinds[i], random));
     let (accumulate, constant) = (random.pick(&[0, 1]), random.pick(&[0, 0, 0, 1, 2, 3]));
@@ -140,10 +141,10 @@ fn check(nest: &Nest, kinds: [Kind; 3], pool: &ThreadPool, random: &mut Random) 
             "{name} {kinds:?} {nest:?}, accumulate {accumulate}, constant {constant}"
         );
     };
-    for set in InstructionSet::available() {
-        let program = Program::default().with_instruction_set(set);
+    for target in Target::ALL.into_iter().filter(|target| target.runs_with(host_has)) {
+        let program = Program { target, ..Program::default() };
         for pool in [pool, ThreadPool::serial()] {
-            compare(&format!("{set:?}"), &|header| contract(header, nest, &program, pool));
+            compare(&format!("{target:?}"), &|header| contract(header, nest, &program, pool));
         }
     }
     if kinds[2] == Kind::F32 {
@@ -183,7 +184,7 @@ fn einsum(spec: &str, extents: &[i64]) -> Nest {
 
 #[test]
 fn matrix_products_of_every_layout_and_size() {
-    let (pool, mut random) = (ThreadPool::new(3), Random(1));
+    let (pool, mut random) = (ThreadPool::limited_to(3), Random(1));
     let sizes = [
         [1, 1, 1],
         [0, 5, 7],
@@ -214,7 +215,7 @@ fn matrix_products_of_every_layout_and_size() {
 
 #[test]
 fn batched_products_with_the_batch_anywhere() {
-    let (pool, mut random) = (ThreadPool::new(3), Random(6));
+    let (pool, mut random) = (ThreadPool::limited_to(3), Random(6));
     for spec in ["bmk,bkn,bmn", "mkb,knb,mnb", "bkm,nbk,nbm"] {
         for extents in
             [[3, 4100, 9, 5], [1100, 40, 3, 1], [43, 9, 1, 70], [20, 9000, 1, 1], [5, 4, 4, 4]]
@@ -226,7 +227,7 @@ fn batched_products_with_the_batch_anywhere() {
 
 #[test]
 fn convolutions() {
-    let (pool, mut random) = (ThreadPool::new(2), Random(2));
+    let (pool, mut random) = (ThreadPool::limited_to(2), Random(2));
     for (step, channels, filters) in [(1, 16, 24), (2, 3, 32), (2, 20, 7), (1, 37, 1)] {
         let (c, f, size) = (channels, filters, 23);
         let n = (size - 3) / step + 1;
@@ -272,7 +273,7 @@ fn random_nest(random: &mut Random) -> Nest {
 
 #[test]
 fn random_nests() {
-    let (pool, mut random) = (ThreadPool::new(3), Random(3));
+    let (pool, mut random) = (ThreadPool::limited_to(3), Random(3));
     for _ in 0..1500 {
         check(&random_nest(&mut random), random.pick(&KINDS), &pool, &mut random);
     }
@@ -296,7 +297,7 @@ fn product<T: Accumulator>(
         header(pointers, [T::KIND; 3], nest),
         nest,
         &Program::default(),
-        &ThreadPool::new(threads),
+        &ThreadPool::limited_to(threads),
     );
 }
 

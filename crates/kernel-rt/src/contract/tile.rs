@@ -8,7 +8,7 @@ use super::vector::{Vector, prefetch, prefetch_far};
 
 /// The rows of a register tile.
 pub const HEIGHT: usize = 6;
-/// Steps in depth per turn of the loop. Each turn prefetches one line of `a` and one of `b`.
+/// Steps in depth per iteration of the loop. Each one prefetches one line of `a` and one of `b`.
 pub const UNROLL: usize = 4;
 
 /// A few rows of `a`, to be multiplied with each of `spans`.
@@ -18,7 +18,7 @@ pub struct Strip<'a, T> {
     /// The offset in a row of `a` of each step in depth.
     pub depth: &'a [isize],
     pub spans: &'a [Span<T>],
-    /// Whether every span is packed, and the steps of each turn are consecutive in `a`.
+    /// Whether every span is packed, and the steps of each iteration are consecutive in `a`.
     pub is_regular: bool,
     pub accumulate: bool,
     /// The rows of the strip that comes next.

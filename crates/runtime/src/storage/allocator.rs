@@ -51,7 +51,7 @@ impl SystemAllocator {
     /// reaches `calloc`, which leaves large blocks untouched until they are used.
     fn aligned(bytes: usize, source: unsafe fn(Layout) -> *mut u8) -> Option<NonNull<u8>> {
         let layout = Layout::array::<u8>(bytes.checked_add(ALIGNMENT)?).ok()?;
-        if !crate::quota::has_room_for(bytes) {
+        if !kerf_kernel_rt::quota::has_room_for(bytes) {
             return None;
         }
         // SAFETY: the layout isn't empty, and the shift of 1 to `ALIGNMENT` bytes leaves `bytes`

@@ -4,7 +4,6 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use super::minifloat::Format;
 use crate::ElementKind::{self, *};
 use crate::{Error, Quantization, Result, TensorType};
 
@@ -109,8 +108,8 @@ impl ElementType {
 
 impl From<ElementKind> for ElementType {
     fn from(kind: ElementKind) -> Self {
-        let bits = match Format::of(kind) {
-            Some(format) => format.bits(),
+        let bits = match kind.minifloat() {
+            Some(format) => 1 + format.magnitude_bits() as u32,
             None if kind == Bool => 1,
             None => kind.bits() as u32,
         };

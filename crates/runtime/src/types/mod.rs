@@ -3,7 +3,6 @@
 mod element;
 mod element_type;
 mod kind;
-mod minifloat;
 mod named;
 mod number;
 mod quantization;

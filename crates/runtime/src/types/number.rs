@@ -5,8 +5,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
+use kerf_kernel_rt::float::{self, Format};
 
-use super::minifloat::{self, Format};
 use crate::{Element, ElementKind, Error, Result};
 
 /// A stored value of any kind, widened without loss. Numbers compare by value.
@@ -94,8 +94,8 @@ impl ElementKind {
             Self::F32 => f32::from_raw(bits).into(),
             Self::F16 => f16::from_raw(bits).into(),
             Self::BF16 => bf16::from_raw(bits).into(),
-            Self::F8E8M0 => minifloat::decode_e8m0(bits as u8),
-            _ if let Some(format) = Format::of(self) => format.decode(bits),
+            Self::F8E8M0 => float::decode_e8m0(bits as u8),
+            _ if let Some(format) = self.minifloat() => format.decode(bits as i64),
             Self::Bool => return Number::Int(bool::from_raw(bits).into()),
             _ if self.is_signed() => {
                 let unused = 64 - self.bits();
@@ -115,8 +115,8 @@ impl ElementKind {
             Self::F32 => value.to_f32().to_raw(),
             Self::F16 => f16::from_f32(value.to_odd_f32()).to_raw(),
             Self::BF16 => bf16::from_f32(value.to_odd_f32()).to_raw(),
-            Self::F8E8M0 => minifloat::encode_e8m0(value.to_f64()).ok_or_else(out_of_range)?.into(),
-            _ if let Some(format) = Format::of(self) => format.encode(value.to_f64()),
+            Self::F8E8M0 => float::encode_e8m0(value.to_f64()).ok_or_else(out_of_range)?.into(),
+            _ if let Some(format) = self.minifloat() => format.encode(value.to_f64()) as u64,
             Self::Bool => (value.to_f64() != 0.0).into(),
             Self::String => return Err(out_of_range()),
             _ => {
@@ -136,7 +136,7 @@ impl ElementKind {
     pub(crate) fn encode_in_range(self, value: f64) -> Option<u64> {
         let bits = self.encode(Number::Float(value)).ok()?;
         let stored = self.decode(bits).to_f64();
-        let is_in_range = match Format::of(self) {
+        let is_in_range = match self.minifloat() {
             _ if value.is_nan() => stored.is_nan(),
             _ if value.is_infinite() => stored == value,
             Some(format) => !format.overflows(value),
@@ -144,6 +144,25 @@ impl ElementKind {
             None => stored.is_finite(),
         };
         is_in_range.then_some(bits)
+    }
+
+    /// The format of a signed float that Rust and `half` lack.
+    pub(super) fn minifloat(self) -> Option<Format> {
+        Some(match self {
+            Self::TF32 => Format::TF32,
+            Self::F8E5M2 => Format::F8E5M2,
+            Self::F8E4M3IEEE => Format::F8E4M3,
+            Self::F8E3M4 => Format::F8E3M4,
+            Self::F8E4M3 => Format::F8E4M3FN,
+            Self::F8E5M2FNUZ => Format::F8E5M2FNUZ,
+            Self::F8E4M3FNUZ => Format::F8E4M3FNUZ,
+            Self::F8E4M3B11FNUZ => Format::F8E4M3B11FNUZ,
+            Self::F6E2M3FN => Format::F6E2M3FN,
+            Self::F6E3M2FN => Format::F6E3M2FN,
+            Self::F4E2M1 | Self::F4E2M1FN => Format::F4E2M1FN,
+            Self::F4E1M2 => Format::F4E1M2,
+            _ => return None,
+        })
     }
 
     /// The integers that an element's bits can hold.

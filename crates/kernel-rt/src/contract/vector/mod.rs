@@ -11,7 +11,8 @@ mod x86;
 
 pub use portable::Portable;
 
-use super::element::{Accumulator, Kind, Source};
+use super::Kind;
+use super::element::{Accumulator, Source};
 
 /// The most lanes that any vector has.
 pub const MAX_LANES: usize = 16;

@@ -7,7 +7,7 @@ use crate::signature::Signature;
 use crate::weights::Weights;
 
 /// Everything that compiling takes, without any MLIR object, so that any thread can use it.
-pub(crate) struct Recipe {
+pub(crate) struct Legalized {
     pub entry: String,
     pub signature: Signature,
     pub weights: Weights,
@@ -55,8 +55,8 @@ pub fn entry_function<'m>(module: &'m Module, name: Option<&str>) -> Result<Op<'
     })
 }
 
-impl Recipe {
-    /// Also gives the module that [`Recipe::module`] would, which saves reading it back.
+impl Legalized {
+    /// Also gives the module that [`Legalized::module`] would, which saves reading it back.
     pub fn new(mut module: Module, entry: Option<&str>) -> Result<(Self, Module)> {
         module.verify()?;
         let function = entry_function(&module, entry)?;

@@ -57,7 +57,7 @@ typedef struct {
     const kerf_type *results;
 } kerf_signature;
 
-/* A bundle's threads, its pool of memory and its packed weights. */
+/* A pool of memory and the packed weights. All instances of a bundle share its threads. */
 typedef struct kerf_instance kerf_instance;
 
 #elif KERF_ABI_VERSION != VERSION_NUMBER
@@ -82,7 +82,7 @@ kerf_status NAME_call(kerf_instance *instance, const kerf_tensor *arguments, siz
 /* Frees a result that the bundle allocated and zeroes its descriptor. It may follow the close. */
 void NAME_release(kerf_tensor *result);
 
-/* Stops the threads and frees the instance, on which no call may be running. */
+/* Frees the instance, on which no call may be running. Closing the last one stops the threads. */
 void NAME_close(kerf_instance *instance);
 
 #ifdef __cplusplus
