@@ -21,6 +21,25 @@ fn a_chain_of_slices_allocates_nothing_but_its_result() {
 }
 
 #[test]
+fn the_work_of_tiles_follows_their_dynamic_extents() {
+    let source = "
+      func.func @main(%a: tensor<16x4x32xf32>, %b: tensor<16x32x?xf32>, %c: tensor<16x4x?xf32>) -> tensor<16x4x?xf32> {
+        %s = linalg.batch_matmul ins(%a, %b : tensor<16x4x32xf32>, tensor<16x32x?xf32>) outs(%c : tensor<16x4x?xf32>) -> tensor<16x4x?xf32>
+        %r = arith.mulf %s, %s : tensor<16x4x?xf32>
+        return %r : tensor<16x4x?xf32>
+      }";
+    let function = compile_with(source, |options| options.profile = true);
+    for columns in [7, 300] {
+        let inputs = [floats(&[16, 4, 32]), floats(&[16, 32, columns]), floats(&[16, 4, columns])];
+        function.call(&views(&inputs)).unwrap();
+        let profile = function.take_profile();
+        assert!(profile.iter().any(|kernel| kernel.kind == "tiles"));
+        let operations: u64 = profile.iter().map(|kernel| kernel.operations).sum();
+        assert_eq!(operations, 16 * 4 * columns as u64 * (2 * 32 + 1));
+    }
+}
+
+#[test]
 fn an_elementwise_chain_is_one_kernel() {
     let source = "
       func.func @main(%x: tensor<8x100xf32>, %row: tensor<100xf32>) -> tensor<8x100xf32> {

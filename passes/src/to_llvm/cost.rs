@@ -1,10 +1,11 @@
 //! Estimates of the work in a loop body: for the thread pool to decide whether to help, and for
 //! the profile.
 
+use kerf_dialect::Size;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
-use kerf_ir::{Block, Extent, Op, Value};
+use kerf_ir::{Block, Op, Value};
 use kerf_kernel_rt::Target;
 
 use super::Lowering;
@@ -13,7 +14,7 @@ use super::types::{element_bytes, lanes};
 use crate::contraction::Contraction;
 
 /// How many defining ops are followed to estimate a loop's bound.
-const ESTIMATE_DEPTH: usize = 6;
+const ESTIMATE_DEPTH: usize = 8;
 const BYTES_PER_CYCLE: i64 = 16;
 const PRODUCTS_PER_CYCLE: i64 = 16;
 const LIBRARY_CALL_CYCLES: i64 = 30;
@@ -47,19 +48,12 @@ impl<'m> Lowering<'m, '_> {
     /// The work of an op that loops.
     pub(super) fn loop_cost(&self, op: Op<'m>, measure: Measure) -> Option<Value<'m>> {
         let code = &self.code;
-        let are_available = |values: &[Value<'m>]| {
-            values.iter().all(|&value| value.ty().is_index() && self.available(value).is_some())
-        };
         let repeats = match op.opcode() {
-            Opcode::For => self.estimated_trips(scf::For::of(op)?).unwrap_or(self.typical_extent()),
-            Opcode::Parallel | Opcode::Forall if are_available(&op.operands()) => {
-                let has_step = |range: &Range<'m>| code.known(range.step) > Some(0);
-                let trips = |range| {
-                    if has_step(&range) { code.trip_count(range) } else { self.typical_extent() }
-                };
-                self.product(self.ranges(op).into_iter().map(trips))
+            Opcode::For | Opcode::Parallel | Opcode::Forall => {
+                let trips = |steps| self.trips(steps).unwrap_or_else(|| self.typical_extent());
+                self.product(scf::Steps::of(op)?.into_iter().map(trips))
             }
-            Opcode::Parallel | Opcode::Forall | Opcode::While => self.typical_extent(),
+            Opcode::While => self.typical_extent(),
             Opcode::If => code.index(1),
             Opcode::Copy => {
                 let bytes = self.bytes(op.operand(0));
@@ -81,16 +75,36 @@ impl<'m> Lowering<'m, '_> {
         Some(code.mul(repeats, body))
     }
 
-    fn estimated_trips(&self, op: scf::For<'m>) -> Option<Value<'m>> {
-        op.step().constant_int().filter(|&step| step > 0)?;
+    fn trips(&self, scf::Steps { start, end, step }: scf::Steps<'m>) -> Option<Value<'m>> {
         let [start, end, step] =
-            [op.start(), op.end(), op.step()].map(|bound| self.estimate(bound, ESTIMATE_DEPTH));
-        Some(self.code.trip_count(Range {
-            start: start?,
-            end: end?,
-            step: step?,
-            is_unsigned: false,
-        }))
+            [start, end, step].map(|it| self.estimate_size(it, ESTIMATE_DEPTH));
+        let step = step.filter(|&step| self.code.known(step) > Some(0))?;
+        Some(self.code.trip_count(Range { start: start?, end: end?, step, is_unsigned: false }))
+    }
+
+    fn estimate_size(&self, size: Size<'m>, depth: usize) -> Option<Value<'m>> {
+        match size {
+            Size::Constant(constant) => Some(self.code.index(constant)),
+            Size::Value(value) => self.estimate(value, depth),
+        }
+    }
+
+    /// The extent of a memref, which may be made inside the parallel loop.
+    fn estimate_extent(&self, memref: Value<'m>, axis: usize, depth: usize) -> Option<Value<'m>> {
+        if self.values.contains_key(&memref) {
+            return Some(self.view(memref).sizes[axis]);
+        }
+        let shape = memref.ty().shape()?;
+        if let Some(extent) = shape[axis] {
+            return Some(self.code.index(extent));
+        }
+        // The dimensions that a subview drops are static, so the dynamic ones keep their order.
+        let dynamic = match memref::Subview::defining(memref) {
+            Some(subview) => Size::encode(subview.sizes()).1,
+            None => memref::Alloc::defining(memref)?.sizes(),
+        };
+        let position = shape[..axis].iter().filter(|extent| extent.is_none()).count();
+        self.estimate(*dynamic.get(position)?, depth)
     }
 
     /// The value of an index in the first iteration of a parallel loop, whose last may be shorter.
@@ -109,6 +123,12 @@ impl<'m> Lowering<'m, '_> {
                     let (a, b) = (operand(0)?, operand(1)?);
                     Some(code.select(code.compare(a, Compare::Slt, b), a, b))
                 }
+                Opcode::ExtractStridedMetadata => {
+                    let metadata = memref::Metadata::of(op)?;
+                    let axis = metadata.sizes().iter().position(|&size| size == value)?;
+                    self.estimate_extent(metadata.source(), axis, depth)
+                }
+                Opcode::AddI => Some(code.add(operand(0)?, operand(1)?)),
                 Opcode::SubI => Some(code.sub(operand(0)?, operand(1)?)),
                 Opcode::MulI => Some(code.mul(operand(0)?, operand(1)?)),
                 Opcode::DivUI => Some(
@@ -142,13 +162,7 @@ impl<'m> Lowering<'m, '_> {
     }
 
     fn extent(&self, memref: Value<'m>, axis: usize) -> Value<'m> {
-        if self.values.contains_key(&memref) {
-            return self.view(memref).sizes[axis];
-        }
-        let known: Extent = memref.ty().shape().and_then(|shape| shape[axis]);
-        let given =
-            || self.estimate(kerf_dialect::Expr::dim(memref, axis).value()?, ESTIMATE_DEPTH);
-        known.map(|extent| self.code.index(extent)).or_else(given).unwrap_or(self.typical_extent())
+        self.estimate_extent(memref, axis, ESTIMATE_DEPTH).unwrap_or_else(|| self.typical_extent())
     }
 
     /// For a trip count or extent that is not known before the parallel loop starts.
