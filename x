@@ -11,6 +11,8 @@ usage: ./x COMMAND
 
   example   build Kerf, then fold and run examples/first.mlir
   test      run every check: formatting, lints, Rust tests and lit tests
+  valgrind  run the tests of the crates that have unsafe code under Valgrind; this is slow
+            ./x valgrind FILTER runs only the tests whose names contain FILTER
   bench     time Kerf beside NumPy, XLA, IREE and ONNX Runtime; see ./x bench --help
             ./x bench --report [ARGS] also rewrites the figures of docs/performance.md
   dist      build the release archive, in target/dist
@@ -50,6 +52,17 @@ run_tests() {
     printf '\nAll checks passed.\n'
 }
 
+run_valgrind() {
+    set_up_build
+    set_up_valgrind
+    local valgrind='"valgrind", "--quiet", "--error-exitcode=1", "--fair-sched=yes"'
+    # Backtraces of the panics that tests provoke would take most of the time.
+    export RUST_BACKTRACE=0 KERF_SEEDS=${KERF_SEEDS:-0..50}
+    step cargo --config "target.'cfg(unix)'.runner = [$valgrind]" test --locked --no-fail-fast \
+        --lib --tests -p kerf-ir -p kerf-runtime -p kerf-kernel-rt -p kerf-engine -- "$@"
+    printf '\nValgrind found no errors.\n'
+}
+
 run_dist() {
     set_up_build
     has python3 || die "The archive's licence notices are collected by python3. Install it."
@@ -81,6 +94,7 @@ run_bench() {
 case "$#:${1:-}" in
     1:example) run_example ;;
     1:test) run_tests ;;
+    *:valgrind) run_valgrind "${@:2}" ;;
     *:bench) run_bench "${@:2}" ;;
     1:dist) run_dist ;;
     1:setup) set_up_build; set_up_checks; echo "Ready, with MLIR from $(readlink .mlir)." ;;

@@ -63,6 +63,13 @@ set_up_opencl() {
     export OPENCL_DYLIB_PATH=$prefix/lib/libOpenCL.so.1 OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors
 }
 
+set_up_valgrind() {
+    local prefix=$PWD/.conda-valgrind
+    PATH=$PATH:$prefix/bin
+    has valgrind || install_with_apt valgrind || install_with_conda "$prefix" valgrind ||
+        die "Install Valgrind (Debian: sudo apt-get install valgrind), and run this again."
+}
+
 llvm_tool() { PATH=$PWD/.mlir/bin:$PATH command -v "$1"; }
 
 holds_mlir() {

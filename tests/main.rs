@@ -16,6 +16,7 @@ mod inputs;
 mod legalize;
 mod losses;
 mod meaning;
+mod melior;
 mod quantized;
 mod reduce;
 mod snapshots;

@@ -1,6 +1,6 @@
 //! What tensor types know, and which casts can fold into their neighbours.
 
-use kerf_ir::{Extent, List, Op, Shape, Type, Value};
+use kerf_ir::{Builder, Extent, List, Op, Shape, Type, Value};
 
 use crate::{Cast, destination};
 
@@ -95,4 +95,18 @@ pub fn folded<'m>(op: Op<'m>) -> (List<Value<'m>>, List<Type<'m>>) {
         None => op.result_types(),
     };
     (operands, types)
+}
+
+/// Gives a function's tensor arguments types that say more, and casts them back for its body.
+pub fn narrow_arguments<'m>(function: Op<'m>, types: &[Type<'m>]) {
+    for (argument, &ty) in function.body().arguments().into_iter().zip(types) {
+        let loose = argument.ty();
+        if ty != loose {
+            let uses = argument.uses();
+            argument.set_type(ty);
+            let cast = Cast::build(Builder::at_start(function.body()), argument, loose);
+            uses.into_iter().for_each(|each| each.op.set_operand(each.index, cast));
+        }
+    }
+    function.set_signature(types, &function.signature().unwrap_or_default().1);
 }

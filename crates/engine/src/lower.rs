@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kerf_dialect::casts::narrow_arguments;
 use kerf_ir::{Attribute, Diagnostic, Module, Op, Position, Result, Type};
 use kerf_kernel_rt::abi::Layout;
 use kerf_passes::{marks, to_llvm};
@@ -136,5 +137,5 @@ fn specialize(function: Op<'_>, arguments: &[Passing]) {
         inputs.push(if ty.is_unranked_tensor() { ranked() } else { ty });
     }
     function.set_attribute("arg_attrs", Attribute::array(context, &marked));
-    function.narrow_arguments(&inputs);
+    narrow_arguments(function, &inputs);
 }

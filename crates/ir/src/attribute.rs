@@ -3,8 +3,10 @@
 use std::marker::PhantomData;
 
 use mlir_sys::{MlirAttribute, MlirContext, MlirNamedAttribute};
+use rustc_hash::FxHashSet;
 
 use crate::ffi::{bytes_of, identifier, string_ref};
+use crate::read::parse_fragment;
 use crate::{Context, List, Location, Result, Signedness, Type, TypeKind};
 
 /// An MLIR attribute. Equal attributes are the same object, so comparing is cheap.
@@ -30,14 +32,12 @@ impl<'c> Attribute<'c> {
 
     /// Parses an attribute as MLIR writes it.
     pub fn parse(context: &'c Context, text: &str) -> Result<Self> {
-        context.assert_exclusive();
-        let terminated = format!("{text}\0");
-        let text = string_ref(&terminated[..text.len()]);
-        Self::non_null(mlir!(mlirAttributeParseGet(context.raw(), text)))
-            .ok_or_else(|| context.take_error("not an attribute").at(None))
+        parse_fragment(context, text, "an attribute", |text| {
+            Self::non_null(mlir!(mlirAttributeParseGet(context.raw(), text)))
+        })
     }
 
-    /// The attribute that only marks.
+    /// `unit`, which has no value: all that matters is whether an op has it.
     pub fn unit(context: &'c Context) -> Self {
         Self::wrap(mlir!(mlirUnitAttrGet(context.raw())))
     }
@@ -53,6 +53,10 @@ impl<'c> Attribute<'c> {
     #[track_caller]
     pub fn float(ty: Type<'c>, value: f64) -> Self {
         assert!(ty.is_float(), "`{ty}` is not a float type");
+        // The formats of 4 and 6 bits have neither infinity nor NaN, and LLVM assumes it gets none.
+        let is_finite_only = ty.bits() < Some(8);
+        assert!(!(is_finite_only && value.is_nan()), "`{ty}` has no NaN");
+        let value = if is_finite_only { value.clamp(f64::MIN, f64::MAX) } else { value };
         Self::wrap(mlir!(mlirFloatAttrDoubleGet(ty.owner(), ty.raw, value)))
     }
 
@@ -82,6 +86,8 @@ impl<'c> Attribute<'c> {
     #[track_caller]
     pub fn dictionary(context: &'c Context, entries: &[(&str, Self)]) -> Self {
         let raw: Vec<_> = entries.iter().map(|(name, entry)| entry.named(name, context)).collect();
+        let names: FxHashSet<_> = entries.iter().map(|entry| entry.0).collect();
+        assert_eq!(names.len(), entries.len(), "a name stands twice in the dictionary");
         Self::wrap(mlir!(mlirDictionaryAttrGet(context.raw(), raw.len() as isize, raw.as_ptr())))
     }
 
@@ -213,6 +219,7 @@ impl<'c> Attribute<'c> {
 
     #[track_caller]
     pub(crate) fn named(self, name: &str, context: &Context) -> MlirNamedAttribute {
+        assert!(!name.is_empty(), "an attribute needs a name");
         let name = mlir!(mlirIdentifierGet(context.raw(), string_ref(name)));
         MlirNamedAttribute { name, attribute: self.raw_in(context) }
     }

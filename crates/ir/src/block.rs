@@ -53,8 +53,12 @@ impl<'m> Region<'m> {
         let Some(entry) = self.entry().filter(|_| self.blocks().nth(1).is_some()) else { return };
         let reachable = FxHashSet::from_iter(self.reachable_blocks());
         let dead: Vec<_> = self.blocks().filter(|block| !reachable.contains(block)).collect();
-        // They go with an op, so that their handles stay safe as those of any erased op do.
-        let holder = Builder::at_start(entry).op("builtin.module").regions(1).build();
+        // Only ops can be erased without freeing them, so the blocks move into one first.
+        let module = self.owner.module;
+        let block = entry.raw_in(module);
+        module.will_change();
+        let holder = mlir!(mlirModuleCreateEmpty(self.owner.location().raw));
+        let holder = Builder::at_start(entry).insert(block, mlir!(mlirModuleGetOperation(holder)));
         for block in dead {
             mlir!(mlirBlockDetach(block.raw));
             mlir!(mlirRegionAppendOwnedBlock(holder.region(0).raw, block.raw));
@@ -66,6 +70,7 @@ impl<'m> Region<'m> {
     #[track_caller]
     pub fn add_block(self, arguments: &[Type<'_>]) -> Block<'m> {
         self.owner.assert_live_in(self.owner.module);
+        self.owner.module.will_change();
         let raw = mlir!(mlirBlockCreate(0, std::ptr::null(), std::ptr::null()));
         mlir!(mlirRegionAppendOwnedBlock(self.raw, raw));
         let block = Block { raw, module: self.owner.module };
@@ -82,6 +87,7 @@ impl<'m> Region<'m> {
         other.owner.assert_live_in(self.owner.module);
         assert!(self.entry().is_none(), "the region is not empty");
         assert!(!other.owner.contains(self.owner), "a region can't move into itself");
+        self.owner.module.will_change();
         mlir!(mlirRegionTakeBody(self.raw, other.raw));
     }
 }
@@ -136,6 +142,7 @@ impl<'m> Block<'m> {
     /// Appends an argument. To remove one, move the ops to a new block.
     #[track_caller]
     pub fn add_argument(self, ty: Type<'_>) -> Value<'m> {
+        self.module.will_change();
         let (ty, location) = (ty.raw_in(self.module.context()), self.parent().location().raw);
         Value { raw: mlir!(mlirBlockAddArgument(self.raw, ty, location)), module: self.module }
     }

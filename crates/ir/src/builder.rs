@@ -2,9 +2,11 @@
 
 use mlir_sys::{MlirBlock, MlirNamedAttribute, MlirOperation, MlirType, MlirValue};
 
-use crate::ffi::string_ref;
+use crate::ffi::{identifier, string_ref};
 use crate::journal::Entry;
 use crate::{Attribute, Block, Context, List, Location, Module, Op, OpName, Type, Value};
+
+pub(crate) const CONSTANT: &str = "arith.constant";
 
 /// A place to insert ops, and the location to give them.
 ///
@@ -102,7 +104,7 @@ impl<'m> Builder<'m> {
     #[track_caller]
     pub fn constant(self, value: Attribute<'m>) -> Value<'m> {
         let ty = value.ty().expect("a constant's attribute has a type");
-        self.op("arith.constant").attribute("value", value).value(ty)
+        self.op(CONSTANT).attribute("value", value).value(ty)
     }
 
     /// Creates a constant of type `index`.
@@ -114,7 +116,7 @@ impl<'m> Builder<'m> {
     #[track_caller]
     pub fn copy(self, op: Op<'m>) -> Op<'m> {
         op.assert_live_in(self.module());
-        let block = self.block().raw_in(self.module());
+        let block = self.destination();
         self.insert(block, mlir!(mlirOperationClone(op.raw)))
     }
 
@@ -141,7 +143,13 @@ impl<'m> Builder<'m> {
         }
     }
 
-    fn insert(self, block: MlirBlock, raw: MlirOperation) -> Op<'m> {
+    #[track_caller]
+    fn destination(self) -> MlirBlock {
+        self.module().will_change();
+        self.block().raw_in(self.module())
+    }
+
+    pub(crate) fn insert(self, block: MlirBlock, raw: MlirOperation) -> Op<'m> {
         match self.point {
             Point::Before(anchor) => {
                 mlir!(mlirBlockInsertOwnedOperationBefore(block, anchor.raw, raw));
@@ -186,11 +194,17 @@ impl<'m> OpBuilder<'m, '_> {
         self
     }
 
-    /// Adds an attribute, inherent or discardable.
+    /// Sets an attribute, inherent or discardable.
     #[track_caller]
     pub fn attribute(mut self, name: &str, attribute: Attribute<'m>) -> Self {
-        self.attributes.push(attribute.named(name, self.builder.context()));
+        self.set(attribute.named(name, self.builder.context()));
         self
+    }
+
+    /// MLIR assumes that the names of an op's attributes differ.
+    fn set(&mut self, new: MlirNamedAttribute) {
+        self.attributes.retain(|old| old.name.ptr != new.name.ptr);
+        self.attributes.push(new);
     }
 
     /// Adds several attributes.
@@ -226,12 +240,12 @@ impl<'m> OpBuilder<'m, '_> {
     #[track_caller]
     pub fn build(mut self) -> Op<'m> {
         let (module, context) = (self.builder.module(), self.builder.context());
-        let block = self.builder.block().raw_in(module);
+        let block = self.builder.destination();
         // An op made before its dialect is loaded would stay unregistered.
         context.load_dialect(self.name.split('.').next().unwrap_or_default());
         if !self.groups.is_empty() {
             let sizes = Attribute::i32_array(context, &self.groups);
-            self.attributes.push(sizes.named("operandSegmentSizes", context));
+            self.set(sizes.named("operandSegmentSizes", context));
         }
         let operands: List<MlirValue> = self.operands.iter().map(|v| v.raw_in(module)).collect();
         let targets: List<MlirBlock> = self.successors.iter().map(|b| b.raw_in(module)).collect();
@@ -251,6 +265,12 @@ impl<'m> OpBuilder<'m, '_> {
         add!(mlirOperationStateAddAttributes, self.attributes);
         add!(mlirOperationStateAddSuccessors, targets);
         add!(mlirOperationStateAddOwnedRegions, regions);
-        self.builder.insert(block, mlir!(mlirOperationCreate(&mut state)))
+        let op = self.builder.insert(block, mlir!(mlirOperationCreate(&mut state)));
+        let mut names = self.attributes.iter().map(|attribute| identifier(attribute.name));
+        if let Some(name) = names.find(|name| op.has_refused(name)) {
+            op.erase();
+            panic!("`{}` wants another kind of attribute as its `{name}`", self.name);
+        }
+        op
     }
 }

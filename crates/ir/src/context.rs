@@ -9,7 +9,7 @@ use melior::dialect::DialectRegistry;
 use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
 
 use crate::ffi::string_ref;
-use crate::{Diagnostic, Source};
+use crate::{Diagnostic, Source, verify};
 
 /// An MLIR context with every upstream dialect registered, and loaded on first use.
 ///
@@ -49,6 +49,13 @@ impl Context {
             Shared { mlir, reported, sources: Mutex::default(), is_threaded: false.into() };
         #[allow(clippy::arc_with_non_send_sync, reason = "`parallel.rs` shares it with care")]
         Self { shared: Arc::new(shared), worker_dialects: None, one_thread: Default::default() }
+    }
+
+    /// A new context that also knows the dialects of `registry`.
+    pub fn with_dialects(registry: &DialectRegistry) -> Self {
+        let context = Self::new();
+        context.melior().append_dialect_registry(registry);
+        context
     }
 
     /// Whether ops, types and attributes of unknown dialects parse.
@@ -102,7 +109,8 @@ impl Context {
     /// Removes and returns the first error reported, or makes one from `fallback`.
     pub(crate) fn take_error(&self, fallback: &str) -> Diagnostic {
         let mut reported = lock(&self.shared.reported);
-        match reported.iter().position(Diagnostic::is_error) {
+        // While muted, any error that is here was reported for somebody else.
+        match reported.iter().position(Diagnostic::is_error).filter(|_| !verify::is_muted()) {
             Some(first) => self.with_source_lines(reported.remove(first)),
             None => Diagnostic::error(fallback),
         }
@@ -147,7 +155,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 unsafe extern "C" fn record(raw: MlirDiagnostic, sink: *mut c_void) -> MlirLogicalResult {
     // SAFETY: `sink` is the box in `Shared`, which outlives the MLIR context.
     let sink = unsafe { &*sink.cast::<Mutex<Vec<Diagnostic>>>() };
-    if !crate::trial::is_running() {
+    if !verify::is_muted() {
         lock(sink).push(Diagnostic::from_raw(raw));
     }
     MlirLogicalResult { value: 1 }

@@ -128,6 +128,12 @@ impl Diagnostic {
         self.0.notes.iter_mut().for_each(|note| note.relocate(change));
     }
 
+    pub(crate) fn without_quotes(mut self) -> Self {
+        self.0.quote = None;
+        self.0.notes = self.0.notes.drain(..).map(Self::without_quotes).collect();
+        self
+    }
+
     pub(crate) fn quote(&mut self, sources: &HashMap<String, Source>) {
         if let Some(position) = &self.0.position
             && let Some(source) = sources.get(&position.file)
@@ -187,8 +193,4 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-impl fmt::Debug for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+debug_as_display!(Diagnostic);

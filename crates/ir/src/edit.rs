@@ -28,22 +28,36 @@ impl<'m> Op<'m> {
     }
 
     /// Sets an attribute, inherent or discardable.
+    ///
+    /// # Panics
+    ///
+    /// If the op's definition wants another kind of attribute under that name.
     #[track_caller]
     pub fn set_attribute(self, name: &str, attribute: Attribute<'_>) {
-        let attribute = attribute.raw_in(self.context());
+        let set = |raw| mlir!(mlirOperationSetAttributeByName(self.raw, string_ref(name), raw));
+        let (old, new) = (self.attribute(name), attribute.named(name, self.context()));
         self.module.record(Entry::Edited(self.raw));
-        mlir!(mlirOperationSetAttributeByName(self.raw, string_ref(name), attribute));
+        set(new.attribute);
+        if self.has_refused(name) {
+            old.inspect(|old| set(old.raw));
+            panic!("`{attribute}` can't be the `{name}` of `{}`", self.name());
+        }
+    }
+
+    /// Whether an attribute that was just set is of the wrong kind. MLIR then stores a null, which
+    /// its verifier lets pass in place of a default, and which its other code reads.
+    pub(crate) fn has_refused(self, name: &str) -> bool {
+        self.attribute(name).is_none()
     }
 
     /// Removes a discardable attribute, and says whether it was there.
     pub fn remove_attribute(self, name: &str) -> bool {
-        let removed = self.remove_unrecorded(name);
-        self.module.record_all(|| removed.then_some(Entry::Edited(self.raw)));
-        removed
-    }
-
-    pub(crate) fn remove_unrecorded(self, name: &str) -> bool {
-        mlir!(mlirOperationRemoveDiscardableAttributeByName(self.raw, string_ref(name)))
+        let name = string_ref(name);
+        if mlir!(mlirOperationGetDiscardableAttributeByName(self.raw, name)).ptr.is_null() {
+            return false;
+        }
+        self.module.record(Entry::Edited(self.raw));
+        mlir!(mlirOperationRemoveDiscardableAttributeByName(self.raw, name))
     }
 
     /// Changes where the op is said to come from.
@@ -57,7 +71,7 @@ impl<'m> Op<'m> {
     #[track_caller]
     pub fn move_before(self, anchor: Op<'m>) {
         if self != anchor {
-            let block = self.leave_for(anchor.block().expect("the anchor is in a block"));
+            let block = self.detach_for(anchor.block().expect("the anchor is in a block"));
             mlir!(mlirBlockInsertOwnedOperationBefore(block, anchor.raw, self.raw));
         }
     }
@@ -65,12 +79,12 @@ impl<'m> Op<'m> {
     /// Moves the op to the end of `block`.
     #[track_caller]
     pub fn move_to_end(self, block: Block<'m>) {
-        let block = self.leave_for(block);
+        let block = self.detach_for(block);
         mlir!(mlirBlockAppendOwnedOperation(block, self.raw));
     }
 
     #[track_caller]
-    fn leave_for(self, destination: Block<'m>) -> MlirBlock {
+    fn detach_for(self, destination: Block<'m>) -> MlirBlock {
         let raw = destination.raw_in(self.module);
         assert!(self.block().is_some(), "an erased or top-level op can't move");
         assert!(!self.contains(destination.parent()), "an op can't move into itself");
@@ -100,11 +114,11 @@ impl<'m> Op<'m> {
         }
         if self.region_count() == 0 {
             assert!(!self.is_used(), "`{}` is erased while it has uses", self.name());
-            return self.bury();
+            return self.unlink();
         }
-        let doomed = self.descendants();
+        let erased = self.descendants();
         let used_outside = |value: &Value<'m>| value.users().any(|user| !self.contains(user));
-        for op in &doomed {
+        for op in &erased {
             let escapes = op.results().iter().any(used_outside)
                 || op.blocks().any(|block| block.arguments().iter().any(used_outside));
             assert!(!escapes, "`{}` is erased while it has uses", op.name());
@@ -113,7 +127,7 @@ impl<'m> Op<'m> {
                 assert!(!entered, "a block is erased while a branch leads to it");
             }
         }
-        doomed.into_iter().rev().for_each(Op::bury);
+        erased.into_iter().rev().for_each(Op::unlink);
     }
 
     /// Records that all operands lose a use, and then `entry`.
@@ -122,7 +136,8 @@ impl<'m> Op<'m> {
         self.module.record_all(|| (0..self.operand_count()).map(released).chain([entry]));
     }
 
-    fn bury(self) {
+    /// Takes the op out of the IR. Its memory stays until [`Module::free_erased`].
+    fn unlink(self) {
         self.record_release(Entry::Erased(self.raw));
         self.unlink_operands();
         mlir!(mlirOperationRemoveFromParent(self.raw));
@@ -134,7 +149,7 @@ impl<'m> Op<'m> {
             mlir!(mlirOperationSetOperands(self.raw, 0, std::ptr::null()));
         }
         for index in 0..mlir!(mlirOperationGetNumSuccessors(self.raw)) {
-            mlir!(mlirOperationSetSuccessor(self.raw, index, self.module.nowhere));
+            mlir!(mlirOperationSetSuccessor(self.raw, index, self.module.dummy_successor));
         }
     }
 

@@ -36,6 +36,16 @@ macro_rules! identity_by_address {
     };
 }
 
+macro_rules! debug_as_display {
+    ($($ty:ty),*) => {$(
+        impl std::fmt::Debug for $ty {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    )*};
+}
+
 /// Implements `Display` and `Debug` through one of MLIR's print functions.
 macro_rules! display_by {
     ($handle:ident, $print:ident) => {
@@ -45,11 +55,7 @@ macro_rules! display_by {
             }
         }
 
-        impl std::fmt::Debug for $handle<'_> {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                std::fmt::Display::fmt(self, f)
-            }
-        }
+        debug_as_display!($handle<'_>);
     };
 }
 

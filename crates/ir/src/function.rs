@@ -1,6 +1,6 @@
 //! What a function tells its callers.
 
-use crate::{Attribute, Builder, Op, Signedness, Type, TypeKind};
+use crate::{Attribute, Op, Signedness, Type, TypeKind};
 
 /// Where IREE's importers, which make every integer signless, keep the front end's type.
 const FRONT_END_TYPE: &str = "iree.abi.encoding";
@@ -15,20 +15,6 @@ impl<'m> Op<'m> {
     pub fn set_signature(self, arguments: &[Type<'m>], results: &[Type<'m>]) {
         let ty = Type::function(self.context(), arguments, results);
         self.set_attribute("function_type", Attribute::of_type(ty));
-    }
-
-    /// Gives a function's tensor arguments types that say more, and casts them back for its body.
-    pub fn narrow_arguments(self, types: &[Type<'m>]) {
-        for (argument, &ty) in self.body().arguments().into_iter().zip(types) {
-            let loose = argument.ty();
-            if ty != loose {
-                let uses = argument.uses();
-                argument.set_type(ty);
-                let cast = Builder::at_start(self.body()).value("tensor.cast", &[argument], loose);
-                uses.into_iter().for_each(|each| each.op.set_operand(each.index, cast));
-            }
-        }
-        self.set_signature(types, &self.signature().unwrap_or_default().1);
     }
 
     /// An attribute of a function's argument.

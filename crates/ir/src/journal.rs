@@ -44,8 +44,9 @@ impl Module {
         self.record_all(|| [entry]);
     }
 
-    /// Calls `entries` only if somebody is recording.
+    /// Announces an edit. Calls `entries` only if somebody is recording.
     pub(crate) fn record_all<I: IntoIterator<Item = Entry>>(&self, entries: impl FnOnce() -> I) {
+        self.will_change();
         if let Some(journal) = &mut *self.journal.borrow_mut() {
             journal.extend(entries());
         }

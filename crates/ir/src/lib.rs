@@ -8,6 +8,10 @@
 //! - Whatever may free IR, such as an upstream pass, takes `&mut Module`.
 //! - Linking to erased IR, or to another module's or context's, panics. That is a fault in a pass,
 //!   never something that input can cause.
+//!
+//! Nor does invalid IR reach code in MLIR that takes validity for granted. A module knows whether it
+//! has changed since it was verified; if it has, such calls verify it first. Types and attributes
+//! are checked when they are made, and bad arguments panic.
 
 #[macro_use]
 mod ffi;
@@ -25,6 +29,7 @@ mod function;
 mod journal;
 mod limits;
 mod location;
+mod melior_interop;
 mod module;
 mod names;
 mod nesting;
@@ -38,10 +43,10 @@ mod read;
 mod resource;
 mod source;
 mod sources;
-mod trial;
 mod types;
 mod upstream;
 mod value;
+mod verify;
 mod wording;
 
 pub use affine::{AffineExpr, AffineMap, AffineOp};
@@ -55,6 +60,7 @@ pub use journal::Id;
 #[doc(hidden)]
 pub use journal::{Change, Journal};
 pub use location::{Location, Position};
+pub use melior;
 pub use module::Module;
 pub use op::{Op, OpName};
 pub use print::PrintOptions;

@@ -19,9 +19,7 @@ struct Checker<'m> {
 impl<'m> Checker<'m> {
     fn visit(&mut self, op: Op<'m>, depth: usize) -> Result<()> {
         (0..op.result_count()).try_for_each(|index| self.check_type(op, op.result(index).ty()))?;
-        if is_slice(op) {
-            check_slice(op)?;
-        }
+        check_slice(op)?;
         for block in op.blocks() {
             if depth > MAX_DEPTH {
                 return Err(op.error(format!("regions nest deeper than the limit of {MAX_DEPTH}")));
@@ -50,19 +48,13 @@ impl<'m> Checker<'m> {
     }
 }
 
-fn is_slice(op: Op<'_>) -> bool {
-    matches!(
-        op.name(),
-        "tensor.extract_slice"
-            | "tensor.insert_slice"
-            | "tensor.parallel_insert_slice"
-            | "memref.subview"
-    )
-}
-
+/// Any op of `tensor` or `memref` that has strides takes a slice.
 fn check_slice(op: Op<'_>) -> Result<()> {
     let ints = |name| op.ints(name).unwrap_or_default();
-    let strides = ints("static_strides");
+    let strides = match op.dialect() {
+        "tensor" | "memref" => ints("static_strides"),
+        _ => return Ok(()),
+    };
     if strides.iter().all(|&stride| stride == 1) {
         return Ok(());
     }

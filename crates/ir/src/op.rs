@@ -29,7 +29,6 @@ pub struct Op<'m> {
 }
 
 identity_by_address!(Op);
-display_by!(Op, mlirOperationPrint);
 
 impl<'m> Op<'m> {
     pub(crate) fn wrap(raw: MlirOperation, module: &'m Module) -> Option<Self> {
@@ -60,6 +59,18 @@ impl<'m> Op<'m> {
     /// Whether its name is `name`.
     pub fn is(self, name: impl OpName) -> bool {
         self.name() == name.as_name()
+    }
+
+    pub(crate) fn is_module(self) -> bool {
+        !mlir!(mlirModuleFromOperation(self.raw)).ptr.is_null()
+    }
+
+    pub(crate) fn is_function(self) -> bool {
+        self.is("func.func")
+    }
+
+    pub(crate) fn is_registered(self) -> bool {
+        !mlir!(mlirOperationGetTypeID(self.raw)).ptr.is_null()
     }
 
     /// Where it came from.

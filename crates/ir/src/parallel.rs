@@ -51,12 +51,13 @@ impl Module {
             return None;
         }
 
-        // Detached, a function leads nowhere else: printing and verifying look outwards.
+        // MLIR reads the ops around one that it prints or verifies. A detached function has none.
+        self.will_change();
         ops.iter().for_each(|op| mlir!(mlirOperationRemoveFromParent(op.raw)));
         let _detached = Detached { body, ops };
         let job = Job { context: self.context(), dialects, functions };
-        let all_isolated = job.spread(threads, &|| is_isolated)?.into_iter().all(|is| is);
-        all_isolated.then(|| job.spread(threads, &new_worker))?
+        let all_isolated = job.run(threads, &|| is_isolated)?.into_iter().all(|is| is);
+        all_isolated.then(|| job.run(threads, &new_worker))?
     }
 }
 
@@ -74,7 +75,7 @@ impl Drop for Detached<'_> {
 
 impl Job<'_> {
     /// `None` if no thread could be started.
-    fn spread<T: Send, Worker: FnMut(&Module) -> T>(
+    fn run<T: Send, Worker: FnMut(&Module) -> T>(
         &self,
         threads: usize,
         new_worker: &(impl Fn() -> Worker + Sync),
@@ -100,16 +101,16 @@ impl Job<'_> {
         loop {
             let at = next.fetch_add(1, Ordering::Relaxed);
             let Some(&function) = self.functions.get(at) else { return answers };
-            let lent = Lent(ManuallyDrop::new(Module::adopt(&context, function)));
-            answers.push((at, worker(&lent.0)));
+            let borrowed = Borrowed(ManuallyDrop::new(Module::adopt(&context, function)));
+            answers.push((at, worker(&borrowed.0)));
         }
     }
 }
 
 /// A module whose top-level op belongs to another.
-struct Lent(ManuallyDrop<Module>);
+struct Borrowed(ManuallyDrop<Module>);
 
-impl Drop for Lent {
+impl Drop for Borrowed {
     fn drop(&mut self) {
         // Dropping a module destroys its op, so it is given one that nobody needs.
         let placeholder = mlir!(mlirModuleCreateEmpty(self.0.op().location().raw));

@@ -1,11 +1,12 @@
 //! Writing IR as text or bytecode.
 
 use std::ffi::c_void;
+use std::fmt;
 use std::io::{self, Write};
 
 use mlir_sys::{MlirOpPrintingFlags, MlirStringCallback, MlirStringRef};
 
-use crate::{Diagnostic, Module, Op, Result, ffi};
+use crate::{Diagnostic, Module, Op, Result, Value, ffi};
 
 /// How to print. The default is what `mlir-opt` prints without flags.
 #[derive(Clone, Debug, Default)]
@@ -25,8 +26,6 @@ pub struct PrintOptions {
     pub location_names: bool,
     /// Keep the source's names for values, and give others names that don't depend on position.
     pub stable_names: bool,
-    /// Skip the verification that otherwise decides whether custom forms are safe to print.
-    pub(crate) assume_verified: bool,
     /// Leave out constants with more elements than this.
     pub elide_elements_above: Option<usize>,
     /// Leave out resources with more characters than this.
@@ -36,12 +35,19 @@ pub struct PrintOptions {
 pub(crate) struct Flags(pub(crate) MlirOpPrintingFlags);
 
 impl Flags {
-    pub(crate) fn new(options: &PrintOptions) -> Self {
+    /// The flags with which `op` can be printed safely, until its module changes.
+    pub(crate) fn for_op(op: Op<'_>, options: &PrintOptions) -> Self {
+        Self::new(options, || op.has_valid_scope(options.local_scope))
+    }
+
+    pub(crate) fn new(options: &PrintOptions, is_valid: impl FnOnce() -> bool) -> Self {
         let flags = mlir!(mlirOpPrintingFlagsCreate());
         let (debug_info, pretty) = (options.debug_info, options.pretty_debug_info);
         mlir!(mlirOpPrintingFlagsEnableDebugInfo(flags, debug_info, pretty));
-        if options.generic {
-            mlir!(mlirOpPrintingFlagsPrintGenericOpForm(flags));
+        // Custom forms crash on invalid IR, and so may the check that MLIR would make first.
+        match options.generic || !is_valid() {
+            true => mlir!(mlirOpPrintingFlagsPrintGenericOpForm(flags)),
+            false => mlir!(mlirOpPrintingFlagsAssumeVerified(flags)),
         }
         if options.local_scope {
             mlir!(mlirOpPrintingFlagsUseLocalScope(flags));
@@ -51,9 +57,6 @@ impl Flags {
         }
         if options.location_names {
             mlir!(mlirOpPrintingFlagsPrintNameLocAsPrefix(flags));
-        }
-        if options.assume_verified {
-            mlir!(mlirOpPrintingFlagsAssumeVerified(flags));
         }
         if let Some(limit) = options.elide_elements_above {
             mlir!(mlirOpPrintingFlagsElideLargeElementsAttrs(flags, limit as isize));
@@ -72,15 +75,35 @@ impl Drop for Flags {
 }
 
 impl Op<'_> {
-    /// The op as text. Invalid IR comes out in the generic form.
+    /// The op as text. Invalid or erased IR comes out in the generic form.
     pub fn print(self, options: &PrintOptions) -> String {
         if options.stable_names {
             return crate::names::print(self, options);
         }
-        let flags = Flags::new(options);
+        let flags = Flags::for_op(self, options);
         ffi::text(|sink, data| mlir!(mlirOperationPrintWithFlags(self.raw, flags.0, sink, data)))
     }
 }
+
+impl fmt::Display for Op<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.print(&PrintOptions::default()))
+    }
+}
+
+/// A result prints as its op.
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.defining_op() {
+            Some(op) => op.fmt(f),
+            None => {
+                f.write_str(&ffi::text(|sink, data| mlir!(mlirValuePrint(self.raw, sink, data))))
+            }
+        }
+    }
+}
+
+debug_as_display!(Op<'_>, Value<'_>, Module);
 
 impl Module {
     /// Writes what [`Op::print`] returns, without holding it all in memory.
@@ -88,8 +111,8 @@ impl Module {
         if options.stable_names {
             return output.write_all(self.op().print(options).as_bytes());
         }
-        let flags = Flags::new(options);
-        stream(output, |sink, data| {
+        let flags = Flags::for_op(self.op(), options);
+        stream(self, output, |sink, data| {
             mlir!(mlirOperationPrintWithFlags(self.root, flags.0, sink, data));
         })
     }
@@ -102,7 +125,7 @@ impl Module {
             mlir!(mlirBytecodeWriterConfigDesiredEmitVersion(config, version));
         }
         let mut encoded = false;
-        let written = stream(output, |sink, data| {
+        let written = stream(self, output, |sink, data| {
             let result = mlir!(mlirOperationWriteBytecodeWithConfig(self.root, config, sink, data));
             encoded = result.value != 0;
         });
@@ -114,11 +137,12 @@ impl Module {
     }
 }
 
-/// A writer that runs while MLIR walks the IR. It is `Send`, so it can hold no handle to that IR.
+/// A writer that runs while MLIR walks the IR. If it edits that IR, it panics.
 type Output<'a> = dyn Write + Send + 'a;
 
 /// Sends what `write` gives its callback to `output`, up to the first error.
 fn stream(
+    module: &Module,
     output: &mut Output<'_>,
     write: impl FnOnce(MlirStringCallback, *mut c_void),
 ) -> io::Result<()> {
@@ -133,6 +157,8 @@ fn stream(
         }
     }
     let mut state: State<'_, '_> = (io::BufWriter::with_capacity(1 << 16, output), Ok(()));
+    let was_printing = module.is_printing.replace(true);
     write(Some(forward), (&raw mut state).cast());
+    module.is_printing.set(was_printing);
     state.1.and_then(|()| state.0.flush())
 }

@@ -1,4 +1,4 @@
-//! What a command-line tool built on MLIR needs from the operating system: last words when C++
+//! What a command-line tool built on MLIR needs from the operating system: a report when C++
 //! crashes, and a quick exit. Libraries have no use for this.
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,9 +7,9 @@ use std::sync::{Mutex, OnceLock};
 use libc::c_int;
 
 /// Reports a crash, given its cause.
-type LastWords = Box<dyn Fn(&str) + Send>;
+type Reporter = Box<dyn Fn(&str) + Send>;
 
-static LAST_WORDS: Mutex<Option<LastWords>> = Mutex::new(None);
+static REPORTER: Mutex<Option<Reporter>> = Mutex::new(None);
 static CLEAN_UP: OnceLock<fn()> = OnceLock::new();
 
 const FATAL_SIGNALS: [(c_int, &str); 6] = [
@@ -21,8 +21,8 @@ const FATAL_SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGTRAP, "SIGTRAP"),
 ];
 const HANDLER_STACK_BYTES: usize = 1 << 18;
-/// The crashed code may hold a lock that the last words need, such as the allocator's.
-const LAST_WORDS_SECONDS: u32 = 10;
+/// The crashed code may hold a lock that the report needs, such as the allocator's.
+const REPORT_SECONDS: u32 = 10;
 
 /// From now on a crash, or an overflow of this thread's stack, calls what [`on_crash`] was last
 /// given, then `clean_up`, and exits with status 1.
@@ -40,9 +40,9 @@ pub fn catch_crashes(clean_up: fn()) {
 }
 
 /// Says how to report a crash from now on; see [`catch_crashes`].
-pub fn on_crash(last_words: impl Fn(&str) + Send + 'static) {
-    if let Ok(mut current) = LAST_WORDS.lock() {
-        *current = Some(Box::new(last_words));
+pub fn on_crash(report: impl Fn(&str) + Send + 'static) {
+    if let Ok(mut current) = REPORTER.lock() {
+        *current = Some(Box::new(report));
     }
 }
 
@@ -65,15 +65,15 @@ extern "C" fn crashed(signal: c_int) {
     }
     handle(libc::SIGALRM, give_up);
     // SAFETY: `alarm` has no preconditions.
-    unsafe { libc::alarm(LAST_WORDS_SECONDS) };
+    unsafe { libc::alarm(REPORT_SECONDS) };
     let name = FATAL_SIGNALS.iter().find(|entry| entry.0 == signal).map_or("", |entry| entry.1);
     crash(name)
 }
 
 /// Reports a crash as [`on_crash`] was told to, and exits with status 1.
 pub fn crash(cause: &str) -> ! {
-    if let Some(last_words) = LAST_WORDS.try_lock().ok().and_then(|mut words| words.take()) {
-        last_words(cause);
+    if let Some(report) = REPORTER.try_lock().ok().and_then(|mut slot| slot.take()) {
+        report(cause);
     }
     CLEAN_UP.get().inspect(|clean_up| clean_up());
     exit_at_once(1)

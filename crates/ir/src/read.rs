@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use mlir_sys::{MlirModule, MlirOperation};
+use mlir_sys::{MlirModule, MlirOperation, MlirStringRef};
 
 use crate::affine::respell;
 use crate::ffi::string_ref;
@@ -11,7 +11,7 @@ use crate::nesting::{Brackets, MAX_DEPTH};
 use crate::{Context, Diagnostic, Location, Module, Position, Result, Source, limits};
 
 /// What MLIR calls text that does not come from a file.
-const UNNAMED: &str = "-";
+pub(crate) const UNNAMED: &str = "-";
 /// Longer text that is not on disk is dropped once it is parsed, and can't be quoted afterwards.
 const MAX_KEPT_BYTES: usize = 32 << 20;
 
@@ -51,7 +51,7 @@ impl Module {
 
 fn parse(context: &Context, source: &Source, options: &ParseOptions) -> Result<Module> {
     let part = options.part.clone().unwrap_or(0..source.size());
-    let respelled = screen(context, source, part.clone())?;
+    let respelled = prescan(context, source, part.clone())?;
     let mut text = match (respelled, &options.part, source.terminated()) {
         (Some(text), ..) => text,
         (None, None, Some(text)) => return parse_text(context, source, text, 0, options.single_op),
@@ -64,13 +64,15 @@ fn parse(context: &Context, source: &Source, options: &ParseOptions) -> Result<M
 
 /// Looks for what MLIR's parser would crash on or get wrong. Gives another text to parse, if
 /// there is one that it gets right.
-fn screen(context: &Context, source: &Source, part: Range<usize>) -> Result<Option<Vec<u8>>> {
+fn prescan(context: &Context, source: &Source, part: Range<usize>) -> Result<Option<Vec<u8>>> {
     let (mut brackets, mut divides) = (Brackets::default(), false);
     source.scan(part.clone(), |offset, block| {
         divides = divides || respell::may_divide(block, source.is_bytecode());
         match source.is_bytecode() {
             true => Ok(()),
-            false => brackets.scan(block).map_err(|at| too_deep(source.position(offset + at))),
+            false => {
+                brackets.scan(block).map_err(|at| too_deep(Some(source.position(offset + at))))
+            }
         }
     })?;
     if !divides {
@@ -132,15 +134,32 @@ fn operation(module: MlirModule) -> MlirOperation {
 }
 
 fn adopt(context: &Context, root: MlirOperation) -> Result<Module> {
-    match root.ptr.is_null() {
-        true => Err(context.take_error("the input cannot be parsed")),
-        false => Ok(Module::adopt(context, root)),
+    if root.ptr.is_null() {
+        return Err(context.take_error("the input cannot be parsed"));
     }
+    let module = Module::adopt(context, root);
+    // MLIR's parser has verified it.
+    module.is_verified.set(true);
+    Ok(module)
 }
 
-fn too_deep(position: Position) -> Diagnostic {
+fn too_deep(position: Option<Position>) -> Diagnostic {
     let message = format!("brackets and regions nest deeper than the limit of {MAX_DEPTH}");
-    Diagnostic::error(message).at(Some(position))
+    Diagnostic::error(message).at(position)
+}
+
+/// Calls one of MLIR's parsers for types and attributes.
+pub(crate) fn parse_fragment<T>(
+    context: &Context,
+    text: &str,
+    what: &str,
+    parse: impl FnOnce(MlirStringRef) -> Option<T>,
+) -> Result<T> {
+    context.assert_exclusive();
+    Brackets::default().scan(text.as_bytes()).map_err(|_| too_deep(None))?;
+    let terminated = format!("{text}\0");
+    parse(string_ref(&terminated[..text.len()]))
+        .ok_or_else(|| context.take_error(&format!("not {what}")).at(None))
 }
 
 /// Makes sure that an error names the file, and says so if that was meant to be bytecode.

@@ -9,6 +9,8 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+
 use crate::{Diagnostic, Position, Result};
 
 const GIB: u64 = 1 << 30;
@@ -52,7 +54,10 @@ impl Source {
 
     /// Text or bytecode that locations and diagnostics will call `name`.
     pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        let mut bytes = as_utf8(bytes.into());
+        let mut bytes = bytes.into();
+        if let Some(encoding) = foreign_encoding(&bytes) {
+            bytes = encoding.decode(&bytes).0.into_owned().into_bytes();
+        }
         let (length, is_bytecode) = (bytes.len(), bytes.starts_with(BYTECODE_MAGIC));
         bytes.reserve_exact(1);
         bytes.push(0);
@@ -71,7 +76,7 @@ impl Source {
         let in_place = metadata.is_file()
             && path == name
             && file.read_exact_at(&mut start, 0).is_ok()
-            && encoding(&start) == Encoding::Plain;
+            && foreign_encoding(&start).is_none();
         if !in_place {
             return Self::copy(name, file, metadata.len());
         }
@@ -195,39 +200,14 @@ impl Source {
     }
 }
 
-#[derive(PartialEq)]
-enum Encoding {
-    /// UTF-8, bytecode, or an 8-bit encoding, whose accents MLIR passes over in comments.
-    Plain,
-    MarkedUtf8,
-    Utf16Little,
-    Utf16Big,
-}
-
-fn encoding(start: &[u8]) -> Encoding {
+/// The encoding of text that MLIR can't read as it is. It does read UTF-8 without a byte order
+/// mark, and passes over the accents of an 8-bit encoding in comments.
+fn foreign_encoding(start: &[u8]) -> Option<&'static Encoding> {
     match start {
-        [0xef, 0xbb, 0xbf, ..] => Encoding::MarkedUtf8,
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, 1..=0x7f, 0, ..] => Encoding::Utf16Little,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, 1..=0x7f, ..] => Encoding::Utf16Big,
-        _ => Encoding::Plain,
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => Some(UTF_16LE),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => Some(UTF_16BE),
+        _ => Encoding::for_bom(start).map(|(encoding, _)| encoding),
     }
-}
-
-fn as_utf8(mut bytes: Vec<u8>) -> Vec<u8> {
-    const MARK: &[u8] = "\u{feff}".as_bytes();
-    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.as_chunks().0.iter().copied().map(unit);
-        let text = char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER));
-        text.collect::<String>().into_bytes()
-    };
-    match encoding(&bytes) {
-        Encoding::Utf16Little => bytes = from_utf16(&bytes, u16::from_le_bytes),
-        Encoding::Utf16Big => bytes = from_utf16(&bytes, u16::from_be_bytes),
-        Encoding::Plain | Encoding::MarkedUtf8 => {}
-    }
-    let marks = bytes.chunks(MARK.len()).take_while(|&chunk| chunk == MARK).count();
-    bytes.drain(..marks * MARK.len());
-    bytes
 }
 
 fn refuse_above(limit: u64, length: u64) -> io::Result<()> {

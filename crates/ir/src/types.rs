@@ -2,9 +2,10 @@
 
 use std::marker::PhantomData;
 
-use mlir_sys::{MlirContext, MlirType};
+use mlir_sys::{MlirContext, MlirLocation, MlirType};
 
-use crate::ffi::string_ref;
+use crate::read::parse_fragment;
+use crate::verify::muted;
 use crate::{Attribute, Context, List, Result};
 
 /// An extent, stride or offset in a type: `None` is `?`.
@@ -79,15 +80,20 @@ impl<'c> Type<'c> {
         Self { raw, context: PhantomData }
     }
 
+    fn non_null(raw: MlirType) -> Option<Self> {
+        (!raw.ptr.is_null()).then(|| Self::wrap(raw))
+    }
+
+    /// What one of MLIR's checked constructors makes of this element type, unless it refuses.
+    fn container(self, make: impl FnOnce(MlirLocation) -> MlirType) -> Option<Self> {
+        Self::non_null(muted(|| make(mlir!(mlirLocationUnknownGet(self.owner())))))
+    }
+
     /// Parses a type as MLIR writes it.
     pub fn parse(context: &'c Context, text: &str) -> Result<Self> {
-        context.assert_exclusive();
-        let terminated = format!("{text}\0");
-        let raw = mlir!(mlirTypeParseGet(context.raw(), string_ref(&terminated[..text.len()])));
-        match raw.ptr.is_null() {
-            true => Err(context.take_error("not a type").at(None)),
-            false => Ok(Self::wrap(raw)),
-        }
+        parse_fragment(context, text, "a type", |text| {
+            Self::non_null(mlir!(mlirTypeParseGet(context.raw(), text)))
+        })
     }
 
     /// `index`.
@@ -96,7 +102,9 @@ impl<'c> Type<'c> {
     }
 
     /// The signless integer of this many bits.
+    #[track_caller]
     pub fn int(context: &'c Context, bits: u32) -> Self {
+        assert!(bits < 1 << 24, "MLIR has no integer of {bits} bits");
         Self::wrap(mlir!(mlirIntegerTypeGet(context.raw(), bits)))
     }
 
@@ -113,28 +121,47 @@ impl<'c> Type<'c> {
     /// A ranked tensor type.
     #[track_caller]
     pub fn tensor(shape: &[Extent], element: Self, encoding: Option<Attribute<'c>>) -> Self {
-        let encoding = element.sibling(encoding);
-        let (rank, shape) = (shape.len() as isize, raw_extents(shape));
-        Self::wrap(mlir!(mlirRankedTensorTypeGet(rank, shape.as_ptr(), element.raw, encoding)))
+        let tensor = Self::checked_tensor(shape, element, encoding);
+        tensor.unwrap_or_else(|| panic!("no tensor of `{element}` has {shape:?} and {encoding:?}"))
+    }
+
+    fn checked_tensor(
+        shape: &[Extent],
+        element: Self,
+        encoding: Option<Attribute<'c>>,
+    ) -> Option<Self> {
+        let (encoding, extents) = (element.or_null(encoding), raw_extents(shape));
+        let (rank, extents) = (extents.len() as isize, extents.as_ptr());
+        element.container(|at| {
+            mlir!(mlirRankedTensorTypeGetChecked(at, rank, extents, element.raw, encoding))
+        })
     }
 
     /// A ranked memref type; without a layout it is dense and row-major.
     #[track_caller]
     pub fn memref(shape: &[Extent], element: Self, layout: Option<&Layout>) -> Self {
-        let none = element.sibling(None);
+        let none = element.or_null(None);
         let layout = layout.map_or(none, |Layout { offset, strides }| {
             assert_eq!(strides.len(), shape.len(), "one stride per dimension");
             let (offset, strides) = (offset.unwrap_or(DYNAMIC), raw_extents(strides));
             let rank = strides.len() as isize;
             mlir!(mlirStridedLayoutAttrGet(element.owner(), offset, rank, strides.as_ptr()))
         });
-        let (rank, shape) = (shape.len() as isize, raw_extents(shape));
-        Self::wrap(mlir!(mlirMemRefTypeGet(element.raw, rank, shape.as_ptr(), layout, none)))
+        let extents = raw_extents(shape);
+        let (rank, extents) = (extents.len() as isize, extents.as_ptr());
+        element
+            .container(|at| {
+                mlir!(mlirMemRefTypeGetChecked(at, element.raw, rank, extents, layout, none))
+            })
+            .unwrap_or_else(|| panic!("no memref of `{element}` has the shape {shape:?}"))
     }
 
     /// A vector of one dimension.
+    #[track_caller]
     pub fn vector(lanes: usize, element: Self) -> Self {
-        Self::wrap(mlir!(mlirVectorTypeGet(1, &(lanes as i64), element.raw)))
+        element
+            .container(|at| mlir!(mlirVectorTypeGetChecked(at, 1, &(lanes as i64), element.raw)))
+            .unwrap_or_else(|| panic!("no vector of `{element}` has {lanes} lanes"))
     }
 
     /// A function type.
@@ -284,9 +311,11 @@ impl<'c> Type<'c> {
     }
 
     /// The ranked tensor with this one's element type and encoding, and another shape.
+    /// An encoding that does not fit the shape, such as a sparse one of another rank, is dropped.
     #[must_use]
     pub fn with_shape(self, shape: &[Extent]) -> Self {
-        Self::tensor(shape, self.element(), self.encoding())
+        Self::checked_tensor(shape, self.element(), self.encoding())
+            .unwrap_or_else(|| Self::tensor(shape, self.element(), None))
     }
 
     /// The offset and strides of a ranked memref, unless its layout is not strided.
@@ -324,7 +353,7 @@ impl<'c> Type<'c> {
 
     /// An optional attribute that is to become part of a type made from this one.
     #[track_caller]
-    fn sibling(self, attribute: Option<Attribute<'c>>) -> mlir_sys::MlirAttribute {
+    fn or_null(self, attribute: Option<Attribute<'c>>) -> mlir_sys::MlirAttribute {
         let Some(attribute) = attribute else { return mlir!(mlirAttributeGetNull()) };
         assert!(attribute.owner().ptr == self.owner().ptr, "the encoding has another context");
         attribute.raw

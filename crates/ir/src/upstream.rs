@@ -21,6 +21,7 @@ impl Module {
         // Passes may crash on invalid IR.
         self.verify()?;
         self.free_erased();
+        self.will_change();
         let manager = Manager::new(self.context().raw(), self.op().name(), pipeline)?;
         match mlir!(mlirPassManagerRunOnOp(manager.0, self.root)).value {
             0 => Err(self.context().take_error(&format!("`{pipeline}` failed"))),

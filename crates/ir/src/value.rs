@@ -2,6 +2,7 @@
 
 use mlir_sys::{MlirOpOperand, MlirValue};
 
+use crate::builder::CONSTANT;
 use crate::journal::Entry;
 use crate::{Attribute, Block, List, Location, Module, Op, OpName, Type};
 
@@ -13,7 +14,6 @@ pub struct Value<'m> {
 }
 
 identity_by_address!(Value);
-display_by!(Value, mlirValuePrint);
 
 /// One operand of one op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,9 +39,7 @@ impl<'m> Value<'m> {
     #[track_caller]
     pub fn set_type(self, ty: Type<'_>) {
         let ty = ty.raw_in(self.module.context());
-        let owner = self.defining_op().or_else(|| self.argument_of().map(Block::parent));
-        let edited = || self.edited_users().chain(owner.map(|op| Entry::Edited(op.raw)));
-        self.module.record_all(edited);
+        self.module.record_all(|| self.edited_users().chain([Entry::Edited(self.owner().raw)]));
         mlir!(mlirValueSetType(self.raw, ty));
     }
 
@@ -96,7 +94,7 @@ impl<'m> Value<'m> {
     /// The attribute of the `arith.constant` or `index.constant` that defines it.
     pub fn constant(self) -> Option<Attribute<'m>> {
         let op = self.defining_op()?;
-        matches!(op.name(), "arith.constant" | "index.constant").then(|| op.attribute("value"))?
+        matches!(op.name(), CONSTANT | "index.constant").then(|| op.attribute("value"))?
     }
 
     /// The integer that it is, if a constant defines it.
@@ -156,10 +154,15 @@ impl<'m> Value<'m> {
         Use { op, index: mlir!(mlirOpOperandGetOperandNumber(raw)) as usize }
     }
 
+    /// The op that it is a result of, or whose block it is an argument of.
+    pub(crate) fn owner(self) -> Op<'m> {
+        let owner = self.defining_op().or_else(|| self.argument_of().map(Block::parent));
+        owner.expect("a value is a result or an argument")
+    }
+
     #[track_caller]
     pub(crate) fn raw_in(self, module: &Module) -> MlirValue {
-        let owner = self.defining_op().or_else(|| self.argument_of().map(Block::parent));
-        owner.expect("a value is a result or an argument").assert_live_in(module);
+        self.owner().assert_live_in(module);
         self.raw
     }
 }

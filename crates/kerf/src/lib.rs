@@ -22,6 +22,7 @@
 //! | test that a pass keeps results | [`check`] |
 //! | compile and call | [`Function`] and [`runtime`] |
 //! | build a program from Rust | [`trace`] |
+//! | bring IR from [`melior`], and take it back | [`Module::from_melior`] and [`Module::to_melior`] |
 
 // The one exception is where the command line loads a bundle.
 #![deny(unsafe_code)]
@@ -36,7 +37,7 @@ mod snapshot;
 mod tool;
 
 pub use kerf_engine::{Argument, Function, Options};
-pub use kerf_ir::{Context, Diagnostic, Module, Result};
+pub use kerf_ir::{Context, Diagnostic, Module, Result, melior};
 pub use kerf_runtime::Tensor;
 pub use snapshot::snapshot;
 pub use {

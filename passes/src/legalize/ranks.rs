@@ -2,6 +2,7 @@
 //! one. Such a call gets a copy of its callee for the ranks at hand.
 
 use kerf_dialect::Cast;
+use kerf_dialect::casts::narrow_arguments;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -147,7 +148,7 @@ impl<'m> Specializer<'m> {
             (0..).map(|n| format!("{stem}_{n}")).find(|name| self.names.insert(name.clone()))?;
         copy.set_attribute("sym_name", Attribute::string(context, &name));
         copy.set_attribute("sym_visibility", Attribute::string(context, "private"));
-        copy.narrow_arguments(inputs);
+        narrow_arguments(copy, inputs);
         self.visit(copy, depth + 1);
         // The calls that lead back here have already taken the results' types as they are.
         if !self.graph.is_recursive(function) {

@@ -96,6 +96,7 @@ struct Subject {
 impl Baseline {
     /// Takes a module whose functions are to be run on generated inputs.
     pub fn record(module: Module, options: &CheckOptions) -> kerf_ir::Result<Self> {
+        module.verify()?;
         let subject = |id| Subject { id, findings: OnceCell::new(), is_given: false };
         let symbols = Symbols::new(&module);
         let ids: Vec<_> = match &options.entry {

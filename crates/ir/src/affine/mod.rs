@@ -9,6 +9,9 @@ use mlir_sys::{MlirAffineExpr, MlirContext};
 
 use crate::{Attribute, Context};
 
+/// MLIR counts the dimensions and symbols of a map in 32 bits.
+const MAX_INPUTS: usize = i32::MAX as usize;
+
 /// An expression in an [`AffineMap`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AffineExpr {
@@ -146,9 +149,16 @@ impl AffineMap {
     }
 
     /// The map as an attribute. MLIR simplifies the expressions.
+    #[track_caller]
     pub fn to_attribute<'c>(&self, context: &'c Context) -> Attribute<'c> {
+        assert!(
+            self.dims.saturating_add(self.symbols) <= MAX_INPUTS,
+            "the map has too many inputs"
+        );
+        let is_declared = self.results.iter().all(|result| self.declares(result));
+        assert!(is_declared, "{self:?} uses a dimension or symbol that it does not have");
         let context = context.raw();
-        let build = |result: &AffineExpr| match result.survives_building(context) {
+        let build = |result: &AffineExpr| match result.simplifies_correctly(context) {
             true => result.to_raw(context),
             false => result.rearranged(context).to_raw(context),
         };
@@ -157,6 +167,15 @@ impl AffineMap {
             (self.dims as isize, self.symbols as isize, results.len() as isize);
         let map = mlir!(mlirAffineMapGet(context, dims, symbols, count, results.as_mut_ptr()));
         Attribute::wrap(mlir!(mlirAffineMapAttrGet(map)))
+    }
+
+    fn declares(&self, expression: &AffineExpr) -> bool {
+        match expression {
+            AffineExpr::Dim(dim) => *dim < self.dims,
+            AffineExpr::Symbol(symbol) => *symbol < self.symbols,
+            AffineExpr::Constant(_) => true,
+            AffineExpr::Binary(_, left, right) => self.declares(left) && self.declares(right),
+        }
     }
 }
 
@@ -173,21 +192,28 @@ impl Attribute<'_> {
                 .collect(),
         })
     }
+
+    pub(crate) fn as_affine_maps(self) -> Option<Vec<AffineMap>> {
+        self.as_array()?.into_iter().map(Self::as_affine_map).collect()
+    }
 }
 
 impl crate::Op<'_> {
     /// One map per operand of a structured `linalg` op, named or generic.
+    ///
+    /// `None` also for an op that was erased, and for an invalid one whose maps follow from its name.
     pub fn indexing_maps(self) -> Option<Vec<AffineMap>> {
-        if self.dialect() != "linalg" || self.is_erased() {
+        if self.dialect() != "linalg" || self.region_count() != 1 || self.is_erased() {
             return None;
         }
-        // Named ops cache their maps in an attribute, which must not show up in printed IR.
-        const CACHE: &str = "linalg.memoized_indexing_maps";
-        let was_cached = self.attribute(CACHE).is_some();
-        let maps = Attribute::non_null(mlir!(mlirLinalgGetIndexingMapsAttribute(self.raw)));
-        if !was_cached {
-            self.remove_unrecorded(CACHE);
+        const NAME: &str = "indexing_maps";
+        let is_inherent = || self.discardable_attributes().iter().all(|(name, _)| *name != NAME);
+        match self.attribute(NAME).filter(|_| is_inherent()) {
+            Some(maps) => maps.as_affine_maps(),
+            None => self.if_valid(|op| {
+                Attribute::non_null(mlir!(mlirLinalgGetIndexingMapsAttribute(op.raw)))?
+                    .as_affine_maps()
+            })?,
         }
-        maps?.as_array()?.into_iter().map(Attribute::as_affine_map).collect()
     }
 }

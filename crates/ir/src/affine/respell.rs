@@ -76,7 +76,7 @@ fn edits(context: &Context, text: &[u8]) -> Result<Vec<(Range<usize>, String)>, 
         }
         let Some(written) = Written::read(&tokens, run.names) else { continue };
         if sound.contains(&written.expression)
-            || written.expression.survives_building(context.raw())
+            || written.expression.simplifies_correctly(context.raw())
         {
             sound.insert(written.expression);
             continue;
@@ -84,7 +84,7 @@ fn edits(context: &Context, text: &[u8]) -> Result<Vec<(Range<usize>, String)>, 
         let spelling = written.spelled_as(&written.expression.rearranged(context.raw()));
         let tokens: Vec<Token> = Tokens::new(spelling.as_bytes()).map(|(token, _)| token).collect();
         let is_right = Written::read(&tokens, written.names()).is_some_and(|again| {
-            again.expression.survives_building(context.raw())
+            again.expression.simplifies_correctly(context.raw())
                 && written.expression.agrees_with(&again.expression)
         });
         if !is_right {

@@ -16,11 +16,11 @@ const SAMPLES: u64 = 61;
 
 impl AffineExpr {
     /// Whether what MLIR makes of it has the same value.
-    pub(super) fn survives_building(&self, context: MlirContext) -> bool {
+    pub(super) fn simplifies_correctly(&self, context: MlirContext) -> bool {
         let Self::Binary(_, left, right) = self else { return true };
         !self.divides()
-            || left.survives_building(context)
-                && right.survives_building(context)
+            || left.simplifies_correctly(context)
+                && right.simplifies_correctly(context)
                 && self.agrees_with(&self.simplified(context))
     }
 

@@ -35,7 +35,7 @@ impl<'m> Names<'m> {
     /// The value as an operand.
     pub fn operand(&self, value: Value<'m>) -> Option<String> {
         let mut index = value.defining_op().map_or(0, |_| value.index());
-        for Group { name, count } in self.0.get(&leader(value))? {
+        for Group { name, count } in self.0.get(&key_value(value))? {
             match index.checked_sub(*count) {
                 Some(later) => index = later,
                 None if *count == 1 => return Some(format!("%{name}")),
@@ -47,12 +47,12 @@ impl<'m> Names<'m> {
 }
 
 /// The value under which the name of `value` is kept.
-fn leader(value: Value<'_>) -> Value<'_> {
+fn key_value(value: Value<'_>) -> Value<'_> {
     value.defining_op().map_or(value, |op| op.result(0))
 }
 
-fn group_size(leader: Value<'_>) -> usize {
-    leader.defining_op().map_or(1, Op::result_count)
+fn group_size(first: Value<'_>) -> usize {
+    first.defining_op().map_or(1, Op::result_count)
 }
 
 /// Whether `op` is named by a `Namer` of its own, not by that of `unit`.
@@ -65,7 +65,7 @@ struct Namer<'a, 'm> {
     names: &'a mut Names<'m>,
     written: FxHashMap<Location<'m>, Option<Written>>,
     /// Who inherits the names at a location, and how good the claim is.
-    heirs: FxHashMap<Location<'m>, (Claim, Value<'m>)>,
+    inheritors: FxHashMap<Location<'m>, (Claim, Value<'m>)>,
     /// The source's names, which no made-up name may take.
     reserved: FxHashSet<String>,
     visible: FxHashSet<String>,
@@ -77,7 +77,7 @@ struct Namer<'a, 'm> {
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Claim {
     /// A constant or a function's argument, which may be all that is left of an op.
-    Remnant,
+    Leftover,
     Replacement,
     SameKind,
 }
@@ -87,21 +87,21 @@ impl<'a, 'm> Namer<'a, 'm> {
         let mut namer = Self {
             names,
             written: FxHashMap::default(),
-            heirs: FxHashMap::default(),
+            inheritors: FxHashMap::default(),
             reserved: FxHashSet::default(),
             visible: FxHashSet::default(),
             regions: vec![Vec::new()],
             next_suffix: FxHashMap::default(),
         };
-        namer.survey(unit, unit);
+        namer.collect_claims(unit, unit);
         namer
     }
 
-    fn survey(&mut self, op: Op<'m>, unit: Op<'m>) {
+    fn collect_claims(&mut self, op: Op<'m>, unit: Op<'m>) {
         for block in op.blocks() {
             block.arguments().into_iter().for_each(|argument| self.consider(argument));
             for inner in block.ops().filter(|&inner| !is_separate(inner, unit)) {
-                self.survey(inner, unit);
+                self.collect_claims(inner, unit);
             }
         }
         op.results().first().into_iter().for_each(|&first| self.consider(first));
@@ -118,19 +118,19 @@ impl<'a, 'm> Namer<'a, 'm> {
             _ if written.value_count() != group_size(value) => return,
             None if written.op.is_empty() => Claim::SameKind,
             None if value.argument_of().is_some_and(|it| is_top_level(it.parent())) => {
-                Claim::Remnant
+                Claim::Leftover
             }
             Some(op) if op.name() == written.op || mnemonic(op) == written.op => Claim::SameKind,
             Some(_) if written.op.is_empty() => return,
             Some(op) if mnemonic(op) != "constant" => Claim::Replacement,
             // An index is more likely to be a helper, and shared.
-            Some(_) if !value.ty().is_index() => Claim::Remnant,
+            Some(_) if !value.ty().is_index() => Claim::Leftover,
             _ => return,
         };
-        match self.heirs.entry(location) {
-            Entry::Occupied(heir) if heir.get().0 > claim => {}
+        match self.inheritors.entry(location) {
+            Entry::Occupied(best) if best.get().0 > claim => {}
             // The arguments of a named `linalg` op's hidden body borrow its operands' locations.
-            Entry::Occupied(heir) if heir.get().0 == claim && value.defining_op().is_none() => {}
+            Entry::Occupied(best) if best.get().0 == claim && value.defining_op().is_none() => {}
             entry => drop(entry.insert_entry((claim, value))),
         }
     }
@@ -143,7 +143,7 @@ impl<'a, 'm> Namer<'a, 'm> {
             return inner.visit(op, op);
         }
         // A value that is used before its definition keeps its name to the function's end.
-        op.operands().into_iter().for_each(|operand| self.name(leader(operand), 0));
+        op.operands().into_iter().for_each(|operand| self.name(key_value(operand), 0));
         for region in op.regions() {
             self.regions.push(Vec::new());
             for block in region.blocks() {
@@ -194,7 +194,7 @@ impl<'a, 'm> Namer<'a, 'm> {
     }
 
     fn inherited(&self, value: Value<'m>) -> Option<&[Group]> {
-        self.heirs.get(&value.location()).filter(|heir| heir.1 == value)?;
+        self.inheritors.get(&value.location()).filter(|best| best.1 == value)?;
         Some(&self.written.get(&value.location())?.as_ref()?.groups)
     }
 

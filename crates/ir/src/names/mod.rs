@@ -28,8 +28,7 @@ pub(crate) fn print(op: Op<'_>, options: &PrintOptions) -> String {
 
 /// Whether the op is a module or lies directly in one, as a function does.
 fn is_top_level(op: Op<'_>) -> bool {
-    !op.is_erased()
-        && op.parent().is_none_or(|parent| parent.is("builtin.module") && op.region_count() > 0)
+    !op.is_erased() && op.parent().is_none_or(|parent| parent.is_module() && op.region_count() > 0)
 }
 
 /// The text of `op`, and the value that each `%tag` in it stands for.
@@ -44,16 +43,16 @@ fn print_tagged<'m>(
     let op_locations: Vec<_> = ops.iter().map(|op| op.location()).collect();
     let argument_locations: Vec<_> = arguments.iter().map(|value| value.location()).collect();
 
-    let (context, nowhere) = (op.context().raw(), Location::unknown(op.context()));
+    let (context, unknown) = (op.context().raw(), Location::unknown(op.context()));
     let mut tags = (0..).map(|number| {
         let tag = format!("k{number}");
-        Location::wrap(mlir!(mlirLocationNameGet(context, string_ref(&tag), nowhere.raw)))
+        Location::wrap(mlir!(mlirLocationNameGet(context, string_ref(&tag), unknown.raw)))
     });
     ops.iter().zip(&mut tags).for_each(|(op, tag)| op.set_location(tag));
     arguments.iter().zip(&mut tags).for_each(|(value, tag)| value.set_argument_location(tag));
 
-    let flags =
-        Flags::new(&PrintOptions { location_names: true, debug_info: false, ..options.clone() });
+    let tagging = PrintOptions { location_names: true, debug_info: false, ..options.clone() };
+    let flags = Flags::for_op(op, &tagging);
     let state = mlir!(mlirAsmStateCreateForOperation(scope.raw, flags.0));
     let text =
         ffi::text(|sink, data| mlir!(mlirOperationPrintWithState(op.raw, state, sink, data)));

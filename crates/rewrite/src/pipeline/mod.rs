@@ -116,6 +116,9 @@ impl Pipeline {
             let message = format!("can't run '{anchor}' pass manager on '{}' op", root.name());
             return Err(root.error(message).into());
         }
+        if self.verifies_each {
+            module.verify()?;
+        }
         for step in &self.steps {
             hooks.iter_mut().try_for_each(|hook| hook.before_pass(step, module))?;
             match self.run_step(step, module, hooks) {

@@ -87,8 +87,8 @@ fn read_text(path: &Path) -> Option<Result<String>> {
     if file.fill_buf().ok()?.contains(&0) {
         return None;
     }
-    let text = std::io::read_to_string(file).map_err(|error| Error::from(error).in_file(path));
-    Some(text.map(|text| text.trim_start_matches('\u{feff}').to_owned()))
+    let bytes = std::fs::read(path).map_err(|error| Error::from(error).in_file(path));
+    Some(bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
 /// Little-endian elements without a header.

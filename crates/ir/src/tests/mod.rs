@@ -1,3 +1,6 @@
+mod misuse;
+mod random_calls;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::*;
