@@ -1,0 +1,11 @@
+// RUN: kerf-opt %s --kerf-fuse --kerf-bufferize --kerf-emit-kernels=vector-bytes=32 --check-semantics | FileCheck %s
+
+// A contraction stays whole for the runtime, whose kernels can start from zero themselves.
+// CHECK:      linalg.fill {kerf.absorbed}
+// CHECK-NEXT: linalg.generic {{.*}}initial = "zero"
+func.func @main(%a: tensor<16x16xi32>) -> tensor<16x16xi32> {
+  %zeros = arith.constant dense<0> : tensor<16x16xi32>
+  %r = linalg.matmul ins(%a, %a : tensor<16x16xi32>, tensor<16x16xi32>)
+                     outs(%zeros : tensor<16x16xi32>) -> tensor<16x16xi32>
+  return %r : tensor<16x16xi32>
+}
