@@ -8,7 +8,7 @@ use kerf_ir::{Block, Op, Use, Value};
 use rustc_hash::{FxHashMap, FxHasher};
 
 /// How many ops with one hash are compared, and how many uses of a result are looked at.
-const PATIENCE: usize = 16;
+const MAX_CANDIDATES: usize = 16;
 
 /// The pure ops that dominate the place that a walk has reached.
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl<'m> Available<'m> {
         let hash = hash(op);
         let previous = self.latest.get(&hash).copied();
         let found = std::iter::successors(previous, |&at| self.entries[at].previous)
-            .take(PATIENCE)
+            .take(MAX_CANDIDATES)
             .take_while(|&at| at >= self.floor)
             .map(|at| &self.entries[at])
             .filter(|entry| entry.op.block() == Some(entry.block) && is_in_place(entry.op))
@@ -80,8 +80,8 @@ impl<'m> Available<'m> {
     }
 }
 
-/// The attributes that tell common ops apart. Asking for all of an op's attributes is slow.
-fn telling_attributes(op: Op<'_>) -> &'static [&'static str] {
+/// The attributes that distinguish common ops. Asking for all of an op's attributes is slow.
+fn hashed_attributes(op: Op<'_>) -> &'static [&'static str] {
     match op.opcode() {
         Opcode::Constant | Opcode::IndexConstant => &["value"],
         Opcode::ExtractSlice | Opcode::InsertSlice | Opcode::Subview => {
@@ -100,8 +100,8 @@ fn hash(op: Op<'_>) -> u64 {
     op.name().as_ptr().hash(&mut hasher);
     op.result(0).ty().hash(&mut hasher);
     (0..op.operand_count()).for_each(|index| op.operand(index).hash(&mut hasher));
-    telling_attributes(op).iter().for_each(|name| op.attribute(name).hash(&mut hasher));
-    for inner in op.blocks().flat_map(Block::ops).take(PATIENCE) {
+    hashed_attributes(op).iter().for_each(|name| op.attribute(name).hash(&mut hasher));
+    for inner in op.blocks().flat_map(Block::ops).take(MAX_CANDIDATES) {
         inner.name().as_ptr().hash(&mut hasher);
     }
     hasher.finish()
@@ -138,7 +138,7 @@ fn is_updated(value: Value<'_>, depth: usize) -> bool {
         _ if is_view(op) => depth > 0 && is_updated(op.result(0), depth - 1),
         _ => op.dialect() == "linalg" && index + op.result_count() >= op.operand_count(),
     };
-    value.ty().is_tensor() && value.some_uses(PATIENCE).into_iter().any(updates)
+    value.ty().is_tensor() && value.some_uses(MAX_CANDIDATES).into_iter().any(updates)
 }
 
 /// Whether `a` and `b` are alike but for their locations. `inner` pairs up what they define.

@@ -121,7 +121,7 @@ pub struct Rewriter<'m> {
     pub(crate) host: &'m dyn Host,
     pub(crate) has_begun: bool,
     /// The op that defines the first replacement.
-    pub(crate) heir: Option<Id>,
+    pub(crate) replacement: Option<Id>,
 }
 
 impl<'m> Rewriter<'m> {
@@ -149,7 +149,7 @@ impl<'m> Rewriter<'m> {
         let types = values.iter().map(|value| value.ty());
         assert!(types.eq(self.op.result_types()), "a replacement has another type");
         self.announce();
-        self.heir = values.first().and_then(|value| value.defining_op()).map(Op::id);
+        self.replacement = values.first().and_then(|value| value.defining_op()).map(Op::id);
         self.op.replace_with(values);
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Tensors that flow through `scf.if`.
 //!
 //! Each branch may update in place what nothing reads after the `if`. Where both then yield the same
-//! buffer, that is the result; otherwise each hands over a dense buffer.
+//! buffer, that is the result; otherwise each yields a dense buffer that the result owns.
 
 use std::collections::BTreeMap;
 
@@ -15,14 +15,14 @@ use super::{Bufferizer, dense_type};
 impl<'m> Bufferizer<'m, '_> {
     pub(super) fn branch(&mut self, branch: scf::If<'m>) -> Result<()> {
         let (op, now, first_inner_root) = (*branch, self.now(), self.roots.len());
-        let mut lendable: Vec<(Value, Buffer)> =
+        let mut borrowable: Vec<(Value, Buffer)> =
             self.captured(op).into_iter().filter_map(|t| Some((t, self.existing(t)?))).collect();
-        lendable.retain(|(_, buffer)| {
+        borrowable.retain(|(_, buffer)| {
             self.is_writable(buffer.root) && self.roots[buffer.root].last_use <= now + 1
         });
         let mut sides = Vec::new();
         for block in op.blocks() {
-            sides.push(self.side(block, &lendable)?);
+            sides.push(self.side(block, &borrowable)?);
         }
 
         let common = |result: Value<'m>| {
@@ -50,8 +50,8 @@ impl<'m> Bufferizer<'m, '_> {
         for (region, side) in sides.into_iter().enumerate() {
             let yielded = changing(&side.block.yielded());
             self.scopes.push(side);
-            let handed = self.hand_over_all(&yielded);
-            self.terminate(&handed);
+            let owned = self.transfer_all(&yielded);
+            self.terminate(&owned);
             new.region(region).take_blocks(op.region(region));
         }
         self.receive_all(&results, &new.results());
@@ -65,14 +65,14 @@ impl<'m> Bufferizer<'m, '_> {
     fn side(
         &mut self,
         block: Block<'m>,
-        lendable: &[(Value<'m>, Buffer<'m>)],
+        borrowable: &[(Value<'m>, Buffer<'m>)],
     ) -> Result<Scope<'m>> {
         self.enter(block);
         let (depth, mut saved) = (self.scopes.len(), Vec::new());
-        for (tensor, buffer) in lendable {
+        for (tensor, buffer) in borrowable {
             if self.roots[buffer.root].depth != depth {
                 let readers = BTreeMap::new();
-                let lent = Root {
+                let borrowed = Root {
                     depth,
                     is_writable: true,
                     allocation: None,
@@ -80,7 +80,8 @@ impl<'m> Bufferizer<'m, '_> {
                     last_use: 0,
                     placed: None,
                 };
-                saved.push((buffer.root, std::mem::replace(&mut self.roots[buffer.root], lent)));
+                saved
+                    .push((buffer.root, std::mem::replace(&mut self.roots[buffer.root], borrowed)));
             }
             self.note_readers(*tensor, buffer);
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Bufferizer;
 use super::roots::Buffer;
 use super::tiling::{has_private_tiles, is_read, is_tiled_whole};
-use super::writes::{Concurrent, is_in_place};
+use super::writes::{Access, is_in_place};
 
 impl<'m> Bufferizer<'m, '_> {
     pub(super) fn forall(&mut self, forall: scf::Forall<'m>) -> Result<()> {
@@ -20,7 +20,7 @@ impl<'m> Bufferizer<'m, '_> {
             let later = outputs[slot + 1..].iter().filter_map(|&later| self.existing(later));
             let captured = captured.iter().filter_map(|&tensor| self.existing(tensor));
             let others = buffers.iter().cloned().chain(later).chain(captured);
-            let others: Vec<_> = others.map(Concurrent::out_of_step).collect();
+            let others: Vec<_> = others.map(Access::unordered).collect();
             buffers.push(self.updatable(
                 output,
                 op.result(slot),
@@ -29,20 +29,20 @@ impl<'m> Bufferizer<'m, '_> {
             ));
         }
 
-        let mut lent = Vec::new();
+        let mut borrowed = Vec::new();
         for ((&argument, &output), buffer) in shared.iter().zip(&outputs).zip(&buffers) {
             let is_written = argument.users().any(|user| ParallelInsertSlice::of(user).is_some());
             let is_private = is_written && has_private_tiles(op, argument);
             let needs_copy = is_written && !is_private && is_read(argument);
             let read = if needs_copy { self.snapshot(output, buffer) } else { buffer.clone() };
-            lent.push((read, is_private));
+            borrowed.push((read, is_private));
         }
 
         self.enter(body);
         let mut targets = FxHashMap::default();
-        for ((&argument, buffer), (read, is_private)) in shared.iter().zip(&buffers).zip(lent) {
+        for ((&argument, buffer), (read, is_private)) in shared.iter().zip(&buffers).zip(borrowed) {
             // An iteration may write only what its own inserts are about to replace.
-            self.lend(argument, &read, is_private);
+            self.borrow_as(argument, &read, is_private);
             let is_same = read.memref == buffer.memref;
             targets.insert(argument, if is_same { self.buffer(argument) } else { buffer.clone() });
         }

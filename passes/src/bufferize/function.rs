@@ -71,7 +71,7 @@ impl<'m> Bufferizer<'m, '_> {
             }
         }
         self.block()?;
-        let results = self.hand_over_all(&body.yielded());
+        let results = self.transfer_all(&body.yielded());
         self.terminate(&results);
         set_type(&results.iter().map(|result| result.ty()).collect::<Vec<_>>());
         self.finish();

@@ -20,7 +20,7 @@ impl<'m> Bufferizer<'m, '_> {
         for (slot, &tensor) in initial.iter().enumerate() {
             let stays = |buffer: &Buffer<'m>| {
                 let mut sharing = fixed_parts.get(&buffer.root).into_iter().flatten();
-                !self.is_spare(buffer)
+                !self.is_last_use(buffer)
                     && is_update_of(yielded[slot], arguments[slot])
                     && self.may_write(buffer.root, &buffer.region, None)
                     && sharing.all(|other| other.is_disjoint(&buffer.region))
@@ -37,7 +37,7 @@ impl<'m> Bufferizer<'m, '_> {
         // A root that is partly written in place can't be given away as well.
         let pinned: Vec<_> = fixed.iter().flatten().map(|buffer| buffer.root).collect();
         pinned.iter().for_each(|&root| self.roots[root].is_writable = false);
-        let starts = self.hand_over_all(&pick(initial));
+        let starts = self.transfer_all(&pick(initial));
         pinned.iter().for_each(|&root| self.roots[root].is_writable = true);
 
         self.enter(body);
@@ -45,10 +45,10 @@ impl<'m> Bufferizer<'m, '_> {
         for (&argument, buffer) in
             arguments.iter().zip(&fixed).filter_map(|(a, buffer)| Some((a, buffer.as_ref()?)))
         {
-            self.lend(argument, buffer, true);
+            self.borrow_as(argument, buffer, true);
         }
         self.block()?;
-        let nexts = self.hand_over_all(&pick(&yielded));
+        let nexts = self.transfer_all(&pick(&yielded));
         for (&tensor, buffer) in yielded
             .iter()
             .zip(&fixed)
@@ -78,7 +78,7 @@ impl<'m> Bufferizer<'m, '_> {
     }
 
     pub(super) fn while_loop(&mut self, op: scf::While<'m>) -> Result<()> {
-        let starts = self.hand_over_all(&op.initial());
+        let starts = self.transfer_all(&op.initial());
         let types = op
             .result_types()
             .into_iter()
@@ -89,7 +89,7 @@ impl<'m> Bufferizer<'m, '_> {
             self.enter(block);
             let carried = self.receive_arguments(block, &block.arguments())?;
             self.block()?;
-            let nexts = self.hand_over_all(&block.yielded());
+            let nexts = self.transfer_all(&block.yielded());
             self.terminate(&nexts);
             self.move_body(block, *new, region, &carried);
         }
@@ -98,9 +98,14 @@ impl<'m> Bufferizer<'m, '_> {
     }
 
     /// Lets the innermost scope use an outer buffer as that of one of its arguments.
-    pub(super) fn lend(&mut self, argument: Value<'m>, buffer: &Buffer<'m>, is_writable: bool) {
-        let lent = self.new_root(argument, buffer.memref, buffer.sizes.clone(), is_writable);
-        self.define(argument, lent);
+    pub(super) fn borrow_as(
+        &mut self,
+        argument: Value<'m>,
+        buffer: &Buffer<'m>,
+        is_writable: bool,
+    ) {
+        let borrowed = self.new_root(argument, buffer.memref, buffer.sizes.clone(), is_writable);
+        self.define(argument, borrowed);
     }
 
     /// The arguments, with a new memref argument that the block owns in place of each tensor.

@@ -4,8 +4,9 @@
 //! that it lies in, and which part of that. A root lists the uses still to come of all tensors in
 //! it, so whether a write may happen in place is a look at that list, and the pass is linear.
 //!
-//! - `roots` keeps the lists, answers that question and frees what is dead;
-//! - `views` and `writes` translate the ops that make a view or write;
+//! - `roots` keeps the lists and frees what is dead;
+//! - `views` translates the ops that make a view;
+//! - `writes` translates the ops that write, and states when they may do so in place;
 //! - `placement` lets a producer write straight into the window that will receive its result;
 //! - `loops`, `forall`, `branches` and `function` pass buffers and their ownership on;
 //! - `tiling` tells `forall` how the iterations share an output.

@@ -10,7 +10,7 @@ use kerf_dialect::{Empty, Expr, Footprint, Range, Size, Sizes, Window, destinati
 use kerf_ir::{Op, Use, Value};
 
 use super::roots::{Buffer, Placed, RESERVED, Reader};
-use super::writes::{Concurrent, spares};
+use super::writes::{Access, preserves_operands};
 use super::{Bufferizer, shape_of};
 use crate::strided::subview;
 
@@ -34,20 +34,20 @@ impl<'m> Bufferizer<'m, '_> {
         &mut self,
         tensor: Value<'m>,
         sizes: Sizes<'m>,
-        others: &[Concurrent<'m>],
+        others: &[Access<'m>],
     ) -> Buffer<'m> {
         let placed =
             self.receiver(tensor).and_then(|insert| self.place(tensor, &sizes, insert, others));
         placed
-            .or_else(|| self.dying_input(tensor, &sizes, others))
+            .or_else(|| self.reusable_input(tensor, &sizes, others))
             .unwrap_or_else(|| self.allocate(tensor, sizes))
     }
 
-    fn dying_input(
+    fn reusable_input(
         &self,
         tensor: Value<'m>,
         sizes: &Sizes<'m>,
-        others: &[Concurrent<'m>],
+        others: &[Access<'m>],
     ) -> Option<Buffer<'m>> {
         let fits = |input: &Buffer<'m>| {
             let same = |(&a, &b): (&Size<'m>, &Size<'m>)| {
@@ -56,8 +56,8 @@ impl<'m> Bufferizer<'m, '_> {
             let mut sharing = others.iter().filter(|other| other.buffer.root == input.root);
             input.memref.ty().element() == tensor.ty().element()
                 && input.sizes.iter().zip(sizes).all(same)
-                && self.is_spare(input)
-                && sharing.all(|other| other.is_in_step && other.buffer.memref == input.memref)
+                && self.is_last_use(input)
+                && sharing.all(|other| other.is_elementwise && other.buffer.memref == input.memref)
         };
         others.iter().map(|other| &other.buffer).find(|input| fits(input)).cloned()
     }
@@ -87,7 +87,7 @@ impl<'m> Bufferizer<'m, '_> {
         tensor: Value<'m>,
         sizes: &Sizes<'m>,
         insert: Op<'m>,
-        others: &[Concurrent<'m>],
+        others: &[Access<'m>],
     ) -> Option<Buffer<'m>> {
         let window = Window::of(insert)?;
         let fits = crate::shapes_agree(&window.shape(), &shape_of(sizes));
@@ -128,19 +128,14 @@ impl<'m> Bufferizer<'m, '_> {
 
     /// The buffer that the chain from `head` will write, if the current op may write the window of
     /// `insert` in it now.
-    fn open(
-        &mut self,
-        head: Op<'m>,
-        insert: Op<'m>,
-        others: &[Concurrent<'m>],
-    ) -> Option<Buffer<'m>> {
+    fn open(&mut self, head: Op<'m>, insert: Op<'m>, others: &[Access<'m>]) -> Option<Buffer<'m>> {
         let (tensor, was_open) = (head.operand(1), self.opened.contains_key(&head));
         let old = self.opened.get(&head).cloned().or_else(|| self.existing(tensor));
         let is_usable = |old: &Buffer<'m>| {
             let window = old.region.narrowed(insert);
             window.is_exact
                 && self.may_write(old.root, &old.region, Some(head))
-                && spares(others, old.root, &window)
+                && preserves_operands(others, old.root, &window)
         };
         let buffer = match old {
             Some(old) if is_usable(&old) => old,
@@ -167,11 +162,10 @@ impl<'m> Bufferizer<'m, '_> {
         head: Op<'m>,
         insert: Op<'m>,
         old: Option<Buffer<'m>>,
-        others: &[Concurrent<'m>],
+        others: &[Access<'m>],
     ) -> Buffer<'m> {
         let buffers = others.iter().map(|other| &other.buffer).chain(&old);
-        let others: Vec<_> =
-            buffers.map(|buffer| Concurrent::out_of_step(buffer.clone())).collect();
+        let others: Vec<_> = buffers.map(|buffer| Access::unordered(buffer.clone())).collect();
         let new = self.fresh(head.result(0), self.sizes(head.operand(1)), &others);
         if is_covered(head) {
             return new;

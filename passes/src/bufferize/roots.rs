@@ -14,9 +14,6 @@ use super::{Bufferizer, shape_of};
 /// the op has begun to write.
 pub(super) type Position = usize;
 
-/// With more uses to come than this, a write is not worth proving harmless. It keeps the pass linear.
-const MAX_READERS: usize = 32;
-
 /// In place of an operand's number: the insert's buffer is open, and nothing else may write it.
 pub(super) const RESERVED: usize = usize::MAX;
 
@@ -89,7 +86,8 @@ impl<'m> Region<'m> {
         Self { footprint: footprint.into(), is_exact, may_repeat: false }
     }
 
-    pub fn blurred(&self) -> Self {
+    /// Somewhere within this region, in an arrangement that is not tracked.
+    pub fn inexact(&self) -> Self {
         Self { is_exact: false, ..self.clone() }
     }
 
@@ -97,7 +95,7 @@ impl<'m> Region<'m> {
     pub fn narrowed(&self, op: Op<'m>) -> Self {
         let inner = self.is_exact.then(|| self.footprint.compose(&Footprint::of(op)?)).flatten();
         inner.map_or_else(
-            || self.blurred(),
+            || self.inexact(),
             |footprint| Self {
                 footprint: footprint.into(),
                 is_exact: true,
@@ -113,24 +111,6 @@ impl<'m> Region<'m> {
     /// Whether two tensors of one shape have each element at the same address.
     pub fn coincides(&self, other: &Self) -> bool {
         self.is_exact && other.is_exact && self.footprint.equals(&other.footprint).is_yes()
-    }
-}
-
-impl<'m> Reader<'m> {
-    /// Whether it could tell that `written` has changed.
-    fn notices(&self, written: &Region<'m>) -> bool {
-        match self.direct.map(|(op, operand)| (op, op.opcode(), operand)) {
-            Some((op, Opcode::ExtractSlice | Opcode::Extract, _)) => {
-                !self.region.narrowed(op).is_disjoint(written)
-            }
-            Some((op, Opcode::InsertSlice | Opcode::ParallelInsertSlice, 1)) => {
-                let window = self.region.narrowed(op);
-                let is_replaced =
-                    window.is_exact && window.footprint.contains(&written.footprint).is_yes();
-                !is_replaced && !self.region.is_disjoint(written)
-            }
-            _ => !self.region.is_disjoint(written),
-        }
     }
 }
 
@@ -240,7 +220,7 @@ impl<'m> Bufferizer<'m, '_> {
             let region = if buffer.is_whole && buffer.region.is_exact {
                 placed.region.clone()
             } else {
-                placed.region.blurred()
+                placed.region.inexact()
             };
             let region = Region { may_repeat: buffer.region.may_repeat, ..region };
             buffer = Buffer { root: placed.parent, region, is_whole: false, ..buffer };
@@ -299,30 +279,8 @@ impl<'m> Bufferizer<'m, '_> {
         self.roots[id].is_writable && self.roots[id].depth == self.scopes.len()
     }
 
-    /// Whether no op after the current one, `except` perhaps the update of one insert, can tell
-    /// that `written` changed.
-    pub(super) fn may_write(
-        &self,
-        id: RootId,
-        written: &Region<'m>,
-        except: Option<Op<'m>>,
-    ) -> bool {
-        let mut later =
-            self.roots[id].readers.range((self.now() + 1, 0)..).map(|(_, reader)| reader);
-        let is_excepted = |reader: &Reader<'m>| {
-            reader.direct.is_some_and(|(op, operand)| Some(op) == except && operand != 0)
-        };
-        self.is_writable(id)
-            && !written.may_repeat
-            && later
-                .by_ref()
-                .take(MAX_READERS)
-                .all(|reader| is_excepted(reader) || !reader.notices(written))
-            && later.next().is_none()
-    }
-
     /// Whether the buffer is a whole allocation of this scope that nothing reads after the current op.
-    pub(super) fn is_spare(&self, buffer: &Buffer<'m>) -> bool {
+    pub(super) fn is_last_use(&self, buffer: &Buffer<'m>) -> bool {
         let root = &self.roots[buffer.root];
         buffer.is_whole
             && self.is_writable(buffer.root)
@@ -330,10 +288,10 @@ impl<'m> Bufferizer<'m, '_> {
             && root.last_use <= self.now()
     }
 
-    /// A dense memref with the elements of `tensor`, which the current op's receiver will own.
-    pub(super) fn hand_over(&mut self, tensor: Value<'m>) -> Value<'m> {
+    /// A dense memref with the elements of `tensor`, whose ownership passes to the current op.
+    pub(super) fn transfer(&mut self, tensor: Value<'m>) -> Value<'m> {
         let mut buffer = self.buffer(tensor);
-        if !self.is_spare(&buffer) {
+        if !self.is_last_use(&buffer) {
             buffer = self.snapshot(tensor, &buffer);
         }
         let root = &mut self.roots[buffer.root];
@@ -341,11 +299,11 @@ impl<'m> Bufferizer<'m, '_> {
         buffer.memref
     }
 
-    /// The values with each tensor [handed over](Self::hand_over).
-    pub(super) fn hand_over_all(&mut self, values: &[Value<'m>]) -> Vec<Value<'m>> {
+    /// The values with each tensor [transferred](Self::transfer).
+    pub(super) fn transfer_all(&mut self, values: &[Value<'m>]) -> Vec<Value<'m>> {
         values
             .iter()
-            .map(|&value| if value.ty().is_tensor() { self.hand_over(value) } else { value })
+            .map(|&value| if value.ty().is_tensor() { self.transfer(value) } else { value })
             .collect()
     }
 

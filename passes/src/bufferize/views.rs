@@ -192,7 +192,7 @@ impl<'m> Bufferizer<'m, '_> {
         };
         self.define(
             op.result(0),
-            Buffer { memref, sizes, region: source.region.blurred(), ..source },
+            Buffer { memref, sizes, region: source.region.inexact(), ..source },
         );
         Ok(())
     }

@@ -1,4 +1,19 @@
-//! The ops that write: in place where no later reader can tell, and otherwise to a new buffer.
+//! The ops that write: in place where that is safe, and otherwise to a new buffer.
+//!
+//! A tensor never changes, so overwriting its buffer is safe only if nothing can observe the old
+//! elements afterwards. All four of these conditions must hold:
+//!
+//! 1. **The scope owns the memory** ([`Bufferizer::is_writable`]). An argument belongs to the
+//!    caller, a constant to every call, and a buffer from outside a loop to the next iteration too.
+//! 2. **The elements have distinct addresses** (`Region::may_repeat`). Under a stride of 0, writing
+//!    one element would change others of the same tensor.
+//! 3. **No later op observes the change** ([`Reader::observes`]). Each use still to come reads
+//!    another part of the memory, or replaces the written part without reading it.
+//! 4. **The op's own operands survive** ([`preserves_operands`]). Each of them lies elsewhere, or
+//!    has every element read just before that same address is written.
+//!
+//! An insert whose source already lies in its window ([`is_in_place`]) writes nothing, and so needs
+//! none of them.
 
 use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::Generic;
@@ -12,30 +27,76 @@ use crate::contraction::Contraction;
 use crate::insert_checks::require_distinct_positions;
 use crate::scalar::Checked;
 
-/// What an op reads or writes while it writes the buffer in question.
+/// With more uses to come than this, the write goes to a copy. It keeps the pass linear.
+const MAX_READERS: usize = 32;
+
+/// Another operand that an op reads or writes while it writes the buffer in question.
 #[derive(Clone)]
-pub(super) struct Concurrent<'m> {
+pub(super) struct Access<'m> {
     pub buffer: Buffer<'m>,
     /// Whether each of its elements is read just before the same element of the output is written.
-    pub is_in_step: bool,
+    pub is_elementwise: bool,
 }
 
-impl<'m> Concurrent<'m> {
-    pub fn out_of_step(buffer: Buffer<'m>) -> Self {
-        Self { buffer, is_in_step: false }
+impl<'m> Access<'m> {
+    /// An access that may touch any element at any time during the op.
+    pub fn unordered(buffer: Buffer<'m>) -> Self {
+        Self { buffer, is_elementwise: false }
     }
 }
 
-/// Whether writing `written` of a root leaves an op's other operands as the op needs them.
-pub(super) fn spares<'m>(others: &[Concurrent<'m>], root: RootId, written: &Region<'m>) -> bool {
-    let mut sharing = others.iter().filter(|other| other.buffer.root == root);
-    sharing.all(|other| {
-        other.is_in_step && other.buffer.region.coincides(written)
-            || other.buffer.region.is_disjoint(written)
+/// Condition 4: whether writing `written` of a root leaves `others` as the op needs them.
+pub(super) fn preserves_operands<'m>(
+    others: &[Access<'m>],
+    root: RootId,
+    written: &Region<'m>,
+) -> bool {
+    others.iter().filter(|other| other.buffer.root == root).all(|other| {
+        let is_read_first = other.is_elementwise && other.buffer.region.coincides(written);
+        is_read_first || other.buffer.region.is_disjoint(written)
     })
 }
 
+impl<'m> Reader<'m> {
+    /// Condition 3: whether this use could tell that `written` has changed.
+    fn observes(&self, written: &Region<'m>) -> bool {
+        match self.direct.map(|(op, operand)| (op, op.opcode(), operand)) {
+            // These read only their window.
+            Some((op, Opcode::ExtractSlice | Opcode::Extract, _)) => {
+                !self.region.narrowed(op).is_disjoint(written)
+            }
+            // An insert reads its destination only outside its window.
+            Some((op, Opcode::InsertSlice | Opcode::ParallelInsertSlice, 1)) => {
+                let window = self.region.narrowed(op);
+                let is_replaced =
+                    window.is_exact && window.footprint.contains(&written.footprint).is_yes();
+                !is_replaced && !self.region.is_disjoint(written)
+            }
+            _ => !self.region.is_disjoint(written),
+        }
+    }
+}
+
 impl<'m> Bufferizer<'m, '_> {
+    /// Conditions 1 to 3 for writing `written` of a root. The write may be made on behalf of an
+    /// insert, whose own use of its destination then does not count.
+    pub(super) fn may_write(
+        &self,
+        id: RootId,
+        written: &Region<'m>,
+        on_behalf_of: Option<Op<'m>>,
+    ) -> bool {
+        let mut later =
+            self.roots[id].readers.range((self.now() + 1, 0)..).map(|(_, reader)| reader);
+        let is_the_insert = |reader: &Reader<'m>| {
+            reader.direct.is_some_and(|(op, operand)| Some(op) == on_behalf_of && operand != 0)
+        };
+        let is_unobserved = (later.by_ref().take(MAX_READERS))
+            .all(|reader| is_the_insert(reader) || !reader.observes(written))
+            && later.next().is_none();
+        self.is_writable(id) && !written.may_repeat && is_unobserved
+    }
+
     pub(super) fn copy(&mut self, from: Value<'m>, to: Value<'m>) {
         self.shared.counts.copies += 1;
         memref::NewCopy { source: from, target: to }.build(self.builder());
@@ -61,20 +122,20 @@ impl<'m> Bufferizer<'m, '_> {
         &mut self,
         destination: Value<'m>,
         result: Value<'m>,
-        others: &[Concurrent<'m>],
+        others: &[Access<'m>],
         needed: bool,
     ) -> Buffer<'m> {
         let old = self.existing(destination);
         if let Some(old) = &old
             && self.may_write(old.root, &old.region, None)
-            && spares(others, old.root, &old.region)
+            && preserves_operands(others, old.root, &old.region)
         {
             return old.clone();
         }
-        // What is copied into the new buffer first is not in step with anything.
-        let out_of_step = |buffer: &Buffer<'m>| Concurrent::out_of_step(buffer.clone());
+        // The copy into the new buffer comes before the op has read any of its operands.
+        let unordered = |buffer: &Buffer<'m>| Access::unordered(buffer.clone());
         let others = match needed {
-            true => others.iter().map(|other| &other.buffer).chain(&old).map(out_of_step).collect(),
+            true => others.iter().map(|other| &other.buffer).chain(&old).map(unordered).collect(),
             false => others.to_vec(),
         };
         let new = self.fresh(result, self.sizes(destination), &others);
@@ -126,18 +187,18 @@ impl<'m> Bufferizer<'m, '_> {
         earlier: &[Option<Buffer<'m>>],
     ) -> Buffer<'m> {
         let (inputs, operands) = (generic.inputs.len(), generic.op.operands());
-        let concurrent = |other: usize| {
+        let access = |other: usize| {
             let buffer =
                 earlier.get(other).cloned().unwrap_or_else(|| self.existing(operands[other]))?;
-            let is_in_step = other < inputs
+            let is_elementwise = other < inputs
                 && generic.visits_once(operand)
                 && generic.maps[other] == generic.maps[operand];
-            let matters = other != operand
-                && (other >= inputs && (other < operand || !generic.overwrites(other))
-                    || generic.reads(other));
-            matters.then_some(Concurrent { buffer, is_in_step })
+            // A later output that is wholly overwritten gets its buffer after this one has.
+            let holds_output = other >= inputs && (other < operand || !generic.overwrites(other));
+            let is_accessed = other != operand && (holds_output || generic.reads(other));
+            is_accessed.then_some(Access { buffer, is_elementwise })
         };
-        let others: Vec<Concurrent> = (0..operands.len()).filter_map(concurrent).collect();
+        let others: Vec<Access> = (0..operands.len()).filter_map(access).collect();
         let (destination, result) = (operands[operand], generic.op.result(operand - inputs));
         self.updatable(destination, result, &others, !generic.overwrites(operand))
     }
@@ -161,7 +222,7 @@ impl<'m> Bufferizer<'m, '_> {
             Some(destination) => destination,
             None => {
                 let target = self.insert_target(op, insert.destination());
-                let source = self.clear_of(insert.source(), source, &target, op);
+                let source = self.without_overlap(insert.source(), source, &target, op);
                 self.copy_to_window(&source, &target, op);
                 target
             }
@@ -177,14 +238,14 @@ impl<'m> Bufferizer<'m, '_> {
         match old {
             Some(old) if self.may_write(old.root, &old.region.narrowed(op), None) => old,
             _ => {
-                let source = self.existing(op.operand(0)).map(Concurrent::out_of_step);
+                let source = self.existing(op.operand(0)).map(Access::unordered);
                 self.open_anew(op, op, old, source.as_slice())
             }
         }
     }
 
     /// `source`, or a copy of it if writing the window of `op` in `target` might change it.
-    pub(super) fn clear_of(
+    pub(super) fn without_overlap(
         &mut self,
         tensor: Value<'m>,
         source: Buffer<'m>,
@@ -219,7 +280,7 @@ impl<'m> Bufferizer<'m, '_> {
         let Some(id) = self.reservations.remove(&insert) else { return };
         let placed = self.roots[id].placed.as_mut().expect("a reserved root is placed");
         placed.is_merged = true;
-        let (parent, region) = (placed.parent, placed.region.blurred());
+        let (parent, region) = (placed.parent, placed.region.inexact());
         let now = self.now();
         for ((position, _), _) in self.roots[id].readers.split_off(&(now + 1, 0)) {
             self.add_reader(parent, position, Reader { direct: None, region: region.clone() });

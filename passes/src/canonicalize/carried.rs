@@ -21,19 +21,19 @@ pub fn is_parallel_write(each: &Use<'_>) -> bool {
 }
 
 /// The items whose flag in `is_idle` is not set.
-fn busy<T>(items: impl IntoIterator<Item = T>, is_idle: &[bool]) -> List<T> {
+fn live<T>(items: impl IntoIterator<Item = T>, is_idle: &[bool]) -> List<T> {
     items.into_iter().zip(is_idle).filter(|(_, is_idle)| !**is_idle).map(|(item, _)| item).collect()
 }
 
-/// Replaces `op` with `slimmer`, and each idle result, which may be unused, with its `stand_in`.
+/// Replaces `op` with `pruned`, and each idle result, which may be unused, with its `stand_in`.
 fn replace<'m>(
     op: Op<'m>,
-    slimmer: Op<'m>,
+    pruned: Op<'m>,
     is_idle: &[bool],
     stand_in: &[Value<'m>],
     rewriter: &mut Rewriter<'m>,
 ) -> Outcome {
-    let mut new = slimmer.results().into_iter();
+    let mut new = pruned.results().into_iter();
     for (at, result) in op.results().into_iter().enumerate() {
         let value = if is_idle[at] { None } else { new.next() };
         result.replace_uses_with(value.unwrap_or(stand_in[at]));
@@ -48,11 +48,11 @@ fn idle_if_results<'m>(op: scf::If<'m>, rewriter: &mut Rewriter<'m>) -> Outcome 
     let is_idle: List<_> = (0..op.result_count()).map(is_idle).collect();
     require(is_idle.contains(&true), Mismatch)?;
 
-    let types = &busy(op.types(), &is_idle);
+    let types = &live(op.types(), &is_idle);
     let new = scf::NewIf { condition: op.condition(), types }.build_like(rewriter.begin(), *op);
     new.regions().zip(op.regions()).for_each(|(new, old)| new.take_blocks(old));
     for terminator in new.blocks().filter_map(|side| side.terminator()) {
-        terminator.set_operands(&busy(terminator.operands(), &is_idle));
+        terminator.set_operands(&live(terminator.operands(), &is_idle));
     }
     replace(*op, *new, &is_idle, &sides[0], rewriter)
 }
@@ -76,7 +76,7 @@ fn idle_loop_results<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let is_idle: List<_> = carried(op).enumerate().map(is_idle).collect();
     require(is_idle.contains(&true), Mismatch)?;
 
-    let (builder, kept) = (rewriter.begin(), busy(initial.iter().copied(), &is_idle));
+    let (builder, kept) = (rewriter.begin(), live(initial.iter().copied(), &is_idle));
     let new = repeat.map(|op| *op.carrying(builder, &kept));
     let new = new.or_else(|| Some(*forall?.sharing(builder, &kept))).expect("the op is a loop");
     let (new_body, counters) =
@@ -97,7 +97,7 @@ fn idle_loop_results<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     }
     body.ops().for_each(|inner| inner.move_to_end(new_body));
     if let Some(terminator) = new_body.terminator().filter(|last| last.is(Opcode::Yield)) {
-        terminator.set_operands(&busy(terminator.operands(), &is_idle));
+        terminator.set_operands(&live(terminator.operands(), &is_idle));
     }
     replace(op, new, &is_idle, &initial, rewriter)
 }

@@ -55,9 +55,9 @@ impl<'m> Sweeper<'_, 'm> {
             states: &self.driver.states,
             began_in_time: Cell::new(false),
         };
-        let mut rewriter = Rewriter { op, host: &attempt, has_begun: false, heir: None };
+        let mut rewriter = Rewriter { op, host: &attempt, has_begun: false, replacement: None };
         let outcome = (pattern.run)(op, &mut rewriter);
-        let Rewriter { has_begun, heir, .. } = rewriter;
+        let Rewriter { has_begun, replacement, .. } = rewriter;
 
         let has_changed = !self.journal.is_empty();
         let fault = match outcome {
@@ -65,13 +65,18 @@ impl<'m> Sweeper<'_, 'm> {
             Err(_) => "declined after it had begun to rewrite",
             Ok(()) if !has_changed => "succeeded without changing anything",
             Ok(()) if !attempt.began_in_time.get() => "changed the IR before `Rewriter::begin`",
-            Ok(()) => return self.finish(pattern.name(), op, heir).map(Ok),
+            Ok(()) => return self.finish(pattern.name(), op, replacement).map(Ok),
         };
         Err(op.error(format!("pattern `{}` {fault}", pattern.name())))
     }
 
     /// A rewrite of the driver's own.
-    pub fn tidy(&mut self, name: &'static str, op: Op<'m>, change: impl FnOnce()) -> Result<()> {
+    pub fn rewrite_builtin(
+        &mut self,
+        name: &'static str,
+        op: Op<'m>,
+        change: impl FnOnce(),
+    ) -> Result<()> {
         self.observer.before_rewrite(name, op);
         change();
         self.rewrites += 1;
@@ -79,10 +84,10 @@ impl<'m> Sweeper<'_, 'm> {
         self.report(name, op)
     }
 
-    fn finish(&mut self, name: &'static str, op: Op<'m>, heir: Option<Id>) -> Result<()> {
+    fn finish(&mut self, name: &'static str, op: Op<'m>, replacement: Option<Id>) -> Result<()> {
         self.journal.drain_into(&mut self.changes);
-        if let Some(heir) = heir {
-            self.bequeath_attributes(op, heir);
+        if let Some(replacement) = replacement {
+            self.forward_attributes(op, replacement);
         }
         self.follow_changes();
         self.enqueue(op);
@@ -120,7 +125,7 @@ impl<'m> Sweeper<'_, 'm> {
     }
 
     /// Gives the discardable attributes of `op` to the new op that does its job.
-    fn bequeath_attributes(&self, op: Op<'m>, heir: Id) {
+    fn forward_attributes(&self, op: Op<'m>, replacement: Id) {
         let attributes = op.discardable_attributes();
         if attributes.is_empty() {
             return;
@@ -131,14 +136,18 @@ impl<'m> Sweeper<'_, 'm> {
                 _ => None,
             })
         };
-        let Some(mut heir) = created(heir) else { return };
+        let Some(mut replacement) = created(replacement) else { return };
         // A cast only restores the type, and will soon be folded.
-        if heir.is(Opcode::TensorCast) && !op.is(Opcode::TensorCast) {
-            heir = heir.operand(0).defining_op().and_then(|op| created(op.id())).unwrap_or(heir);
+        if replacement.is(Opcode::TensorCast) && !op.is(Opcode::TensorCast) {
+            replacement = replacement
+                .operand(0)
+                .defining_op()
+                .and_then(|op| created(op.id()))
+                .unwrap_or(replacement);
         }
         for (name, attribute) in attributes {
-            if heir.attribute(name).is_none() {
-                heir.set_attribute(name, attribute);
+            if replacement.attribute(name).is_none() {
+                replacement.set_attribute(name, attribute);
             }
         }
     }

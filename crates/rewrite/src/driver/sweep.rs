@@ -146,9 +146,11 @@ impl<'m> Sweeper<'_, 'm> {
         let visits = &self.visits;
         let is_settled = |op: Op<'m>| visits.get(&op.id()).is_some_and(|visit| visit.is_settled);
         // A rewrite of an earlier op can bring the walk back to one that it had passed.
-        let twin = self.available.find_or_add(op, block, |twin| twin != op && is_settled(twin));
-        let Some(twin) = twin.filter(|_| !self.is_settled(op)) else { return Ok(true) };
-        self.tidy("merge_duplicate", op, || op.replace_with(&twin.results()))?;
+        let duplicate = self
+            .available
+            .find_or_add(op, block, |duplicate| duplicate != op && is_settled(duplicate));
+        let Some(duplicate) = duplicate.filter(|_| !self.is_settled(op)) else { return Ok(true) };
+        self.rewrite_builtin("merge_duplicate", op, || op.replace_with(&duplicate.results()))?;
         Ok(false)
     }
 
@@ -164,7 +166,7 @@ impl<'m> Sweeper<'_, 'm> {
 
     fn simplify(&mut self, op: Op<'m>) -> Result<bool> {
         if is_dead(op) {
-            self.tidy("remove_dead", op, || op.erase())?;
+            self.rewrite_builtin("remove_dead", op, || op.erase())?;
             return Ok(true);
         }
         self.try_patterns(op, false)
