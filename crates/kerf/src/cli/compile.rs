@@ -104,7 +104,7 @@ impl Arguments {
         with_progress(|progress| {
             let mut options = BundleOptions::default();
             (options.entry, options.cpu) = (self.entry.clone(), Some(self.target_cpu.clone()));
-            options.progress = progress;
+            options.progress = Some(progress);
             finish(&Bundle::new(Module::read(&Context::new(), &self.file)?, &options)?)
         })
     }

@@ -1,20 +1,21 @@
 //! What `kerf run` and `kerf bench` share: a program, and inputs for it.
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
+
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
+use std::time::Duration;
 
+use indicatif::ProgressBar;
 use kerf_engine::{Function, LoadedBundle, Options, ValueType};
 use kerf_ir::{Context, Module};
 use kerf_runtime::{ElementType, Tensor};
 
-use crate::tool::{Failure, load_tensors};
+use crate::tool::{Failure, load_tensors, status_line};
 
 /// A compile that takes longer than this shows its progress on a terminal.
-const PATIENCE: Duration = Duration::from_millis(300);
+const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 const MAX_THREADS: usize = 1024;
 
 #[derive(clap::Args)]
@@ -57,7 +58,7 @@ impl ProgramFlags {
 
     pub fn read(&self) -> Result<Module, Failure> {
         with_progress(|report| {
-            report.inspect(|report| report("parsing"));
+            report("parsing");
             Module::read(&Context::new(), &self.file)
         })
     }
@@ -66,7 +67,7 @@ impl ProgramFlags {
         with_progress(|progress| {
             let mut options = Options::default();
             (options.entry, options.threads) = (self.entry.clone(), self.threads);
-            (options.profile, options.progress) = (profile, progress);
+            (options.profile, options.progress) = (profile, Some(progress));
             Function::compile(module, &options)
         })
     }
@@ -84,24 +85,17 @@ pub(super) fn element_types(value_types: &[ValueType]) -> Vec<Option<ElementType
     value_types.iter().map(|value_type| Some(value_type.element().clone())).collect()
 }
 
-/// Runs `work`, which names its steps to the function that it is given, if any.
+/// Runs `work`, which names its steps to the function that it is given.
 pub(super) fn with_progress<T>(
-    work: impl FnOnce(Option<fn(&str)>) -> kerf_ir::Result<T>,
+    work: impl FnOnce(fn(&str)) -> kerf_ir::Result<T>,
 ) -> Result<T, Failure> {
-    fn show(line: &str) {
-        static START: OnceLock<Instant> = OnceLock::new();
-        if START.get_or_init(Instant::now).elapsed() > PATIENCE {
-            // Nothing is lost if the terminal has gone away.
-            drop(std::io::Write::write_all(
-                &mut std::io::stderr(),
-                format!("\r\x1b[K{line}").as_bytes(),
-            ));
+    static LINE: LazyLock<ProgressBar> = LazyLock::new(status_line);
+    let outcome = work(|step| {
+        if LINE.elapsed() > PROGRESS_DELAY {
+            LINE.set_message(format!("compiling: {step}"));
         }
-    }
-    if !std::io::stderr().is_terminal() {
-        return Ok(work(None)?);
-    }
-    let outcome = work(Some(|step| show(&format!("compiling: {step}"))));
-    show("");
+    });
+    LINE.set_message("");
+    LINE.force_draw();
     Ok(outcome?)
 }

@@ -1,12 +1,13 @@
 //! `kerf reduce`.
 
 use std::ffi::{OsStr, OsString};
-use std::io::IsTerminal;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indicatif::ProgressBar;
 use kerf_interp::{Baseline, CheckOptions, Memory};
 use kerf_ir::{Context, Diagnostic, Module, Severity};
 use kerf_runtime::cleanup::Temporary;
@@ -136,6 +137,7 @@ struct Progress {
     first_ops: usize,
     ops: usize,
     best: Arc<str>,
+    line: ProgressBar,
 }
 
 impl Progress {
@@ -147,6 +149,7 @@ impl Progress {
             first_ops,
             ops: first_ops,
             best: text.into(),
+            line: tool::status_line(),
         };
         progress.record(Some((text, module)))?;
         Ok(progress)
@@ -164,9 +167,8 @@ impl Progress {
         tool::on_interrupt(move || _ = so_far.finish(false).map_err(Failure::report));
         let ops = tool::counted(self.ops, "op");
         let line = format!("try {}: {ops}, {} bytes", self.tries, self.best.len());
-        if std::io::stderr().is_terminal() {
-            // The next line overwrites this one.
-            tool::report(format_args!("\x1b[K{line}\x1b[A"));
+        if !self.line.is_hidden() {
+            self.line.set_message(line);
         } else if better.is_some() {
             tool::report(line);
         }
@@ -174,6 +176,7 @@ impl Progress {
     }
 
     fn finish(&self, is_complete: bool) -> Result<(), Failure> {
+        self.line.finish_and_clear();
         // A pipe or a device gets only the last version.
         if !Output::is_replaceable(&self.output) {
             Output::save(&self.output, &*self.best)?;

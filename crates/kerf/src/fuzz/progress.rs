@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Programs;
 use crate::tool;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const HANG_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Each seed, with how often the watch has seen it.
 static SEEDS: Mutex<Vec<(u64, u32)>> = Mutex::new(Vec::new());
@@ -41,7 +41,7 @@ pub(crate) fn report_all(programs: Programs) {
 pub(super) fn warn_of_hangs(programs: Programs) -> std::io::Result<Sender<()>> {
     let (watching, stopped) = mpsc::channel();
     std::thread::Builder::new().spawn(move || {
-        while stopped.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+        while stopped.recv_timeout(HANG_INTERVAL) == Err(RecvTimeoutError::Timeout) {
             for seed in newly_overdue() {
                 let command = programs.printing(seed);
                 tool::report(format_args!("warning: busy for over a minute with: {command}"));

@@ -9,8 +9,8 @@ use kerf_runtime::cleanup;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-/// Last words may be stuck on a pipe that nobody reads.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// The final report may be stuck on a pipe that nobody reads.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 
 static LAST_WORDS: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
@@ -36,7 +36,7 @@ pub(super) fn wait(mut signals: Signals) -> ! {
             last_words();
             drop(speaking);
         });
-        let _ = done.recv_timeout(PATIENCE);
+        let _ = done.recv_timeout(REPORT_TIMEOUT);
     }
     process::die_of(signal)
 }

@@ -13,6 +13,7 @@ use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use indicatif::{ProgressBar, ProgressStyle};
 pub(crate) use kerf_ir::counted;
 use kerf_ir::process;
 use kerf_runtime::cleanup;
@@ -65,6 +66,12 @@ pub(crate) fn print(text: impl fmt::Display) -> Result<(), Failure> {
 /// Writes a line to standard error, which has nowhere to report its own failure.
 pub(crate) fn report(line: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// A line on standard error that each message replaces. It is hidden unless that is a terminal.
+pub(crate) fn status_line() -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
+    ProgressBar::no_length().with_style(style)
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<(), Failure> {

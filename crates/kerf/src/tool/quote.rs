@@ -29,22 +29,6 @@ fn shell_word(word: &OsStr) -> String {
     }
 }
 
-/// The text of an XML element or attribute.
-pub(crate) fn xml(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' | '<' | '>' | '"' | '\'' | '\n' | '\t' | '\r' => {
-                let _ = write!(escaped, "&#{};", u32::from(c));
-            }
-            // XML has no way to write these.
-            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

@@ -1,14 +1,13 @@
 //! The outcomes of a batch as JSON or as JUnit's XML.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::time::Duration;
 
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use super::{Outcome, Verdict};
 use crate::tool::Failure;
-use crate::tool::quote::xml;
 
 /// Of a longer log a report keeps the end, where the error is.
 const MAX_LOG_BYTES: usize = 64 << 10;
@@ -67,29 +66,30 @@ fn json(outcomes: &[Outcome], time: Duration) -> String {
 }
 
 fn junit(outcomes: &[Outcome], time: Duration) -> String {
-    let (tests, time) = (outcomes.len(), time.as_secs_f64());
-    let failures = count(outcomes, Verdict::is_failure);
-    let skipped = count(outcomes, |it| it == Verdict::NotChecked);
-    let mut text = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  \
-         <testsuite name=\"kerf-opt\" tests=\"{tests}\" failures=\"{failures}\" \
-         skipped=\"{skipped}\" time=\"{time:.3}\">\n"
-    );
-    for outcome in outcomes {
-        let (name, time) = (xml(&outcome.file), outcome.time.as_secs_f64());
-        let _ =
-            write!(text, r#"    <testcase classname="kerf-opt" name="{name}" time="{time:.3}">"#);
-        if outcome.verdict == Verdict::NotChecked {
-            let message = xml(outcome.not_checked().first().unwrap_or(&outcome.verdict.name()));
-            let _ = write!(text, r#"<skipped message="{message}">{}</skipped>"#, xml(log(outcome)));
-        } else if outcome.verdict.is_failure() {
-            let (kind, log) = (outcome.verdict.name(), log(outcome));
-            let message = xml(log.lines().find(|line| line.contains("error: ")).unwrap_or(kind));
-            let replay = outcome.reproducer.as_ref().map(|it| it.note().to_string());
-            let body = xml(&format!("{log}{}", replay.unwrap_or_default()));
-            let _ = write!(text, r#"<failure type="{kind}" message="{message}">{body}</failure>"#);
-        }
-        text.push_str("</testcase>\n");
+    let mut suite = TestSuite::new("kerf-opt");
+    suite.set_time(time).add_test_cases(outcomes.iter().map(test_case));
+    let mut report = Report::new("kerf-opt");
+    report.set_time(time).add_test_suite(suite);
+    report.to_string().expect("writing to memory cannot fail")
+}
+
+fn test_case(outcome: &Outcome) -> TestCase {
+    // quick-junit drops the control characters that XML forbids, but not these two.
+    let text = |text: &str| text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    let (kind, log) = (outcome.verdict.name(), log(outcome));
+    let mut status = TestCaseStatus::success();
+    if outcome.verdict == Verdict::NotChecked {
+        status = TestCaseStatus::skipped();
+        status.set_message(text(outcome.not_checked().first().unwrap_or(&kind)));
+        status.set_description(text(log));
+    } else if outcome.verdict.is_failure() {
+        let replay = outcome.reproducer.as_ref().map(|it| it.note().to_string());
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type(kind);
+        status.set_message(text(log.lines().find(|line| line.contains("error: ")).unwrap_or(kind)));
+        status.set_description(text(&format!("{log}{}", replay.unwrap_or_default())));
     }
-    text + "  </testsuite>\n</testsuites>\n"
+    let mut case = TestCase::new(text(&outcome.file), status);
+    case.set_classname("kerf-opt").set_time(outcome.time);
+    case
 }
