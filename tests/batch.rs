@@ -50,10 +50,9 @@ fn each_failure_is_reported_and_replays() {
     assert!(!scratch.path("pwned").exists());
 
     let junit = scratch.read("r.xml");
-    assert!(junit.contains(r#"tests="3" failures="2""#));
-    assert!(
-        junit.contains("name=\"suite/&#60;b&#62;&#34;$(touch pwned)&#34; &#38;&#10;&#39;.mlir\"")
-    );
+    assert!(junit.contains(r#"tests="3" skipped="0" errors="0" failures="2""#), "{junit}");
+    let name = "suite/&lt;b&gt;&quot;$(touch pwned)&quot; &amp;";
+    assert!(junit.contains(name) && !junit.contains('\x01'), "{junit}");
     assert_eq!(junit.matches("</failure>").count(), 2);
 }
 
@@ -96,9 +95,9 @@ fn what_is_not_checked_shows_in_the_summary_and_the_reports() {
     assert_eq!(report["files"][1]["status"], "not checked");
     assert_eq!(report["files"][1]["not_checked"][0], reason);
     let junit = scratch.read("r.xml");
-    assert!(junit.contains(r#"failures="0" skipped="1""#), "{junit}");
+    assert!(junit.contains(r#"skipped="1" errors="0" failures="0""#), "{junit}");
     assert!(junit.contains(&format!("<skipped message=\"{reason}\">")), "{junit}");
 
     scratch.kerf_opt(&[&flags[..], &["--require-checked"]].concat()).fails(4, reason);
-    assert!(scratch.read("r.xml").contains(r#"failures="1" skipped="0""#));
+    assert!(scratch.read("r.xml").contains(r#"skipped="0" errors="0" failures="1""#));
 }

@@ -249,7 +249,7 @@ fn agreeing_on_nan_alone_is_no_evidence() {
 }
 
 #[test]
-fn a_long_sum_of_half_floats_is_not_lost_in_its_slack() {
+fn a_long_sum_of_half_floats_is_not_lost_in_its_error_bound() {
     for (element, depth) in [("bf16", 64), ("f16", 1024)] {
         let [left, right, result] =
             [(4, depth), (depth, 4), (4, 4)].map(|(m, n)| format!("tensor<{m}x{n}x{element}>"));

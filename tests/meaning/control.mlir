@@ -122,3 +122,9 @@ func.func @main() {
   func.call @main() : () -> ()
   return
 }
+// -----
+// inputs: i64=1
+func.func @main(%x: index) -> index {
+  // error: unreachable
+  ub.unreachable
+}

@@ -145,3 +145,11 @@ func.func @main(%a: tensor<2x2xui8>) -> tensor<2x2xf32> {
   %0 = quant.dcast %q : !q to tensor<2x2xf32>
   return %0 : tensor<2x2xf32>
 }
+// -----
+// `disjoint` promises that no index spills into the one before it.
+// inputs: i64=1 i64=5
+func.func @main(%row: index, %column: index) -> index {
+  // error: index 5 is out of bounds for dimension 1 of extent 4
+  %0 = affine.linearize_index disjoint [%row, %column] by (3, 4) : index
+  return %0 : index
+}

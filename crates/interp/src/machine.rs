@@ -10,13 +10,13 @@ use crate::data::{Allocation, Budget, Data, Extents, Scalar, Values};
 use crate::fault::{Cause, Fault, Result};
 use crate::ops::{self, Action, ParallelInsert};
 use crate::program::{Block, Instruction, Program, Region};
-use crate::scalar::Slack;
+use crate::scalar::ErrorBounds;
 
 /// The choices in a run that leave a valid program's results alone.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Mode {
     /// Work out how far each float may move under a correct compiler.
-    pub tracks_slack: bool,
+    pub tracks_error_bounds: bool,
     /// Run parallel loops backwards.
     pub runs_backwards: bool,
     /// Note the blocks and branches in the program's trace.
@@ -66,8 +66,12 @@ impl<'p, 'm> Machine<'p, 'm> {
         }
     }
 
-    pub fn slack(&self) -> Slack {
-        if self.mode.tracks_slack { Slack::Tracked { terms: self.terms } } else { Slack::Ignored }
+    pub fn error_bound(&self) -> ErrorBounds {
+        if self.mode.tracks_error_bounds {
+            ErrorBounds::Tracked { terms: self.terms }
+        } else {
+            ErrorBounds::Ignored
+        }
     }
 
     pub fn call(&mut self, function: usize, arguments: Values) -> Result<Values> {
@@ -143,7 +147,7 @@ impl<'p, 'm> Machine<'p, 'm> {
                 for (operand, &slot) in operands.iter_mut().zip(&instruction.operands) {
                     *operand = self.slots[slot].scalar()?;
                 }
-                self.slots[instruction.results[0]] = op.apply(operands, self.slack())?.into();
+                self.slots[instruction.results[0]] = op.apply(operands, self.error_bound())?.into();
             }
             Action::General(run) => {
                 let operands = self.take_operands(instruction);

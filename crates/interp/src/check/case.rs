@@ -130,7 +130,7 @@ impl<'a, 'm> Version<'a, 'm> {
 
     /// Runs a case as the reference, whose results carry their tolerance.
     pub fn trial(&self, case: TestCase, budget: &Budget) -> Result<Trial> {
-        let mode = Mode { tracks_slack: true, runs_backwards: false, is_traced: true };
+        let mode = Mode { tracks_error_bounds: true, runs_backwards: false, is_traced: true };
         let effects = self.run(&case, budget, mode)?;
         Ok(Trial { case, effects, steps: budget.steps_taken() })
     }
@@ -152,7 +152,9 @@ impl<'a, 'm> Version<'a, 'm> {
             machine.heap.clear();
         }
         let arguments = case.placement.arguments(function, &case.inputs, budget)?;
-        if let Some(&(number, _)) = case.placement.aliased.first().filter(|_| mode.tracks_slack) {
+        if let Some(&(number, _)) =
+            case.placement.aliased.first().filter(|_| mode.tracks_error_bounds)
+        {
             machine.shared = Some(arguments[number].memref()?.allocation.clone());
         }
         let results = machine.call(function.number, arguments[..].into())?;

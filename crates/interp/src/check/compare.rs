@@ -12,7 +12,7 @@ use crate::data::{Array, Budget, Element, Scalar, State, signed};
 use crate::fault::{Cause, Fault, Result};
 use crate::ops::{global_type, initial_value};
 use crate::run::Function;
-use crate::scalar::within_slack;
+use crate::scalar::within_error_bound;
 
 /// Counts the elements of results and arguments that it compares, and gives the first difference
 /// as a fault.
@@ -104,15 +104,15 @@ fn compare_arrays(what: impl Display, ty: Type<'_>, old: &Array, new: &Array) ->
     }
     let (element, mut compared) = (Element::of(ty)?, 0);
     for (number, (&expected, &found)) in old.elements.iter().zip(&new.elements).enumerate() {
-        if !expected.is_defined() || expected.slack == f32::INFINITY {
+        if !expected.is_defined() || expected.error_bound == f32::INFINITY {
             continue;
         }
         compared += 1;
-        if !found.is_defined() || !within_slack(element, expected, found.bits) {
+        if !found.is_defined() || !within_error_bound(element, expected, found.bits) {
             let place = place(&old.shape, number);
-            let tolerance = match expected.slack {
+            let tolerance = match expected.error_bound {
                 0.0 => String::new(),
-                slack => format!(" ± {slack:e}"),
+                error_bound => format!(" ± {error_bound:e}"),
             };
             let (expected, found) = (show(expected, element, ty), show(found, element, ty));
             return Err(Fault::undefined(format!(

@@ -161,7 +161,7 @@ impl OutputEvidence {
             history.was_settled = true;
             history.times_settled = history.times_settled.saturating_add(is_ordinary.into());
             self.values.add(element, scalar);
-            if history.times_open > 0 || scalar.slack > 0.0 {
+            if history.times_open > 0 || scalar.error_bound > 0.0 {
                 self.doubted_values.add(element, scalar);
             }
         }
@@ -210,7 +210,7 @@ impl Values {
             Element::Float(format) => {
                 let size = format.decode(scalar.bits).abs();
                 let has_vanished =
-                    size == 0.0 || size < format.least_normal() && scalar.slack > 0.0;
+                    size == 0.0 || size < format.least_normal() && scalar.error_bound > 0.0;
                 (size.is_finite() && !has_vanished).then(|| size.to_bits())
             }
         };
@@ -222,7 +222,7 @@ impl Values {
 fn openness(element: Element, scalar: Scalar, [infinity, nan]: [bool; 2]) -> Option<Openness> {
     if scalar.state != State::Defined {
         return Some(Openness::Undefined);
-    } else if scalar.slack > 0.0 && is_blurred(element, scalar) {
+    } else if scalar.error_bound > 0.0 && is_blurred(element, scalar) {
         return Some(Openness::Rounding);
     }
     let Element::Float(format) = element else { return None };

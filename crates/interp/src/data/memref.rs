@@ -30,8 +30,8 @@ pub(crate) struct Allocation {
 #[derive(Debug)]
 struct Contents {
     bytes: Vec<(u8, State)>,
-    /// The slack, real and waived, of the elements that have any, by their first byte.
-    slack: FxHashMap<usize, (f32, half::bf16)>,
+    /// The error bounds, real and waived, of the elements that have one, by their first byte.
+    error_bound: FxHashMap<usize, (f32, half::bf16)>,
     _charge: Charge,
 }
 
@@ -41,7 +41,7 @@ impl Allocation {
         let _charge = budget.charge(count as u64, element.size() * size_of::<(u8, State)>())?;
         let length = (count as usize).saturating_mul(element.size());
         let bytes = repeated((0, State::Undefined), length)?;
-        let contents = Contents { bytes, slack: FxHashMap::default(), _charge };
+        let contents = Contents { bytes, error_bound: FxHashMap::default(), _charge };
         Ok(Rc::new(Self { owner, contents: RefCell::new(Some(contents)) }))
     }
 
@@ -91,14 +91,15 @@ impl MemRef {
         let contents = self.allocation.contents.borrow();
         let contents = contents.as_ref().ok_or_else(used_after_free)?;
         let range = self.bytes_of(index, contents)?;
-        let (slack, waived) = contents.slack.get(&range.start).copied().unwrap_or_default();
+        let (error_bound, waived) =
+            contents.error_bound.get(&range.start).copied().unwrap_or_default();
         let (mut bits, mut state) = (0, State::Defined);
         for &(byte, byte_state) in contents.bytes[range].iter().rev() {
             bits = bits << 8 | u64::from(byte);
             state = state.max(byte_state);
         }
         let bits = if state == State::Defined { bits & mask(self.element.bits()) } else { 0 };
-        Ok(Scalar { bits, slack, waived, state })
+        Ok(Scalar { bits, error_bound, waived, state })
     }
 
     pub fn store(&self, index: &[i64], element: Scalar) -> Result<()> {
@@ -113,10 +114,10 @@ impl MemRef {
         let mut contents = self.allocation.contents.borrow_mut();
         let contents = contents.as_mut().ok_or_else(used_after_free)?;
         let range = self.bytes_of(index, contents)?;
-        if element.slack > 0.0 || element.waived > half::bf16::ZERO {
-            contents.slack.insert(range.start, (element.slack, element.waived));
-        } else if !contents.slack.is_empty() {
-            contents.slack.remove(&range.start);
+        if element.error_bound > 0.0 || element.waived > half::bf16::ZERO {
+            contents.error_bound.insert(range.start, (element.error_bound, element.waived));
+        } else if !contents.error_bound.is_empty() {
+            contents.error_bound.remove(&range.start);
         }
         for (slot, byte) in contents.bytes[range].iter_mut().zip(element.bits.to_le_bytes()) {
             *slot = (byte, element.state);

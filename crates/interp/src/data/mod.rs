@@ -37,16 +37,16 @@ pub(crate) enum State {
 pub(crate) struct Scalar {
     /// Zero-extended, and zero unless the state is defined.
     pub bits: u64,
-    /// How far a correct compiler's value may lie from this one; see `scalar::slack`.
-    pub slack: f32,
-    /// For an exact sum, the slack that it has once it is part of one that is not exact.
+    /// How far a correct compiler's value may lie from this one; see `scalar::error_bound`.
+    pub error_bound: f32,
+    /// For an exact sum, the error bound that it has once it is part of one that is not exact.
     pub waived: bf16,
     pub state: State,
 }
 
 impl Scalar {
     pub const UNDEFINED: Self =
-        Self { bits: 0, slack: 0.0, waived: bf16::ZERO, state: State::Undefined };
+        Self { bits: 0, error_bound: 0.0, waived: bf16::ZERO, state: State::Undefined };
     pub const POISON: Self = Self { state: State::Poison, ..Self::UNDEFINED };
 
     pub fn new(bits: u64) -> Self {
@@ -61,7 +61,7 @@ impl Scalar {
     #[inline]
     pub fn decisive(self, role: &str) -> Result<u64> {
         match self.state {
-            State::Defined if self.slack == 0.0 => Ok(self.bits),
+            State::Defined if self.error_bound == 0.0 => Ok(self.bits),
             State::Defined => {
                 Err(Fault::new(Cause::Unsettled, format!("{role} depends on rounding")))
             }

@@ -4,7 +4,7 @@ use kerf_ir::{AffineExpr, AffineOp, Op};
 
 use super::{Action, as_arguments, general, ints, unknown, value};
 use crate::data::{Extents, shape};
-use crate::fault::{Result, expect_at_least};
+use crate::fault::{Result, expect_at_least, expect_inside};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     let pick: fn(i64, i64) -> i64 = match op.name() {
@@ -52,13 +52,19 @@ fn combine(op: AffineOp, a: i64, b: i64) -> Result<i64> {
 
 fn linearize(op: Op<'_>) -> Action {
     let (basis, rank) = (ints(op, "static_basis"), op.operand_group(0).len());
+    let is_disjoint = op.attribute("disjoint").is_some();
     value(move |_, operands| {
         let basis = shape::resolve(&basis, &mut operands[rank..].iter())?;
         let (mut sum, mut stride) = (0i64, 1i64);
-        let mut extents = basis.iter().rev();
-        for index in shape::indices(&operands[..rank])?.into_iter().rev() {
+        let mut extents = basis.iter().rev().copied();
+        for (axis, index) in shape::indices(&operands[..rank])?.into_iter().enumerate().rev() {
+            let extent = extents.next();
+            // `disjoint` promises that each index is in range, though the first may be negative.
+            if let Some(extent) = extent.filter(|_| is_disjoint && (axis > 0 || index >= 0)) {
+                expect_inside(index, extent, axis)?;
+            }
             sum = sum.wrapping_add(index.wrapping_mul(stride));
-            stride = stride.wrapping_mul(*extents.next().unwrap_or(&1));
+            stride = stride.wrapping_mul(extent.unwrap_or(1));
         }
         Ok(sum)
     })

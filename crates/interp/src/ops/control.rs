@@ -29,6 +29,9 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
             let failure = Fault::undefined(format!("assertion failed: {message}"));
             effect(move |_, operands| operands[0].condition()?.then_some(()).ok_or(failure.clone()))
         }
+        "ub.unreachable" => {
+            effect(|_, _| Err(Fault::undefined("an unreachable point was reached")))
+        }
         "cf.br" => branch(op, 0, &[op.operand_count() as i64], |_| 0),
         "cf.cond_br" => {
             branch(op, 1, &ints(op, "operandSegmentSizes")[1..], |bits| 1 - bits as usize)

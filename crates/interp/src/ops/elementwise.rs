@@ -42,7 +42,7 @@ fn apply(op: &ScalarOp, operands: &[Data], machine: &Machine<'_, '_>) -> Result<
                 _ => operand.array()?.elements[number],
             };
         }
-        op.apply(scalars, machine.slack())
+        op.apply(scalars, machine.error_bound())
     };
     if let Data::Scalar(_) = operands[0] {
         return Ok(at(0)?.into());

@@ -7,7 +7,7 @@ use crate::data::{Data, Element, Extents, Scalar, Values, shape};
 use crate::fault::{Fault, Result, expect_equal, expect_shape};
 use crate::machine::Machine;
 use crate::program::Region;
-use crate::scalar::{ScalarOp, Signature, Slack};
+use crate::scalar::{ErrorBounds, ScalarOp, Signature};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     match op.name() {
@@ -108,12 +108,12 @@ fn softmax(op: Op<'_>) -> Result<Action> {
     // A compiler may also multiply by the reciprocal of the sum.
     let divide = Signature { flags: "arcp".into(), ..Signature::plain("divf", 2, element) };
     let (add, divide) = (scalar("addf", 2)?.reducing(), ScalarOp::new(&divide)?);
-    let of_row = move |row: Vec<Scalar>, slack: Slack| -> Result<Vec<Scalar>> {
+    let of_row = move |row: Vec<Scalar>, error_bound: ErrorBounds| -> Result<Vec<Scalar>> {
         let fold = |op: &ScalarOp, row: &[Scalar]| {
-            row[1..].iter().try_fold(row[0], |a, &b| op.apply_to_pair(a, b, slack))
+            row[1..].iter().try_fold(row[0], |a, &b| op.apply_to_pair(a, b, error_bound))
         };
         let map = |op: &ScalarOp, row: Vec<Scalar>, b| -> Result<Vec<_>> {
-            row.into_iter().map(|a| op.apply_to_pair(a, b, slack)).collect()
+            row.into_iter().map(|a| op.apply_to_pair(a, b, error_bound)).collect()
         };
         let greatest = fold(&max, &row)?;
         let powers = map(&exp, map(&subtract, row, greatest)?, Scalar::new(0))?;
@@ -127,7 +127,7 @@ fn softmax(op: Op<'_>) -> Result<Action> {
         let mut rows = Extents::from(input.shape());
         let length = rows[axis];
         rows[axis] = length.min(1);
-        let slack = machine.slack().over(length as f64);
+        let error_bound = machine.error_bound().over(length as f64);
         shape::each_index(&rows, |start| {
             let at = |step: i64| {
                 let mut index = Extents::from(start);
@@ -135,7 +135,7 @@ fn softmax(op: Op<'_>) -> Result<Action> {
                 index
             };
             let row = (0..length).map(|step| input.read(&at(step))).collect::<Result<_>>()?;
-            let mut results = (0..).zip(of_row(row, slack)?);
+            let mut results = (0..).zip(of_row(row, error_bound)?);
             results.try_for_each(|(step, result)| output.write(&at(step), result, machine.budget))
         })?;
         Ok(op.results.iter().map(|_| output.clone()).collect())

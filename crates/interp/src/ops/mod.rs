@@ -58,6 +58,7 @@ pub(crate) fn decode<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
         | "ub.poison" => constant::decode(op),
         "memref.get_global" => constant::global(op, program),
         "func.call" => control::call(op, program),
+        "ub.unreachable" => control::decode(op),
         "scf.for"
         | "scf.while"
         | "scf.parallel"

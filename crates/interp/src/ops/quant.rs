@@ -77,10 +77,11 @@ impl Cast {
             let code = if code.is_nan() { zero_point } else { code };
             (code as i64).min(self.ty.range.1).max(self.ty.range.0)
         };
-        let (value, slack) = (self.format.decode(real.bits), f64::from(real.slack));
-        let is_settled = slack.is_finite() && code(value - slack) == code(value + slack);
-        let slack = if is_settled { 0.0 } else { f32::INFINITY };
-        Scalar { slack, ..Scalar::new(code(value) as u64 & mask(self.ty.bits)) }
+        let (value, error_bound) = (self.format.decode(real.bits), f64::from(real.error_bound));
+        let is_settled =
+            error_bound.is_finite() && code(value - error_bound) == code(value + error_bound);
+        let error_bound = if is_settled { 0.0 } else { f32::INFINITY };
+        Scalar { error_bound, ..Scalar::new(code(value) as u64 & mask(self.ty.bits)) }
     }
 
     /// `(code − zero_point) × scale`.

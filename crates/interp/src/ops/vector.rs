@@ -98,8 +98,8 @@ fn reduction(op: Op<'_>) -> Result<Action> {
             Some(start) => (start.scalar()?, &lanes[..]),
             None => (lanes[0], &lanes[1..]),
         };
-        let slack = machine.slack().over(lanes.len() as f64);
-        rest.iter().try_fold(first, |total, &lane| combine.apply_to_pair(total, lane, slack))
+        let error_bound = machine.error_bound().over(lanes.len() as f64);
+        rest.iter().try_fold(first, |total, &lane| combine.apply_to_pair(total, lane, error_bound))
     }))
 }
 
@@ -116,7 +116,8 @@ fn bitcast(from: Type<'_>, to: Type<'_>) -> Result<Action> {
                 let part = source[at / from_width];
                 result.bits |= (part.bits >> (at % from_width) & 1) << bit;
                 result.state = result.state.max(part.state);
-                result.slack = if part.slack > 0.0 { f32::INFINITY } else { result.slack };
+                result.error_bound =
+                    if part.error_bound > 0.0 { f32::INFINITY } else { result.error_bound };
             }
             result.bits &= if result.state == State::Defined { mask(to_width) } else { 0 };
             Ok(result)

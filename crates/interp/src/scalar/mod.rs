@@ -1,15 +1,15 @@
 //! The ops of `arith`, `math` and `index` on single numbers.
 
 mod convert;
+mod error_bound;
 mod float;
 mod integer;
-mod slack;
 mod sum;
 
 use kerf_ir::{List, Op};
 
-use self::slack::Freedom;
-pub(crate) use self::slack::{EITHER_ZERO, Slack, is_blurred, within_slack};
+use self::error_bound::Relaxations;
+pub(crate) use self::error_bound::{EITHER_ZERO, ErrorBounds, is_blurred, within_error_bound};
 pub(crate) use self::sum::{FloatSum, Real};
 use crate::data::{Element, Scalar, State};
 use crate::fault::{Fault, Result};
@@ -103,7 +103,7 @@ pub(crate) struct ScalarOp {
     operands: List<Element>,
     result: Element,
     divides: bool,
-    freedom: Freedom,
+    relaxations: Relaxations,
 }
 
 impl ScalarOp {
@@ -122,46 +122,46 @@ impl ScalarOp {
             operands: signature.operands.clone(),
             result: signature.result,
             divides: integer::divides(signature.name),
-            freedom: Freedom::of(signature),
+            relaxations: Relaxations::of(signature),
         })
     }
 
     pub fn of(op: Op<'_>, number: usize) -> Result<Self> {
         let scalar = Self::new(&Signature::of(op, number)?)?;
-        Ok(Self { freedom: scalar.freedom.at(op), ..scalar })
+        Ok(Self { relaxations: scalar.relaxations.at(op), ..scalar })
     }
 
     /// The same op as a step of a reduction whose running value is the first operand.
     pub fn reducing(self) -> Self {
-        Self { freedom: self.freedom.reducing(Some(0)), ..self }
+        Self { relaxations: self.relaxations.reducing(Some(0)), ..self }
     }
 
     /// Operands that the op does not have must be defined and exact.
     #[inline]
-    pub fn apply(&self, operands: [Scalar; 3], slack: Slack) -> Result<Scalar> {
+    pub fn apply(&self, operands: [Scalar; 3], error_bound: ErrorBounds) -> Result<Scalar> {
         let Some(function) = &self.function else { return Ok(select(operands)) };
         let [a, b, c] = operands;
         if self.divides {
             b.decisive("the divisor")?;
         }
         let outcome = function([a.bits, b.bits, c.bits]);
-        Ok(match (outcome, a.state.max(b.state).max(c.state), slack) {
+        Ok(match (outcome, a.state.max(b.state).max(c.state), error_bound) {
             (Outcome::Trap(message), ..) => return Err(Fault::undefined(message)),
-            // The slack tells the checker that work went into it, unlike into `tensor.empty`.
-            (_, State::Undefined, Slack::Tracked { .. }) => {
-                Scalar { slack: f32::INFINITY, ..Scalar::UNDEFINED }
+            // The error bound tells the checker that work went into it, unlike into `tensor.empty`.
+            (_, State::Undefined, ErrorBounds::Tracked { .. }) => {
+                Scalar { error_bound: f32::INFINITY, ..Scalar::UNDEFINED }
             }
             (_, State::Undefined, _) => Scalar::UNDEFINED,
             (Outcome::Poison, ..) | (_, State::Poison, _) => Scalar::POISON,
-            (Outcome::Value(bits), _, Slack::Ignored) => Scalar::new(bits),
-            (Outcome::Value(bits), _, Slack::Tracked { terms }) => {
-                self.with_slack(function, operands, bits, terms)
+            (Outcome::Value(bits), _, ErrorBounds::Ignored) => Scalar::new(bits),
+            (Outcome::Value(bits), _, ErrorBounds::Tracked { terms }) => {
+                self.with_error_bound(function, operands, bits, terms)
             }
         })
     }
 
-    pub fn apply_to_pair(&self, a: Scalar, b: Scalar, slack: Slack) -> Result<Scalar> {
-        self.apply([a, b, Scalar::new(0)], slack)
+    pub fn apply_to_pair(&self, a: Scalar, b: Scalar, error_bound: ErrorBounds) -> Result<Scalar> {
+        self.apply([a, b, Scalar::new(0)], error_bound)
     }
 }
 
@@ -169,8 +169,8 @@ fn select([condition, yes, no]: [Scalar; 3]) -> Scalar {
     let chosen = if condition.bits != 0 { yes } else { no };
     if !condition.is_defined() {
         condition
-    } else if condition.slack > 0.0 && yes != no {
-        Scalar { slack: f32::INFINITY, ..chosen }
+    } else if condition.error_bound > 0.0 && yes != no {
+        Scalar { error_bound: f32::INFINITY, ..chosen }
     } else {
         chosen
     }

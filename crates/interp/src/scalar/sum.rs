@@ -2,29 +2,30 @@
 
 use half::bf16;
 
-use super::slack::{EITHER_ZERO, is_count, with_bound};
+use super::error_bound::{EITHER_ZERO, is_count, with_bound};
 use crate::data::{Format, Scalar, State};
 
 /// A term or a factor of a sum, not rounded to any format.
 #[derive(Clone, Copy)]
 pub(crate) struct Real {
     value: f64,
-    slack: f64,
+    error_bound: f64,
     waived: f64,
     state: State,
 }
 
 impl Real {
     pub fn of(format: Format, scalar: Scalar) -> Self {
-        let (value, slack) = (format.decode(scalar.bits), scalar.slack.into());
+        let (value, error_bound) = (format.decode(scalar.bits), scalar.error_bound.into());
         // The sign of a zero doesn't matter to a sum.
-        let slack = if value == 0.0 && scalar.slack < f32::MIN_POSITIVE { 0.0 } else { slack };
-        Self { value, slack, waived: scalar.waived.to_f64(), state: scalar.state }
+        let error_bound =
+            if value == 0.0 && scalar.error_bound < f32::MIN_POSITIVE { 0.0 } else { error_bound };
+        Self { value, error_bound, waived: scalar.waived.to_f64(), state: scalar.state }
     }
 
-    /// A coefficient that a compiler may get wrong by `slack`.
-    pub fn near(value: f64, slack: f64) -> Self {
-        Self { value, slack, waived: 0.0, state: State::Defined }
+    /// A coefficient that a compiler may get wrong by `error_bound`.
+    pub fn near(value: f64, error_bound: f64) -> Self {
+        Self { value, error_bound, waived: 0.0, state: State::Defined }
     }
 }
 
@@ -34,22 +35,22 @@ impl std::ops::Mul for Real {
     fn mul(self, other: Self) -> Self {
         let (value, a, b) = (self.value * other.value, self.value.abs(), other.value.abs());
         let spread = |x: f64, y: f64| a * y + b * x + x * y;
-        let may_be_zero = |it: Self| it.slack > 0.0 && it.slack >= it.value.abs();
-        let (slack, waived) = if self.slack + other.slack == f64::INFINITY {
+        let may_be_zero = |it: Self| it.error_bound > 0.0 && it.error_bound >= it.value.abs();
+        let (error_bound, waived) = if self.error_bound + other.error_bound == f64::INFINITY {
             (f64::INFINITY, 0.0)
         } else if a.is_finite() && b.is_finite() {
-            (spread(self.slack, other.slack), spread(self.waived, other.waived))
+            (spread(self.error_bound, other.error_bound), spread(self.waived, other.waived))
         } else {
             (if may_be_zero(self) || may_be_zero(other) { f64::INFINITY } else { 0.0 }, 0.0)
         };
         // Only a product of `f64`s can overflow here, and a fused one need not.
         let overflows = value.is_infinite() && a.is_finite() && b.is_finite();
-        let slack = if overflows { f64::INFINITY } else { slack };
-        Self { value, slack, waived, state: self.state.max(other.state) }
+        let error_bound = if overflows { f64::INFINITY } else { error_bound };
+        Self { value, error_bound, waived, state: self.state.max(other.state) }
     }
 }
 
-/// It is worked out in `f64`. Its slack allows for any order of additions in the accumulator's
+/// It is worked out in `f64`. Its error bound allows for any order of additions in the accumulator's
 /// format, or in a wider one.
 #[derive(Clone, Copy)]
 pub(crate) struct FloatSum {
@@ -69,11 +70,11 @@ impl FloatSum {
 
     pub fn add(&mut self, term: Real) {
         self.total.value += term.value;
-        self.total.slack += term.slack;
+        self.total.error_bound += term.error_bound;
         self.total.waived += term.waived;
         self.total.state = self.total.state.max(term.state);
-        if term.value.is_finite() && (term.value != 0.0 || term.slack > 0.0) {
-            self.magnitude += term.value.abs() + term.slack;
+        if term.value.is_finite() && (term.value != 0.0 || term.error_bound > 0.0) {
+            self.magnitude += term.value.abs() + term.error_bound;
             self.terms += 1.0;
             self.are_whole &= term.value.fract() == 0.0;
         }
@@ -82,7 +83,8 @@ impl FloatSum {
     /// Leaves out a term that a compiler may add.
     pub fn allow(&mut self, term: Real) {
         let is_known = term.value.is_finite() && term.state == State::Defined;
-        self.total.slack += if is_known { term.value.abs() + term.slack } else { f64::INFINITY };
+        self.total.error_bound +=
+            if is_known { term.value.abs() + term.error_bound } else { f64::INFINITY };
     }
 
     /// The sum over `divisor`, rounded once.
@@ -95,17 +97,17 @@ impl FloatSum {
         let error = |format: Format, roundings: f64| {
             roundings * format.epsilon() * (magnitude / divisor + format.least_normal())
         };
-        let bound = (total.slack + total.waived) / divisor
+        let bound = (total.error_bound + total.waived) / divisor
             + error(accumulator, terms + 2.0)
             + error(format, 2.0);
         let is_exact = self.are_whole
-            && total.slack == 0.0
+            && total.error_bound == 0.0
             && divisor == 1.0
             && [accumulator, format].iter().all(|&format| is_count(format, magnitude, 0.0));
         let may_overflow =
             magnitude + bound > accumulator.greatest() || magnitude / divisor > format.greatest();
         match total.value {
-            _ if may_overflow || total.slack == f64::INFINITY => {
+            _ if may_overflow || total.error_bound == f64::INFINITY => {
                 with_bound(format, bits, f64::INFINITY)
             }
             value if !value.is_finite() => Scalar::new(bits),

@@ -28,7 +28,7 @@ pub(super) struct Call {
     pub flags: Flags,
     pub pipeline: Pipeline,
     /// The words that say what to do with an input, rather than which to read or where to write.
-    pub recipe: Vec<OsString>,
+    pub replay_flags: Vec<OsString>,
 }
 
 impl Call {
@@ -41,10 +41,10 @@ impl Call {
             command: Flags::command(),
             pipeline: Pipeline::new(passes),
             plain: vec!["kerf-opt".into()],
-            recipe: Vec::new(),
+            replay_flags: Vec::new(),
         };
         reader.read(words.into_iter())?;
-        let Reader { mut command, mut pipeline, plain, recipe } = reader;
+        let Reader { mut command, mut pipeline, plain, replay_flags } = reader;
         if plain.iter().any(|word| word == "--help" || word == "-h") {
             command = command.after_help(super::help::epilogue(passes));
         }
@@ -64,7 +64,7 @@ impl Call {
                 return Err(Failure::usage(format!("unknown pass `{name}`{hint}")));
             }
         }
-        Ok(Self { flags, pipeline, recipe })
+        Ok(Self { flags, pipeline, replay_flags })
     }
 }
 
@@ -73,7 +73,7 @@ struct Reader {
     command: Command,
     pipeline: Pipeline,
     plain: Vec<OsString>,
-    recipe: Vec<OsString>,
+    replay_flags: Vec<OsString>,
 }
 
 impl Reader {
@@ -98,7 +98,7 @@ impl Reader {
                 }
                 (_, None) => {
                     self.add_pass(name, value.unwrap_or_default())?;
-                    self.recipe.push(word);
+                    self.replay_flags.push(word);
                 }
             }
         }
@@ -120,14 +120,14 @@ impl Reader {
         match value.as_ref().map(|value| (value, value.to_ascii_lowercase())) {
             Some((_, off)) if is_switch && (off == "false" || off == "0") => {
                 self.plain.retain(|earlier| *earlier != word);
-                return self.recipe.retain(|earlier| *earlier != word);
+                return self.replay_flags.retain(|earlier| *earlier != word);
             }
             Some((_, on)) if is_switch && (on == "true" || on == "1") => {}
             Some((value, _)) => word.extend([OsStr::new("="), value]),
             None => {}
         }
         if flag.get_id() != "output" && flag.get_help_heading() != Some(super::MANY_FILES) {
-            self.recipe.push(word.clone());
+            self.replay_flags.push(word.clone());
         }
         self.plain.push(word);
     }

@@ -18,18 +18,25 @@ pub(super) struct Reproducer {
 }
 
 impl Reproducer {
-    pub fn save(folder: &Path, source: &Source, recipe: &[OsString]) -> Result<Self, Failure> {
+    pub fn save(
+        folder: &Path,
+        source: &Source,
+        replay_flags: &[OsString],
+    ) -> Result<Self, Failure> {
         tool::create_folder(folder)?;
         let extension = if source.is_bytecode() { "mlirbc" } else { "mlir" };
         // The leading `./` keeps the path from looking like a flag.
         let folder = if folder.is_relative() { &Path::new(".").join(folder) } else { folder };
         let bytes = source.bytes()?;
-        let file = folder.join(format!("{}.{extension}", file_stem(source.name(), &bytes, recipe)));
+        let file =
+            folder.join(format!("{}.{extension}", file_stem(source.name(), &bytes, replay_flags)));
         Output::save(&file, bytes)?;
 
         let program = std::env::args_os().next().unwrap_or_else(|| "kerf-opt".into());
         let command = quote::command(
-            [&program, file.as_os_str()].into_iter().chain(recipe.iter().map(OsString::as_os_str)),
+            [&program, file.as_os_str()]
+                .into_iter()
+                .chain(replay_flags.iter().map(OsString::as_os_str)),
         );
         Output::save(&file.with_extension("sh"), format!("{command}\n"))?;
         Ok(Self { file, command })
@@ -41,19 +48,19 @@ impl Reproducer {
 }
 
 /// Recognizable, harmless, and different for different inputs and flags.
-fn file_stem(name: &str, contents: &[u8], recipe: &[OsString]) -> String {
+fn file_stem(name: &str, contents: &[u8], replay_flags: &[OsString]) -> String {
     let stem = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
     let stem: String =
         stem.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '_').take(40).collect();
-    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((name, contents, recipe));
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((name, contents, replay_flags));
     format!("{stem}_{:08x}", hash as u32)
 }
 
-/// Keeps the last words of the process up to date with what it is doing.
+/// Keeps the final report of the process up to date with what it is doing.
 #[derive(Clone)]
 pub(super) struct Witness {
     source: Source,
-    recipe: Vec<OsString>,
+    replay_flags: Vec<OsString>,
     folder: Option<PathBuf>,
     /// In a batch it is the parent process that saves.
     saves: bool,
@@ -61,8 +68,9 @@ pub(super) struct Witness {
 
 impl Witness {
     pub fn new(call: &Call, source: &Source) -> Self {
-        let (flags, source, recipe) = (&call.flags.many, source.clone(), call.recipe.clone());
-        Self { source, recipe, folder: flags.reproducer_dir.clone(), saves: !flags.in_batch }
+        let (flags, source, replay_flags) =
+            (&call.flags.many, source.clone(), call.replay_flags.clone());
+        Self { source, replay_flags, folder: flags.reproducer_dir.clone(), saves: !flags.in_batch }
     }
 
     /// Names what is to blame for a crash from now on.
@@ -85,7 +93,7 @@ impl Witness {
     }
 
     fn save(&self, folder: Option<PathBuf>) {
-        match folder.map(|folder| Reproducer::save(&folder, &self.source, &self.recipe)) {
+        match folder.map(|folder| Reproducer::save(&folder, &self.source, &self.replay_flags)) {
             Some(Ok(reproducer)) => tool::report(reproducer.note()),
             Some(Err(failure)) => drop(failure.report()),
             None => {}

@@ -35,13 +35,13 @@ pub(crate) struct Finished {
 impl Finished {
     /// Whether a signal or a panic ended it, also as seen through a shell or caught by Kerf.
     pub(crate) fn crashed(&self) -> bool {
-        let is_last_words = |line: &str| {
+        let is_crash_report = |line: &str| {
             let cause = line.rsplit_once(&format!(" {CRASHED} (")).map_or("", |(_, cause)| cause);
             cause.ends_with(')') && (cause.starts_with("SIG") || cause == "a panic)")
         };
         match self.ending {
             Ending::Signal(_) | Ending::Exit(RUST_PANIC | 129..=159) => true,
-            Ending::Exit(1) => self.stderr.lines().rev().take(2).any(is_last_words),
+            Ending::Exit(1) => self.stderr.lines().rev().take(2).any(is_crash_report),
             _ => false,
         }
     }

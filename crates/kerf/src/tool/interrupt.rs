@@ -12,7 +12,7 @@ use signal_hook::iterator::Signals;
 /// The final report may be stuck on a pipe that nobody reads.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(2);
 
-static LAST_WORDS: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
+static FINAL_REPORT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
 /// Catches the signals from now on, except those that the caller has chosen to ignore.
 pub(super) fn catch() -> io::Result<Signals> {
@@ -22,18 +22,18 @@ pub(super) fn catch() -> io::Result<Signals> {
 }
 
 /// Says what to print after an interrupt. It can no longer replace a file.
-pub(crate) fn on_interrupt(last_words: impl FnOnce() + Send + 'static) {
-    *LAST_WORDS.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(last_words));
+pub(crate) fn on_interrupt(final_report: impl FnOnce() + Send + 'static) {
+    *FINAL_REPORT.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(final_report));
 }
 
 /// Waits for one of the signals, cleans up, and dies of it.
 pub(super) fn wait(mut signals: Signals) -> ! {
     let signal = signals.forever().next().unwrap_or(SIGTERM);
     cleanup::before_dying();
-    if let Some(last_words) = LAST_WORDS.lock().unwrap_or_else(PoisonError::into_inner).take() {
+    if let Some(final_report) = FINAL_REPORT.lock().unwrap_or_else(PoisonError::into_inner).take() {
         let (speaking, done) = mpsc::channel::<()>();
         let _ = std::thread::Builder::new().spawn(move || {
-            last_words();
+            final_report();
             drop(speaking);
         });
         let _ = done.recv_timeout(REPORT_TIMEOUT);

@@ -108,10 +108,10 @@ fn scale_of(block: &[Scalar], wide: Format, narrow: Format) -> f64 {
 /// A value that is only known if all its sources are exact.
 fn derived(format: Format, value: f64, sources: &[Scalar]) -> Scalar {
     let bits = format.encode(value);
-    let is_exact = bits.is_some() && sources.iter().all(|source| source.slack == 0.0);
+    let is_exact = bits.is_some() && sources.iter().all(|source| source.error_bound == 0.0);
     match sources.iter().fold(State::Defined, |state, source| state.max(source.state)) {
         State::Defined if is_exact => Scalar::new(bits.unwrap_or(0)),
-        State::Defined => Scalar { slack: f32::INFINITY, ..Scalar::new(bits.unwrap_or(0)) },
+        State::Defined => Scalar { error_bound: f32::INFINITY, ..Scalar::new(bits.unwrap_or(0)) },
         state => Scalar { state, ..Scalar::UNDEFINED },
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     };
     let signature = Signature::plain(conversion, 1, Element::of(source)?);
     let convert = ScalarOp::new(&Signature { result: Element::of(result)?, ..signature })?;
-    Ok(each(move |operands, slack| convert.apply(operands, slack)))
+    Ok(each(move |operands, error_bound| convert.apply(operands, error_bound)))
 }
 
 /// Rounds ties to even and saturates. NaN is true as a boolean, and else unpredictable.
@@ -35,10 +35,10 @@ fn to_integer(scalar: Scalar, from: Format, to: Integer) -> Whole {
         Integer::BOOL => (value != 0.0).into(),
         _ => (value.round_ties_even() as i128).clamp(to.least(), to.greatest()),
     };
-    let (value, slack) = (from.decode(scalar.bits), f64::from(scalar.slack));
-    let (low, high) = (value - slack, value + slack);
-    let is_zero = value == 0.0 && scalar.slack < f32::MIN_POSITIVE;
-    let is_settled = slack.is_finite()
+    let (value, error_bound) = (from.decode(scalar.bits), f64::from(scalar.error_bound));
+    let (low, high) = (value - error_bound, value + error_bound);
+    let is_zero = value == 0.0 && scalar.error_bound < f32::MIN_POSITIVE;
+    let is_settled = error_bound.is_finite()
         && [low, high, if low < 0.0 && high > 0.0 { 0.0 } else { value }]
             .iter()
             .all(|&other| convert(other) == convert(value));

@@ -9,7 +9,7 @@ use crate::data::{Array, Element, Extents, Format, Scalar};
 use crate::fault::{Fault, Result, expect_equal};
 use crate::machine::Machine;
 use crate::ops::{Action, unknown};
-use crate::scalar::{ScalarOp, Signature, Slack};
+use crate::scalar::{ErrorBounds, ScalarOp, Signature};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     if op.operand_count() == 0 || op.result_count() != 1 {
@@ -18,7 +18,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     match (name(op), Kind::of(op.operand(0).ty())?) {
         ("select", _) => {
             let select = ScalarOp::new(&Signature::plain("select", 3, Element::Int(1)))?;
-            Ok(each(move |operands, slack| select.apply(operands, slack)))
+            Ok(each(move |operands, error_bound| select.apply(operands, error_bound)))
         }
         ("maximum", _) => Ok(extreme(Extreme::greatest(op)?)),
         ("minimum", _) => Ok(extreme(Extreme::least(op)?)),
@@ -35,14 +35,16 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
 }
 
 /// Applies `function` to the operands' elements. Those that the op does not have are zero.
-pub(super) fn each(function: impl Fn([Scalar; 3], Slack) -> Result<Scalar> + 'static) -> Action {
+pub(super) fn each(
+    function: impl Fn([Scalar; 3], ErrorBounds) -> Result<Scalar> + 'static,
+) -> Action {
     tensor(move |machine, operands| broadcast(machine, operands, &function))
 }
 
 fn broadcast(
     machine: &Machine<'_, '_>,
     operands: &[&Array],
-    function: impl Fn([Scalar; 3], Slack) -> Result<Scalar>,
+    function: impl Fn([Scalar; 3], ErrorBounds) -> Result<Scalar>,
 ) -> Result<Array> {
     let mut shape = operands[0].shape.clone();
     for (number, operand) in operands.iter().enumerate().skip(1) {
@@ -62,7 +64,7 @@ fn broadcast(
             let within = index.iter().zip(&operand.shape).map(|(&at, extent)| at.min(extent - 1));
             *scalar = operand.get(&within.collect::<Extents>())?;
         }
-        function(scalars, machine.slack())
+        function(scalars, machine.error_bound())
     })
 }
 
@@ -138,9 +140,9 @@ fn of_floats(op: Op<'_>, format: Format) -> Result<Action> {
     })?;
     Ok(if twin == "divf" {
         let one = format.encode(1.0).map_or(Scalar::POISON, Scalar::new);
-        each(move |[a, ..], slack| scalar.apply_to_pair(one, a, slack))
+        each(move |[a, ..], error_bound| scalar.apply_to_pair(one, a, error_bound))
     } else {
-        each(move |operands, slack| scalar.apply(operands, slack))
+        each(move |operands, error_bound| scalar.apply(operands, error_bound))
     })
 }
 
@@ -167,9 +169,13 @@ fn multiply(kind: Kind, result: Kind) -> Result<Action> {
         let multiply = ScalarOp::new(&Signature::plain("mulf", 2, Element::Float(format)))?;
         return Ok(tensor(move |machine, operands| {
             let is_shifted = only("the shift", operands[2])?.decisive("the shift")? != 0;
-            broadcast(machine, &operands[..2], |operands, slack| {
-                let product = multiply.apply(operands, slack)?;
-                Ok(if is_shifted { Scalar { slack: f32::INFINITY, ..product } } else { product })
+            broadcast(machine, &operands[..2], |operands, error_bound| {
+                let product = multiply.apply(operands, error_bound)?;
+                Ok(if is_shifted {
+                    Scalar { error_bound: f32::INFINITY, ..product }
+                } else {
+                    product
+                })
             })
         }));
     }
@@ -191,10 +197,10 @@ fn multiply(kind: Kind, result: Kind) -> Result<Action> {
 
 /// Narrow integers are negated in 32 bits and then saturate, so only wide ones can overflow.
 fn negate(kind: Kind) -> Result<Action> {
-    let function: Box<dyn Fn(Scalar, Whole, Slack) -> Result<Scalar>> = match kind {
+    let function: Box<dyn Fn(Scalar, Whole, ErrorBounds) -> Result<Scalar>> = match kind {
         Kind::Float(format) => {
             let negate = ScalarOp::new(&Signature::plain("negf", 1, Element::Float(format)))?;
-            Box::new(move |a, _, slack| negate.apply_to_pair(a, Scalar::new(0), slack))
+            Box::new(move |a, _, error_bound| negate.apply_to_pair(a, Scalar::new(0), error_bound))
         }
         Kind::Int(ty) => Box::new(move |a, zero_points, _| {
             let negated = zero_points - ty.read(a);
@@ -204,6 +210,8 @@ fn negate(kind: Kind) -> Result<Action> {
     };
     Ok(tensor(move |machine, operands| {
         let zero_points = kind.zero_point(operands[1])? + kind.zero_point(operands[2])?;
-        broadcast(machine, &operands[..1], |[a, ..], slack| function(a, zero_points, slack))
+        broadcast(machine, &operands[..1], |[a, ..], error_bound| {
+            function(a, zero_points, error_bound)
+        })
     }))
 }

@@ -2,7 +2,7 @@
 //!
 //! What the specification calls an `ERROR_IF` is a fault, and so is a `REQUIRE` on an index or a
 //! divisor. An element that breaks any other `REQUIRE` is unpredictable: it wraps, and has infinite
-//! slack.
+//! error bound.
 
 mod block_scaled;
 mod cast;
@@ -68,10 +68,10 @@ fn tensors<const N: usize>(
     general(move |machine, instruction, operands| {
         let operands = operands.iter().map(Data::array).collect::<Result<List<_>>>()?;
         let mut results = run(machine, &operands)?;
-        if machine.mode.tracks_slack {
+        if machine.mode.tracks_error_bounds {
             expect_elements(instruction.op, &operands)?;
         } else {
-            results.iter_mut().flat_map(|it| &mut it.elements).for_each(|it| it.slack = 0.0);
+            results.iter_mut().flat_map(|it| &mut it.elements).for_each(|it| it.error_bound = 0.0);
         }
         Ok(results.into_iter().map(Data::from).collect())
     })

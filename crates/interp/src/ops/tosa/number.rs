@@ -84,14 +84,16 @@ impl Integer {
 
     pub fn read(self, scalar: Scalar) -> Whole {
         let value = self.wrap(scalar.bits.into());
-        Whole { value, is_unpredictable: scalar.slack > 0.0, state: scalar.state }
+        Whole { value, is_unpredictable: scalar.error_bound > 0.0, state: scalar.state }
     }
 
     /// Keeps the low bits.
     pub fn write(self, whole: Whole) -> Scalar {
-        let slack = if whole.is_unpredictable { f32::INFINITY } else { 0.0 };
+        let error_bound = if whole.is_unpredictable { f32::INFINITY } else { 0.0 };
         match whole.state {
-            State::Defined => Scalar { slack, ..Scalar::new(whole.value as u64 & mask(self.bits)) },
+            State::Defined => {
+                Scalar { error_bound, ..Scalar::new(whole.value as u64 & mask(self.bits)) }
+            }
             state => Scalar { state, ..Scalar::UNDEFINED },
         }
     }

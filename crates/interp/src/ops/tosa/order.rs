@@ -47,9 +47,9 @@ impl Extreme {
         }
     }
 
-    /// Whether slack may change which of the two wins.
+    /// Whether rounding errors may change which of the two wins.
     pub fn is_close(self, a: Scalar, b: Scalar) -> bool {
-        let Kind::Float(format) = self.kind else { return a.slack + b.slack > 0.0 };
+        let Kind::Float(format) = self.kind else { return a.error_bound + b.error_bound > 0.0 };
         let reach = reach(format, a) + reach(format, b);
         let gap = (format.decode(a.bits) - format.decode(b.bits)).abs();
         reach == f64::INFINITY || reach > 0.0 && gap <= reach
@@ -64,7 +64,7 @@ impl Extreme {
             Scalar { state: a.state.max(b.state), ..Scalar::UNDEFINED }
         } else if self.is_close(a, b) || self.compare(a, b) == Some(Ordering::Equal) {
             let sign = if a.bits == b.bits { 0.0 } else { EITHER_ZERO };
-            Scalar { slack: a.slack.max(b.slack).max(sign), ..winner }
+            Scalar { error_bound: a.error_bound.max(b.error_bound).max(sign), ..winner }
         } else {
             winner
         }
@@ -88,8 +88,8 @@ impl Extreme {
     }
 }
 
-/// The slack that matters to a comparison, which the sign of a zero doesn't.
+/// The error bound that matters to a comparison, which the sign of a zero doesn't.
 fn reach(format: Format, scalar: Scalar) -> f64 {
-    let is_zero = format.decode(scalar.bits) == 0.0 && scalar.slack < f32::MIN_POSITIVE;
-    if is_zero { 0.0 } else { scalar.slack.into() }
+    let is_zero = format.decode(scalar.bits) == 0.0 && scalar.error_bound < f32::MIN_POSITIVE;
+    if is_zero { 0.0 } else { scalar.error_bound.into() }
 }

@@ -9,9 +9,9 @@ use super::{axis_of, name, pay, tensor};
 use crate::data::{Array, Element, Extents, Format, Scalar};
 use crate::fault::Result;
 use crate::ops::{Action, int, unknown};
-use crate::scalar::{ScalarOp, Signature, Slack};
+use crate::scalar::{ErrorBounds, ScalarOp, Signature};
 
-type Reducer = Box<dyn Fn(&[Scalar], Slack) -> Result<Scalar>>;
+type Reducer = Box<dyn Fn(&[Scalar], ErrorBounds) -> Result<Scalar>>;
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     let (axis, reduce, drops_axis) = (int(op, "axis")?, reducer(op)?, op.is("tosa.argmax"));
@@ -26,7 +26,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
                 index[axis] = step;
                 input.get(&index)
             });
-            reduce(&row.collect::<Result<Vec<_>>>()?, machine.slack().over(length as f64))
+            reduce(&row.collect::<Result<Vec<_>>>()?, machine.error_bound().over(length as f64))
         })?;
         if drops_axis {
             result.shape.remove(axis);
@@ -61,9 +61,10 @@ fn reducer(op: Op<'_>) -> Result<Reducer> {
             let signature = Signature::plain("mulf", 2, Element::Float(format));
             let multiply = ScalarOp::new(&signature)?.reducing();
             let one = format.encode(1.0).map_or(Scalar::POISON, Scalar::new);
-            Box::new(move |row, slack| {
-                row.iter()
-                    .try_fold(one, |product, &each| multiply.apply_to_pair(product, each, slack))
+            Box::new(move |row, error_bound| {
+                row.iter().try_fold(one, |product, &each| {
+                    multiply.apply_to_pair(product, each, error_bound)
+                })
             })
         }
         _ => return Err(unknown(op)),

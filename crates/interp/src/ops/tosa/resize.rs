@@ -69,8 +69,8 @@ impl Axis {
     /// Integers are not divided by the unit.
     fn weight(self, share: i64, kind: Kind) -> Term {
         let Kind::Float(format) = kind else { return Term::Int(i128::from(share).into()) };
-        let slack = if share % self.unit == 0 { 0.0 } else { format.epsilon() };
-        Term::Float(Real::near(share as f64 / self.unit as f64, slack))
+        let error_bound = if share % self.unit == 0 { 0.0 } else { format.epsilon() };
+        Term::Float(Real::near(share as f64 / self.unit as f64, error_bound))
     }
 }
 

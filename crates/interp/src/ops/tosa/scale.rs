@@ -123,7 +123,11 @@ pub(super) fn apply_scale(op: Op<'_>) -> Result<Action> {
                 |ty: Integer, number: usize| operands[number].read(index).map(|it| ty.read(it));
             let scaled =
                 to.write(scaling.apply(read(from, 0)?, read(factor, 1)?, read(I8, 2)?).fit(to));
-            Ok(if machine.mode.tracks_slack { scaled } else { Scalar { slack: 0.0, ..scaled } })
+            Ok(if machine.mode.tracks_error_bounds {
+                scaled
+            } else {
+                Scalar { error_bound: 0.0, ..scaled }
+            })
         };
         Ok(match operands[0] {
             Data::Scalar(_) => element(&[])?.into(),

@@ -97,7 +97,7 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
     let mut output = OsString::from("-o=");
     output.push(destination);
     let mut command = files::this_program()?;
-    command.args(&call.recipe).arg(output).arg("--").arg(&input.path);
+    command.args(&call.replay_flags).arg(output).arg("--").arg(&input.path);
     let finished = child::run(&mut command, &[], flags.timeout)?;
 
     let is_last_warning =
@@ -114,7 +114,8 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
     // A pipe can't be read a second time.
     let has_reproducer = verdict.is_failure() && input.path.is_file();
     let failed_source = has_reproducer.then(|| Source::open(&input.path).ok());
-    let saved = failed_source.flatten().map(|it| Reproducer::save(reproducers, &it, &call.recipe));
+    let saved =
+        failed_source.flatten().map(|it| Reproducer::save(reproducers, &it, &call.replay_flags));
     // That a reproducer can't be saved is no reason to lose the reports.
     let reproducer = saved.and_then(|saved| saved.map_err(Failure::report).ok());
     let file = input.path.to_string_lossy().into_owned();

@@ -89,11 +89,11 @@ fn revise(call: &Call, input: &Input) -> Result<Option<Revision>, Failure> {
     let mut runs = Run::all(&text);
     match (runs.is_empty(), call.pipeline.steps().is_empty()) {
         (true, true) => return Err(error("it has no RUN line; give the passes for one")),
-        (false, false) if input.below.is_none() && !runs::has_flags(&runs, &call.recipe) => {
+        (false, false) if input.below.is_none() && !runs::has_flags(&runs, &call.replay_flags) => {
             return Err(error("its RUN lines name other passes; edit them, and give none here"));
         }
         (true, false) => {
-            let line = runs::new_line(&call.recipe);
+            let line = runs::new_line(&call.replay_flags);
             runs = Run::all(&line);
             header.push(line);
         }

@@ -103,18 +103,18 @@ pub(super) fn substitute(word: &str, path: &Path) -> OsString {
 }
 
 /// A RUN line for a file that has none.
-pub(super) fn new_line(recipe: &[OsString]) -> String {
-    let words = recipe.iter().map(|word| word.to_string_lossy().replace(['\n', '\r'], " "));
+pub(super) fn new_line(replay_flags: &[OsString]) -> String {
+    let words = replay_flags.iter().map(|word| word.to_string_lossy().replace(['\n', '\r'], " "));
     let flags = quote::command(words.filter(|word| word != "--stable-names")).replace('%', "%%");
     format!("// RUN: {} %s {flags} --stable-names | FileCheck %s", quote::command([own_name()]))
 }
 
 /// Whether some RUN line has all these flags.
-pub(super) fn has_flags(runs: &[Run], recipe: &[OsString]) -> bool {
+pub(super) fn has_flags(runs: &[Run], replay_flags: &[OsString]) -> bool {
     let bare = |word: &str| word.trim_start_matches('-').to_owned();
     runs.iter().any(|run| {
         let words: Vec<_> = run.stages.iter().flatten().map(|word| bare(word)).collect();
-        recipe.iter().all(|flag| words.contains(&bare(&flag.to_string_lossy())))
+        replay_flags.iter().all(|flag| words.contains(&bare(&flag.to_string_lossy())))
     })
 }
 

@@ -1,12 +1,12 @@
 //! How far a correct compiler may move each float.
 //!
-//! Most ops have one right result, and so no slack. Reductions, transcendentals and `fastmath` add
-//! some, and every later op passes it on by being tried at both ends of its operands' ranges. A
-//! tolerance thus follows cancellation, and only the elements that earned it get one. Infinite
-//! slack means any value; an integer has that or none.
+//! Most ops have one right result, and so an error bound of 0. Reductions, transcendentals and
+//! `fastmath` add to the bound, and every later op propagates it by being tried at both ends of its
+//! operands' ranges. A tolerance thus follows cancellation, and only the elements that depend on such
+//! an op get one. An infinite bound means any value; an integer's bound is that or 0.
 //!
 //! Whole numbers of one sign add up to the same in every order, for as long as their total has all
-//! its digits. Such a sum's slack is waived, and comes due only if it goes into an inexact one.
+//! its digits. Such a sum's bound is waived, and applies only if the sum goes into an inexact one.
 
 use half::bf16;
 use kerf_ir::{Op, Value};
@@ -20,12 +20,12 @@ use crate::data::{Element, Format, Scalar};
 const TRANSCENDENTAL: f64 = 8.0;
 /// The error of an op that may be regrouped or fused, in multiples of epsilon times its terms.
 const REGROUPED: f64 = 2.0;
-/// Enough slack to let a zero change its sign.
+/// The error bound that lets a zero change its sign.
 pub(crate) const EITHER_ZERO: f32 = f32::from_bits(1);
 
-/// Whether a run works out slack.
+/// Whether a run works out error bounds.
 #[derive(Clone, Copy)]
-pub(crate) enum Slack {
+pub(crate) enum ErrorBounds {
     Ignored,
     Tracked {
         /// The number of terms in the reduction that is running.
@@ -33,7 +33,7 @@ pub(crate) enum Slack {
     },
 }
 
-impl Slack {
+impl ErrorBounds {
     /// The same within a reduction of this many terms.
     pub fn over(self, terms: f64) -> Self {
         match self {
@@ -45,7 +45,7 @@ impl Slack {
 
 /// The ways in which a compiler may depart from an op's exact result.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Freedom {
+pub(super) struct Relaxations {
     is_transcendental: bool,
     is_regrouped: bool,
     is_sum: bool,
@@ -60,7 +60,7 @@ pub(super) struct Freedom {
     is_periodic: bool,
 }
 
-impl Freedom {
+impl Relaxations {
     pub fn of(op: &Signature<'_>) -> Self {
         let is_arithmetic = matches!(op.name, "addf" | "subf" | "mulf" | "divf" | "sqrt" | "fma");
         let may_regroup = ["reassoc", "contract", "arcp", "afn"].iter().any(|f| op.is_fast(f));
@@ -147,7 +147,7 @@ fn depends_on<'m>(value: Value<'m>, roots: &[Value<'m>]) -> bool {
 
 impl ScalarOp {
     /// The result that has these `bits`.
-    pub(super) fn with_slack(
+    pub(super) fn with_error_bound(
         &self,
         function: &Function,
         of: [Scalar; 3],
@@ -156,117 +156,126 @@ impl ScalarOp {
     ) -> Scalar {
         let Element::Float(format) = self.result else {
             return Scalar {
-                slack: self.inherited_slack(function, of, bits) as f32,
+                error_bound: self.inherited_error_bound(function, of, bits) as f32,
                 ..Scalar::new(bits)
             };
         };
-        let (freedom, result) = (self.freedom, format.decode(bits));
+        let (relaxations, result) = (self.relaxations, format.decode(bits));
         let values = std::array::from_fn(|number| match self.operands.get(number) {
             Some(Element::Float(format)) => format.decode(of[number].bits),
             _ => 0.0,
         });
-        let is_exact = freedom.keeps_counts(values, result)
+        let is_exact = relaxations.keeps_counts(values, result)
             && is_count(format, result, 0.0)
-            && (0..3).all(|number| is_count(format, values[number], of[number].slack));
-        let due = of.map(|it| Scalar { slack: it.slack + it.waived.to_f32(), ..it });
+            && (0..3).all(|number| is_count(format, values[number], of[number].error_bound));
+        let due = of.map(|it| Scalar { error_bound: it.error_bound + it.waived.to_f32(), ..it });
         if is_exact && result != 0.0 {
             // It has no more terms that are not zero than its own size.
-            let own = if freedom.accumulator.is_some() { terms.min(result.abs()) } else { 0.0 };
+            let own = if relaxations.accumulator.is_some() { terms.min(result.abs()) } else { 0.0 };
             let own = REGROUPED * format.epsilon() * own * result.abs();
-            let waived = bf16::from_f64(own.max(self.inherited_slack(function, due, bits)));
+            let waived = bf16::from_f64(own.max(self.inherited_error_bound(function, due, bits)));
             return Scalar { waived, ..Scalar::new(bits) };
         }
-        let may_join_sums = !is_exact && (freedom.is_regrouped || freedom.is_sum);
-        let mut slack = self.inherited_slack(function, if may_join_sums { due } else { of }, bits);
-        slack += match is_exact {
-            true if freedom.is_regrouped && freedom.is_sum || freedom.ignores_zero_signs => {
+        let may_join_sums = !is_exact && (relaxations.is_regrouped || relaxations.is_sum);
+        let mut error_bound =
+            self.inherited_error_bound(function, if may_join_sums { due } else { of }, bits);
+        error_bound += match is_exact {
+            true if relaxations.is_regrouped && relaxations.is_sum
+                || relaxations.ignores_zero_signs =>
+            {
                 EITHER_ZERO.into()
             }
             true => 0.0,
-            false => self.own_slack(format, values, result, terms),
+            false => self.own_error_bound(format, values, result, terms),
         };
         // An operand that may be either zero may be the one that is picked.
-        if self.freedom.picks_either_zero
+        if self.relaxations.picks_either_zero
             && result == 0.0
-            && of.iter().any(|operand| operand.slack > 0.0)
+            && of.iter().any(|operand| operand.error_bound > 0.0)
         {
-            slack = slack.max(EITHER_ZERO.into());
+            error_bound = error_bound.max(EITHER_ZERO.into());
         }
-        with_bound(format, bits, slack)
+        with_bound(format, bits, error_bound)
     }
 
     /// What the op itself adds.
-    fn own_slack(&self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> f64 {
-        let freedom = self.freedom;
+    fn own_error_bound(&self, format: Format, operands: [f64; 3], result: f64, terms: f64) -> f64 {
+        let relaxations = self.relaxations;
         let [a, b, _] = operands;
-        if freedom.is_regrouped && freedom.may_leave_range(format, operands, result, terms) {
+        if relaxations.is_regrouped && relaxations.may_leave_range(format, operands, result, terms)
+        {
             return f64::INFINITY;
         }
         if !result.is_finite() {
             return 0.0;
         }
-        if freedom.is_transcendental {
+        if relaxations.is_transcendental {
             // In a format of a few bits that many would allow any result.
             let epsilons = if format.bits() < 16 { 1.0 } else { TRANSCENDENTAL };
             return epsilons * format.epsilon() * result.abs() + format.least_normal();
         }
-        if freedom.is_regrouped {
+        if relaxations.is_regrouped {
             // In another order, each term may pass through every addition of the sum.
-            let size = match freedom.accumulator.map(|number| operands[number]) {
-                _ if !freedom.is_sum => result.abs(),
+            let size = match relaxations.accumulator.map(|number| operands[number]) {
+                _ if !relaxations.is_sum => result.abs(),
                 Some(running) => running.abs() + terms * (result - running).abs(),
                 None => result.abs() + a.abs() + b.abs(),
             };
             return REGROUPED * format.epsilon() * (size + format.least_normal());
         }
         let zeros_differ = a == 0.0 && b == 0.0 && a.to_bits() != b.to_bits();
-        let is_either = freedom.ignores_zero_signs || freedom.picks_either_zero && zeros_differ;
+        let is_either =
+            relaxations.ignores_zero_signs || relaxations.picks_either_zero && zeros_differ;
         if result == 0.0 && is_either { EITHER_ZERO.into() } else { 0.0 }
     }
 
-    /// How far the result moves as the operands move within their slack.
-    fn inherited_slack(&self, function: &Function, operands: [Scalar; 3], bits: u64) -> f64 {
-        let widest = operands.iter().map(|operand| operand.slack).fold(0.0, f32::max);
-        if widest == 0.0 && !self.freedom.exposes_nan && !self.freedom.ignores_zero_signs {
+    /// How far the result moves as the operands move within their error bounds.
+    fn inherited_error_bound(&self, function: &Function, operands: [Scalar; 3], bits: u64) -> f64 {
+        let widest = operands.iter().map(|operand| operand.error_bound).fold(0.0, f32::max);
+        if widest == 0.0 && !self.relaxations.exposes_nan && !self.relaxations.ignores_zero_signs {
             return 0.0;
         }
-        if widest == f32::INFINITY || self.freedom.is_periodic && widest > 0.25 {
+        if widest == f32::INFINITY || self.relaxations.is_periodic && widest > 0.25 {
             return f64::INFINITY;
         }
         let [first, second, third] = std::array::from_fn(|n| self.candidates(operands, n));
-        let mut slack = 0f64;
+        let mut error_bound = 0f64;
         for &a in &first {
             for &b in &second {
                 for &c in &third {
-                    slack = slack.max(match function([a, b, c]) {
+                    error_bound = error_bound.max(match function([a, b, c]) {
                         Outcome::Value(other) => distance(self.result, bits, other),
                         _ => f64::INFINITY,
                     });
                 }
             }
         }
-        slack
+        error_bound
     }
 
     /// The values of one operand at which a result can be extreme.
     fn candidates(&self, operands: [Scalar; 3], number: usize) -> SmallVec<[u64; 6]> {
-        let Scalar { bits, slack, .. } = operands[number];
+        let Scalar { bits, error_bound, .. } = operands[number];
         let Some(&Element::Float(format)) = self.operands.get(number) else {
             return SmallVec::from_elem(bits, 1);
         };
-        let (value, slack) = (format.decode(bits), f64::from(slack));
+        let (value, error_bound) = (format.decode(bits), f64::from(error_bound));
         let mut values = SmallVec::<[f64; 6]>::new();
-        if value.is_nan() && self.freedom.exposes_nan {
+        if value.is_nan() && self.relaxations.exposes_nan {
             return SmallVec::from_slice(&[bits, bits ^ (1 << (format.bits() - 1))]);
-        } else if value.is_finite() && (slack > 0.0 || self.freedom.ignores_zero_signs) {
-            values.extend([value - slack, value + slack]);
-            if value.abs() <= slack {
+        } else if value.is_finite() && (error_bound > 0.0 || self.relaxations.ignores_zero_signs) {
+            values.extend([value - error_bound, value + error_bound]);
+            if value.abs() <= error_bound {
                 values.extend([0.0, -0.0]);
             }
             // A comparison turns where its operands meet.
             if self.result == Element::Int(1) && number < 2 {
                 let other = format.decode(operands[1 - number].bits);
-                values.extend(other.is_finite().then(|| other.clamp(value - slack, value + slack)));
+                values.extend(
+                    other
+                        .is_finite()
+                        .then(|| other.clamp(value - error_bound, value + error_bound)),
+                );
             }
         } else {
             return SmallVec::from_elem(bits, 1);
@@ -275,32 +284,32 @@ impl ScalarOp {
     }
 }
 
-/// A float with this slack, or with any value if the slack reaches past the finite ones.
-pub(super) fn with_bound(format: Format, bits: u64, slack: f64) -> Scalar {
+/// A float with this error bound, or with any value if the bound reaches past the finite ones.
+pub(super) fn with_bound(format: Format, bits: u64, error_bound: f64) -> Scalar {
     let value = format.decode(bits);
-    let slack = match slack {
+    let error_bound = match error_bound {
         0.0 => 0.0,
-        _ if value.is_finite() && value.abs() + slack > format.greatest() => f32::INFINITY,
-        _ => (slack as f32).next_up(),
+        _ if value.is_finite() && value.abs() + error_bound > format.greatest() => f32::INFINITY,
+        _ => (error_bound as f32).next_up(),
     };
-    Scalar { slack, ..Scalar::new(bits) }
+    Scalar { error_bound, ..Scalar::new(bits) }
 }
 
-/// Whether a value is a whole number that has all its digits, and no slack but a zero's sign.
-pub(super) fn is_count(format: Format, value: f64, slack: f32) -> bool {
-    let is_settled = slack == 0.0 || value == 0.0 && slack < f32::MIN_POSITIVE;
+/// Whether a value is a whole number that has all its digits, and is exact but for a zero's sign.
+pub(super) fn is_count(format: Format, value: f64, error_bound: f32) -> bool {
+    let is_settled = error_bound == 0.0 || value == 0.0 && error_bound < f32::MIN_POSITIVE;
     is_settled && value.fract() == 0.0 && value.abs() < 2.0 / format.epsilon()
 }
 
-/// Whether an element's slack would hide that it has been halved or doubled.
+/// Whether an element's error bound would hide that it has been halved or doubled.
 pub(crate) fn is_blurred(element: Element, scalar: Scalar) -> bool {
-    let slack = f64::from(scalar.slack);
+    let error_bound = f64::from(scalar.error_bound);
     match element {
-        Element::Int(_) => slack > 0.0,
+        Element::Int(_) => error_bound > 0.0,
         Element::Float(format) => {
             let negligible = 2.0 * format.least_normal().max(f32::MIN_POSITIVE.into());
-            slack.is_infinite()
-                || slack > negligible && slack >= format.decode(scalar.bits).abs() / 2.0
+            error_bound.is_infinite()
+                || error_bound > negligible && error_bound >= format.decode(scalar.bits).abs() / 2.0
         }
     }
 }
@@ -319,6 +328,6 @@ fn distance(element: Element, a: u64, b: u64) -> f64 {
 }
 
 /// Whether a correct compiler may give `found` for `expected`.
-pub(crate) fn within_slack(element: Element, expected: Scalar, found: u64) -> bool {
-    distance(element, expected.bits, found) <= expected.slack.into()
+pub(crate) fn within_error_bound(element: Element, expected: Scalar, found: u64) -> bool {
+    distance(element, expected.bits, found) <= expected.error_bound.into()
 }
