@@ -39,6 +39,7 @@ pub mod llvm;
 pub mod memref;
 pub mod scf;
 pub mod tensor;
+pub mod tosa;
 pub mod vector;
 
 pub use define::{Bit, Symbol};

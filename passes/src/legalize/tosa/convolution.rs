@@ -3,6 +3,7 @@
 use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
+use kerf_dialect::tosa::Tosa;
 use kerf_dialect::{CollapseShape, Extract, ExtractSlice, Range, Size, Sizes, Window};
 use kerf_ir::{AffineExpr, AffineMap, Attribute, Builder, Result, Type, Value};
 
@@ -61,7 +62,7 @@ pub(super) fn matmul(op: Operator<'_>) -> Result<Value<'_>> {
 /// `conv2d`, `conv3d` and `depthwise_conv2d`.
 pub(super) fn convolve<'m>(op: Operator<'m>) -> Result<Value<'m>> {
     let (rank, is_depthwise) =
-        (4 + usize::from(op.is("tosa.conv3d")), op.is("tosa.depthwise_conv2d"));
+        (4 + usize::from(op.kind == Tosa::Conv3d), op.kind == Tosa::DepthwiseConv2d);
     let (total, [input, weights]) = factors(op, rank)?;
     let (of_input, of_weights, loops) = (op.sizes(input), op.sizes(weights), 2 * rank - 1);
     let (window, channels, channel_loop, weight_loops) = if is_depthwise {

@@ -2,6 +2,7 @@
 
 use kerf_dialect::arith::FloatCompare;
 use kerf_dialect::prelude::*;
+use kerf_dialect::tosa::Tosa;
 use kerf_ir::{Attribute, Result, Type, Value};
 
 use super::broadcast::{common_sizes, stretch};
@@ -9,7 +10,7 @@ use super::loops::tabulate;
 use super::number::{Number, bits, int_range, is_unsigned};
 use super::operator::{Operator, refined};
 
-pub(super) fn lower<'m>(name: &str, op: Operator<'m>) -> Result<Value<'m>> {
+pub(super) fn lower<'m>(op: Operator<'m>) -> Result<Value<'m>> {
     if op.operand_count() == 0 || op.result_count() != 1 {
         return Err(op.unsupported());
     }
@@ -18,53 +19,53 @@ pub(super) fn lower<'m>(name: &str, op: Operator<'m>) -> Result<Value<'m>> {
     let binary =
         |each: fn(Number<'m>, Number<'m>) -> Number<'m>| broadcast(op, |[a, b]| each(a, b));
     let (floats, integers) = (ty.is_float(), !ty.is_float());
-    match name {
-        "add" => binary(|a, b| a + b),
-        "sub" => binary(|a, b| a - b),
-        "mul" => multiply(op),
-        "intdiv" => binary(|a, b| a / b),
-        "maximum" => broadcast(op, |[a, b]| maximum(a, b, op.ignores_nan(ty))),
-        "minimum" => broadcast(op, |[a, b]| minimum(a, b, op.ignores_nan(ty))),
-        "equal" => binary(Number::equals),
-        "greater" => binary(Number::is_greater),
-        "greater_equal" => binary(Number::is_at_least),
-        "select" => broadcast(op, |[condition, yes, no]| condition.select(yes, no)),
-        "cast" => unary(&|x| x),
-        "clamp" => clamp(op),
-        "negate" => negate(op),
+    match op.kind {
+        Tosa::Add => binary(|a, b| a + b),
+        Tosa::Sub => binary(|a, b| a - b),
+        Tosa::Mul => multiply(op),
+        Tosa::Intdiv => binary(|a, b| a / b),
+        Tosa::Maximum => broadcast(op, |[a, b]| maximum(a, b, op.ignores_nan(ty))),
+        Tosa::Minimum => broadcast(op, |[a, b]| minimum(a, b, op.ignores_nan(ty))),
+        Tosa::Equal => binary(Number::equals),
+        Tosa::Greater => binary(Number::is_greater),
+        Tosa::GreaterEqual => binary(Number::is_at_least),
+        Tosa::Select => broadcast(op, |[condition, yes, no]| condition.select(yes, no)),
+        Tosa::Cast => unary(&|x| x),
+        Tosa::Clamp => clamp(op),
+        Tosa::Negate => negate(op),
 
-        "abs" if floats => unary(&|x| x.apply(Opcode::AbsF)),
-        "abs" => unary(&|x| if is_unsigned(ty) { x } else { x.max(x.like(0) - x) }),
-        "bitwise_and" | "logical_and" if integers => binary(|a, b| a & b),
-        "bitwise_or" | "logical_or" if integers => binary(|a, b| a | b),
-        "bitwise_xor" | "logical_xor" if integers => binary(|a, b| a ^ b),
-        "bitwise_not" | "logical_not" if integers => unary(&|x| x ^ -1),
-        "clz" if integers => unary(&|x| x.apply(Opcode::Ctlz)),
-        "logical_left_shift" if integers => binary(|a, b| a << b.as_shift_of(a)),
-        "logical_right_shift" if integers => {
+        Tosa::Abs if floats => unary(&|x| x.apply(Opcode::AbsF)),
+        Tosa::Abs => unary(&|x| if is_unsigned(ty) { x } else { x.max(x.like(0) - x) }),
+        Tosa::BitwiseAnd | Tosa::LogicalAnd if integers => binary(|a, b| a & b),
+        Tosa::BitwiseOr | Tosa::LogicalOr if integers => binary(|a, b| a | b),
+        Tosa::BitwiseXor | Tosa::LogicalXor if integers => binary(|a, b| a ^ b),
+        Tosa::BitwiseNot | Tosa::LogicalNot if integers => unary(&|x| x ^ -1),
+        Tosa::Clz if integers => unary(&|x| x.apply(Opcode::Ctlz)),
+        Tosa::LogicalLeftShift if integers => binary(|a, b| a << b.as_shift_of(a)),
+        Tosa::LogicalRightShift if integers => {
             binary(|a, b| a.combine(Opcode::ShrUI, b.as_shift_of(a)))
         }
-        "arithmetic_right_shift" if integers && op.flag("round") => binary(shift_rounding),
-        "arithmetic_right_shift" if integers => binary(|a, b| a >> b.as_shift_of(a)),
+        Tosa::ArithmeticRightShift if integers && op.flag("round") => binary(shift_rounding),
+        Tosa::ArithmeticRightShift if integers => binary(|a, b| a >> b.as_shift_of(a)),
 
-        "ceil" if floats => unary(&|x| x.apply(Opcode::Ceil)),
-        "cos" if floats => unary(&|x| x.apply(Opcode::Cos)),
-        "erf" if floats => unary(&|x| x.apply(Opcode::Erf)),
-        "exp" if floats => unary(&|x| x.apply(Opcode::Exp)),
-        "floor" if floats => unary(&|x| x.apply(Opcode::Floor)),
-        "log" if floats => unary(&|x| x.apply(Opcode::Log)),
-        "rsqrt" if floats => unary(&|x| x.apply(Opcode::Rsqrt)),
-        "sin" if floats => unary(&|x| x.apply(Opcode::Sin)),
-        "tanh" if floats => unary(&|x| x.apply(Opcode::Tanh)),
-        "pow" if floats => binary(|a, b| a.combine(Opcode::PowF, b)),
-        "reciprocal" if floats => unary(&|x| x.like(1) / x),
+        Tosa::Ceil if floats => unary(&|x| x.apply(Opcode::Ceil)),
+        Tosa::Cos if floats => unary(&|x| x.apply(Opcode::Cos)),
+        Tosa::Erf if floats => unary(&|x| x.apply(Opcode::Erf)),
+        Tosa::Exp if floats => unary(&|x| x.apply(Opcode::Exp)),
+        Tosa::Floor if floats => unary(&|x| x.apply(Opcode::Floor)),
+        Tosa::Log if floats => unary(&|x| x.apply(Opcode::Log)),
+        Tosa::Rsqrt if floats => unary(&|x| x.apply(Opcode::Rsqrt)),
+        Tosa::Sin if floats => unary(&|x| x.apply(Opcode::Sin)),
+        Tosa::Tanh if floats => unary(&|x| x.apply(Opcode::Tanh)),
+        Tosa::Pow if floats => binary(|a, b| a.combine(Opcode::PowF, b)),
+        Tosa::Reciprocal if floats => unary(&|x| x.like(1) / x),
         // In a narrow type, the power would overflow while the result is still above zero.
-        "sigmoid" if floats => unary(&|x| {
+        Tosa::Sigmoid if floats => unary(&|x| {
             let x = x.widened();
             x.like(1) / (x.apply(Opcode::NegF).apply(Opcode::Exp) + 1)
         }),
 
-        _ if name == "custom" || name.starts_with("variable") => Err(op.unsupported()),
+        Tosa::Other => Err(op.unsupported()),
         _ => Err(op.unsupported_type(ty)),
     }
 }

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
+use kerf_dialect::tosa::Tosa;
 use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineMap, Builder, Result, Type, Value};
 
@@ -20,7 +21,7 @@ pub(super) fn transform<'m>(op: Operator<'m>) -> Result<Complex<Value<'m>>> {
     let (builder, double, ty) = (op.builder, Type::f64(op.context()), op.element());
     let real = convert(builder, op.input(0, 3)?, double);
     let mut sizes = op.sizes(real);
-    let imaginary = match op.is("tosa.rfft2d") {
+    let imaginary = match op.kind == Tosa::Rfft2d {
         true => zeros(builder, double, &sizes),
         false => convert(builder, op.input(1, 3)?, double),
     };
@@ -41,7 +42,7 @@ pub(super) fn transform<'m>(op: Operator<'m>) -> Result<Complex<Value<'m>>> {
             });
         parts = [done.result(0), done.result(1)];
     }
-    if op.is("tosa.rfft2d") {
+    if op.kind == Tosa::Rfft2d {
         sizes[2] = folded(op, Opcode::ShrUI, [sizes[2], 1.into()], |a, b| a >> b).plus(builder, 1);
     }
     Ok(parts.map(|part| {

@@ -27,6 +27,7 @@ mod shapes;
 mod window;
 
 use kerf_dialect::prelude::*;
+use kerf_dialect::tosa::{self, Tosa};
 use kerf_ir::{Block, Module, Op, Result, Value};
 
 use self::operator::Operator;
@@ -50,7 +51,7 @@ fn lacks_rank(op: Op<'_>) -> bool {
             || tensor.argument_of().is_some_and(|block| block.parent().is(Opcode::Func))
     };
     let mut operands = op.operands().into_iter().map(operator::refined);
-    op.dialect() == "tosa"
+    Tosa::of(op).is_some()
         && operands.any(|tensor| tensor.ty().is_unranked_tensor() && crosses_call(tensor))
 }
 
@@ -59,50 +60,55 @@ fn lower_block<'m>(block: Block<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
 }
 
 fn lower_any<'m>(op: Op<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
-    match op.name().strip_prefix("tosa.") {
+    match Tosa::of(op) {
         // A yield goes with the op around it, and a variable matters only where it is used.
-        None | Some("yield" | "variable") => {
+        None | Some(Tosa::Yield | Tosa::Variable) => {
             op.blocks().try_for_each(|block| lower_block(block, shapes))
         }
-        Some(name) if name == "dim" || name.ends_with("_shape") => {
+        Some(_) if op.results().iter().any(|result| tosa::is_shape(result.ty())) => {
             shapes.of(op.result(0)).map(drop)
         }
-        Some(name) => lower(name, Operator::new(op)?, shapes),
+        Some(_) => lower(Operator::new(op)?, shapes),
     }
 }
 
-fn lower<'m>(name: &str, op: Operator<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
+fn lower<'m>(op: Operator<'m>, shapes: &mut Shapes<'m>) -> Result<()> {
     let mut shape = |operand| shapes.of(op.operand(operand));
-    let result = match name {
-        "cond_if" => return op.finish(&control::cond_if(op, shapes)?),
-        "while_loop" => return op.finish(&control::while_loop(op, shapes)?),
-        "fft2d" | "rfft2d" => return op.finish(&fourier::transform(op)?),
-        "const" => op.builder.constant(op.attribute("values").expect("the op is valid")),
-        "identity" => operator::refined(op.operand(0)),
+    let result = match op.kind {
+        Tosa::CondIf => return op.finish(&control::cond_if(op, shapes)?),
+        Tosa::WhileLoop => return op.finish(&control::while_loop(op, shapes)?),
+        Tosa::Fft2d | Tosa::Rfft2d => return op.finish(&fourier::transform(op)?),
+        Tosa::Const => op.builder.constant(op.attribute("values").expect("the op is valid")),
+        Tosa::Identity => operator::refined(op.operand(0)),
 
-        "conv2d" | "conv3d" | "depthwise_conv2d" => convolution::convolve(op)?,
-        "transpose_conv2d" => convolution::transposed(op)?,
-        "matmul" => convolution::matmul(op)?,
-        "avg_pool2d" => pool::average(op)?,
-        "max_pool2d" => pool::maximum(op)?,
-        "argmax" => reduce::argmax(op)?,
-        _ if name.starts_with("reduce_") => reduce::reduce(op)?,
+        Tosa::Conv2d | Tosa::Conv3d | Tosa::DepthwiseConv2d => convolution::convolve(op)?,
+        Tosa::TransposeConv2d => convolution::transposed(op)?,
+        Tosa::Matmul => convolution::matmul(op)?,
+        Tosa::AvgPool2d => pool::average(op)?,
+        Tosa::MaxPool2d => pool::maximum(op)?,
+        Tosa::Argmax => reduce::argmax(op)?,
+        Tosa::ReduceSum
+        | Tosa::ReduceProduct
+        | Tosa::ReduceAll
+        | Tosa::ReduceAny
+        | Tosa::ReduceMax
+        | Tosa::ReduceMin => reduce::reduce(op)?,
 
-        "concat" => layout::concat(op)?,
-        "pad" => layout::pad(op, &shape(1)?)?,
-        "reverse" => layout::reverse(op)?,
-        "slice" => layout::slice(op, &shape(1)?, &shape(2)?)?,
-        "tile" => layout::tile(op, &shape(1)?)?,
-        "transpose" => layout::transpose(op)?,
-        "reshape" => reshape::reshape(op, &shape(1)?)?,
-        "resize" => resize::resize(op, [&shape(1)?, &shape(2)?, &shape(3)?])?,
+        Tosa::Concat => layout::concat(op)?,
+        Tosa::Pad => layout::pad(op, &shape(1)?)?,
+        Tosa::Reverse => layout::reverse(op)?,
+        Tosa::Slice => layout::slice(op, &shape(1)?, &shape(2)?)?,
+        Tosa::Tile => layout::tile(op, &shape(1)?)?,
+        Tosa::Transpose => layout::transpose(op)?,
+        Tosa::Reshape => reshape::reshape(op, &shape(1)?)?,
+        Tosa::Resize => resize::resize(op, [&shape(1)?, &shape(2)?, &shape(3)?])?,
 
-        "gather" => indexed::gather(op)?,
-        "scatter" => indexed::scatter(op)?,
-        "table" => indexed::table(op)?,
-        "rescale" => rescale::rescale(op)?,
-        "apply_scale" => rescale::apply_scale(op)?,
-        _ => elementwise::lower(name, op)?,
+        Tosa::Gather => indexed::gather(op)?,
+        Tosa::Scatter => indexed::scatter(op)?,
+        Tosa::Table => indexed::table(op)?,
+        Tosa::Rescale => rescale::rescale(op)?,
+        Tosa::ApplyScale => rescale::apply_scale(op)?,
+        _ => elementwise::lower(op)?,
     };
     op.finish(&[result])
 }

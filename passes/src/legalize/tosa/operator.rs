@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use kerf_dialect::arith::Compare;
+use kerf_dialect::tosa::Tosa;
 use kerf_dialect::{Cast, Extract, Size, Sizes, casts};
 use kerf_ir::{Attribute, Builder, Diagnostic, List, Op, Result, Type, Value};
 
@@ -14,6 +15,7 @@ use crate::scalar::{Checked, relabel};
 #[derive(Clone, Copy)]
 pub(super) struct Operator<'m> {
     op: Op<'m>,
+    pub kind: Tosa,
     pub builder: Builder<'m>,
 }
 
@@ -41,7 +43,8 @@ pub(super) fn constant_bits(tensor: Value<'_>) -> Option<u64> {
 
 impl<'m> Operator<'m> {
     pub fn new(op: Op<'m>) -> Result<Self> {
-        let this = Self { op, builder: Builder::before(op) };
+        let this =
+            Self { op, kind: Tosa::of(op).unwrap_or(Tosa::Other), builder: Builder::before(op) };
         for ty in op.operands().iter().chain(&op.results()).map(|value| value.ty()) {
             let is_number = matches!(this.stored(ty).bits(), Some(1..=64));
             if ty.is_tensor() && !is_number {

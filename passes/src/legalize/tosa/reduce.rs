@@ -3,6 +3,7 @@
 use kerf_dialect::arith::FloatCompare;
 use kerf_dialect::linalg::{Generic, Index};
 use kerf_dialect::prelude::*;
+use kerf_dialect::tosa::Tosa;
 use kerf_dialect::{ExpandShape, Sizes};
 use kerf_ir::{AffineMap, Result, Type, Value};
 
@@ -42,18 +43,18 @@ fn combiner(op: Operator<'_>) -> Result<(Number<'_>, Opcode)> {
         false if is_unsigned(ty) => unsigned,
         false => signed,
     };
-    Ok(match (op.name(), ty.is_float()) {
-        ("tosa.reduce_sum", true) => (number(0), Opcode::AddF),
-        ("tosa.reduce_sum", false) => (number(0), Opcode::AddI),
-        ("tosa.reduce_product", true) => (number(1), Opcode::MulF),
-        ("tosa.reduce_product", false) => (number(1), Opcode::MulI),
-        ("tosa.reduce_all", false) => (number(-1), Opcode::AndI),
-        ("tosa.reduce_any", false) => (number(0), Opcode::OrI),
-        ("tosa.reduce_max", _) => (
+    Ok(match (op.kind, ty.is_float()) {
+        (Tosa::ReduceSum, true) => (number(0), Opcode::AddF),
+        (Tosa::ReduceSum, false) => (number(0), Opcode::AddI),
+        (Tosa::ReduceProduct, true) => (number(1), Opcode::MulF),
+        (Tosa::ReduceProduct, false) => (number(1), Opcode::MulI),
+        (Tosa::ReduceAll, false) => (number(-1), Opcode::AndI),
+        (Tosa::ReduceAny, false) => (number(0), Opcode::OrI),
+        (Tosa::ReduceMax, _) => (
             search_start(op, ty, true).to(total),
             by_type([Opcode::MaximumF, Opcode::MaxNumF, Opcode::MaxSI, Opcode::MaxUI]),
         ),
-        ("tosa.reduce_min", _) => (
+        (Tosa::ReduceMin, _) => (
             search_start(op, ty, false).to(total),
             by_type([Opcode::MinimumF, Opcode::MinNumF, Opcode::MinSI, Opcode::MinUI]),
         ),

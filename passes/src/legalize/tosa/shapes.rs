@@ -2,6 +2,7 @@
 
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
+use kerf_dialect::tosa::Tosa;
 use kerf_dialect::{Size, Sizes};
 use kerf_ir::{Attribute, Op, Result, Value};
 use rustc_hash::FxHashMap;
@@ -35,18 +36,18 @@ impl<'m> Shapes<'m> {
     fn evaluate(&mut self, op: Operator<'m>) -> Result<Sizes<'m>> {
         let shapes = op.operands().into_iter().filter(|operand| !operand.ty().is_tensor());
         let shapes = shapes.map(|shape| self.of(shape)).collect::<Result<Vec<_>>>()?;
-        match (op.name(), &shapes[..]) {
-            ("tosa.const_shape", _) => {
+        match (op.kind, &shapes[..]) {
+            (Tosa::ConstShape, _) => {
                 let values = op.attribute("values").and_then(Attribute::elements);
                 let values = values.ok_or_else(|| op.unsupported())?;
                 Ok((0..values.len()).map(|at| Size::from(values.bits(at) as i64)).collect())
             }
-            ("tosa.dim", _) => {
+            (Tosa::Dim, _) => {
                 let rank = refined(op.operand(0)).ty().rank().ok_or_else(|| op.unranked())?;
                 Ok(Sizes::from_slice(&[Size::dim(op.builder, op.input(0, rank)?, op.axis(rank)?)]))
             }
-            ("tosa.concat_shape", _) => Ok(shapes.into_iter().flatten().collect()),
-            ("tosa.slice_shape", [all]) => {
+            (Tosa::ConcatShape, _) => Ok(shapes.into_iter().flatten().collect()),
+            (Tosa::SliceShape, [all]) => {
                 let [start, size] = [1, 2].map(|operand| constant_bits(op.operand(operand)));
                 let part = start
                     .zip(size)
@@ -62,14 +63,14 @@ impl<'m> Shapes<'m> {
 }
 
 fn unary<'m>(op: Operator<'m>, size: Size<'m>) -> Result<Size<'m>> {
-    if op.is("tosa.exp2_shape") {
+    if op.kind == Tosa::Exp2Shape {
         op.require(size, Compare::Ult, 63, "2 to the power of {0} is no extent")?;
         return Ok(folded(op, Opcode::ShlI, [1.into(), size], |a, b| a << b));
     }
     op.require(size, Compare::Sgt, 0, "{0} has no logarithm")?;
-    match op.name() {
-        "tosa.log2_ceil_shape" => Ok(bit_length(op, size.minus(op.builder, 1))),
-        "tosa.log2_floor_shape" => Ok(bit_length(op, size).minus(op.builder, 1)),
+    match op.kind {
+        Tosa::Log2CeilShape => Ok(bit_length(op, size.minus(op.builder, 1))),
+        Tosa::Log2FloorShape => Ok(bit_length(op, size).minus(op.builder, 1)),
         _ => Err(op.unsupported()),
     }
 }
@@ -80,15 +81,15 @@ fn binary<'m>(op: Operator<'m>, a: Size<'m>, b: Size<'m>) -> Result<Size<'m>> {
         op.require(b, Compare::Sgt, 0, "an extent can't be divided by {0}")?;
         Ok(folded(op, opcode, [a, b], fold))
     };
-    match op.name() {
-        "tosa.add_shape" => Ok(a.plus(op.builder, b)),
-        "tosa.sub_shape" => Ok(a.minus(op.builder, b)),
-        "tosa.mul_shape" => Ok(a.times(op.builder, b)),
-        "tosa.max_shape" => Ok(folded(op, Opcode::MaxSI, [a, b], i64::max)),
-        "tosa.min_shape" => Ok(folded(op, Opcode::MinSI, [a, b], i64::min)),
-        "tosa.div_floor_shape" => divided(Opcode::DivUI, |a, b| a / b),
-        "tosa.div_ceil_shape" => divided(Opcode::CeilDivUI, |a, b| a / b + i64::from(a % b != 0)),
-        "tosa.mod_shape" => divided(Opcode::RemUI, |a, b| a % b),
+    match op.kind {
+        Tosa::AddShape => Ok(a.plus(op.builder, b)),
+        Tosa::SubShape => Ok(a.minus(op.builder, b)),
+        Tosa::MulShape => Ok(a.times(op.builder, b)),
+        Tosa::MaxShape => Ok(folded(op, Opcode::MaxSI, [a, b], i64::max)),
+        Tosa::MinShape => Ok(folded(op, Opcode::MinSI, [a, b], i64::min)),
+        Tosa::DivFloorShape => divided(Opcode::DivUI, |a, b| a / b),
+        Tosa::DivCeilShape => divided(Opcode::CeilDivUI, |a, b| a / b + i64::from(a % b != 0)),
+        Tosa::ModShape => divided(Opcode::RemUI, |a, b| a % b),
         _ => Err(op.unsupported()),
     }
 }
