@@ -52,7 +52,8 @@ fn combine(op: AffineOp, a: i64, b: i64) -> Result<i64> {
 
 fn linearize(op: Op<'_>) -> Action {
     let (basis, rank) = (ints(op, "static_basis"), op.operand_group(0).len());
-    let is_disjoint = op.attribute("disjoint").is_some();
+    // It is a property and no attribute, so the C API shows it only in print.
+    let is_disjoint = op.to_string().contains("linearize_index disjoint");
     value(move |_, operands| {
         let basis = shape::resolve(&basis, &mut operands[rank..].iter())?;
         let (mut sum, mut stride) = (0i64, 1i64);
