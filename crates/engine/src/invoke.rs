@@ -119,8 +119,8 @@ fn encode(words: &mut Words, tensor: &TensorRef, value_type: &ValueType) -> Resu
             .fold(1, |stride: usize, &extent| stride.wrapping_mul(extent)) as isize
     };
     let stride = |axis| if tensor.is_contiguous() { dense(axis) } else { tensor.strides()[axis] };
-    let sizes: SmallVec<[i64; 6]> = tensor.shape().iter().map(|&extent| extent as i64).collect();
-    let strides = (0..tensor.rank()).map(|axis| stride(axis) as i64).collect();
+    let sizes = tensor.shape().iter().map(|&extent| extent as i64);
+    let strides = (0..tensor.rank()).map(|axis| stride(axis) as i64);
     let base = tensor.as_ptr().expose_provenance() as i64;
     words.extend(MemRef { base, offset: 0, sizes, strides }.into_words());
     Ok(())

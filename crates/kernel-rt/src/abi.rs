@@ -23,15 +23,15 @@ pub type Task =
     unsafe extern "C" fn(context: *const Context, env: *const u8, begin: i64, end: i64) -> i32;
 
 /// A strided view of a buffer. The offset and the strides count elements.
-pub struct MemRef<Word, List> {
+pub struct MemRef<Word, Sizes, Strides = Sizes> {
     /// The address of the buffer.
     pub base: Word,
     /// Where element zero lies in it.
     pub offset: Word,
     /// One extent for each dimension.
-    pub sizes: List,
+    pub sizes: Sizes,
     /// One step for each dimension.
-    pub strides: List,
+    pub strides: Strides,
 }
 
 /// The number of words in a [`MemRef`].
@@ -39,20 +39,20 @@ pub fn memref_words(rank: usize) -> usize {
     2 + 2 * rank
 }
 
-impl<Word, List> MemRef<Word, List> {
+impl<Word, Sizes, Strides> MemRef<Word, Sizes, Strides> {
     /// Its words, in order.
     pub fn into_words(self) -> impl Iterator<Item = Word>
     where
-        List: IntoIterator<Item = Word>,
+        Sizes: IntoIterator<Item = Word>,
+        Strides: IntoIterator<Item = Word>,
     {
         [self.base, self.offset].into_iter().chain(self.sizes).chain(self.strides)
     }
+}
 
+impl<Word, List: FromIterator<Word>> MemRef<Word, List> {
     /// Takes one off the front of `words`, or panics if they are too few.
-    pub fn from_words(rank: usize, words: &mut impl Iterator<Item = Word>) -> Self
-    where
-        List: FromIterator<Word>,
-    {
+    pub fn from_words(rank: usize, words: &mut impl Iterator<Item = Word>) -> Self {
         let mut next = || words.next().expect("a memref has all its words");
         let (base, offset) = (next(), next());
         let mut list = || (0..rank).map(|_| next()).collect();
