@@ -22,6 +22,9 @@ pub(crate) const QUOTES_COMPARISON: &str = "kerf.quotes_comparison";
 /// On a `tensor.extract` or `gather`: no assertion stands in for its checks, so it must not be folded.
 pub(crate) const KEEPS_CHECKS: &str = "kerf.keeps_checks";
 
+/// On a `tensor.scatter`: the assertions before it have checked its sizes and coordinates.
+pub(crate) const CHECKED: &str = "kerf.checked";
+
 /// On a `linalg.generic`: the runtime computes it; see the module `contraction`.
 pub(crate) const CONTRACTION: &str = "kerf.contraction";
 

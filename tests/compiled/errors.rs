@@ -70,13 +70,13 @@ fn sizes_that_cannot_be_had() {
         empty,
         "tensor<?x?xf32>",
         1 << 32,
-        "the tensor is too large: its size overflows 64 bits",
+        "the tensor is too large: no memory holds more than 281474976710655 elements",
     );
     assert_fails(
         empty,
         "tensor<?x?xf32>",
-        1 << 24,
-        "out of memory: cannot allocate 1125899906842624 bytes",
+        1 << 23,
+        "out of memory: cannot allocate 281474976710656 bytes",
     );
 }
 

@@ -153,6 +153,72 @@ const CASES: &[(&str, &[i64], &str)] = &[
         &[1, 0],
         "step must be positive",
     ),
+    (
+        "%two = tensor.from_elements %c2, %i : tensor<2xindex>
+         %list = tensor.cast %two : tensor<2xindex> to tensor<?xindex>
+         %any = tensor.reshape %v(%list) : (V, tensor<?xindex>) -> tensor<*xf32>
+         %n = tensor.dim %v, %c0 : V
+         %flat = tensor.from_elements %n : tensor<1xindex>
+         %s = tensor.reshape %any(%flat) : (tensor<*xf32>, tensor<1xindex>) -> V
+         %r = tensor.dim %s, %c0 : V",
+        &[4, 3, 5],
+        "can't be reshaped",
+    ),
+    (
+        "%at = tensor.from_elements %c0, %i : tensor<2x1xindex>
+         %two = tensor.splat %one : tensor<2x1xf32>
+         %s = tensor.scatter %two into %v[%at] scatter_dims([0]) unique
+           : (tensor<2x1xf32>, V, tensor<2x1xindex>) -> V
+         %r = tensor.extract_slice %s[0] [0] [1] : V to tensor<0xf32>",
+        &[7, 0, 8, -1],
+        "coordinate",
+    ),
+    (
+        "%e = tensor.empty(%i) : tensor<?x2xf32>
+         %p = linalg.pack %v inner_dims_pos = [0] inner_tiles = [2] into %e : V -> tensor<?x2xf32>
+         %r = tensor.dim %p, %c0 : tensor<?x2xf32>",
+        &[4, 3, 5],
+        "wrong number of tiles",
+    ),
+    (
+        "%e = tensor.splat %one[%i] : V
+         %w = tensor.splat %one : tensor<3xf32>
+         %s = linalg.conv_1d ins(%v, %w : V, tensor<3xf32>) outs(%e : V) -> V
+         %r = tensor.dim %s, %c0 : V",
+        &[6, 7],
+        "index 8 is out of bounds",
+    ),
+    (
+        "%s = tensor.splat %one[%i, %i] : M
+         %r = tensor.extract %s[%c0, %c0] : M",
+        &[3, 1 << 24, 1 << 32],
+        "too large",
+    ),
+    (
+        "%p = tensor.pad %v low[%i] high[%i] {
+         ^bb0(%at: index):
+           tensor.yield %one : f32
+         } : V to V
+         %r = tensor.dim %p, %c0 : V",
+        &[3, i64::MAX, 1 << 62],
+        "too large",
+    ),
+    (
+        "%q = affine.apply affine_map<()[n, by] -> (n floordiv by)>()[%c2, %i]
+         %r = arith.muli %q, %c0 : index",
+        &[1, 0, -1],
+        "the divisor is",
+    ),
+    (
+        "%r = tensor.generate {
+         ^bb0(%at: index):
+           %by = arith.addi %at, %i : index
+           %q = affine.apply affine_map<()[n, by] -> (n floordiv by)>()[%c2, %by]
+           tensor.yield %q : index
+         } : tensor<16xindex>",
+        &[1, -3],
+        "the divisor is -3",
+    ),
 ];
 
 /// The function around `body`, which returns `%r`.
@@ -243,4 +309,16 @@ fn index_arithmetic_wraps() {
         let third = inputs[0].to_vec::<f32>().unwrap()[2];
         assert_eq!(found[0].to_vec::<f32>().unwrap(), [1.0, third], "{offset}");
     }
+}
+
+#[test]
+fn a_tensor_without_elements_takes_no_time_however_long_it_is() {
+    let source = program(
+        "%none = arith.remui %i, %c2 : index
+         %empty = tensor.extract_slice %m[0, 0] [%i, %none] [1, 1] : M to M
+         %r = arith.negf %empty : M",
+    );
+    let inputs = [floats(&[8]), floats(&[6, 4]), index(1 << 50)];
+    let found = compile(&source).call(&views(&inputs)).unwrap();
+    assert_eq!(found[0].shape(), [1 << 50, 0]);
 }

@@ -149,9 +149,12 @@ fn sums_of_half_floats_accumulate_in_f32() {
         "%p = arith.mulf %x, %x : T\n%s = arith.addf %total, %p : T",
         "%s = math.fma %x, %x, %total : T",
         "%n = arith.negf %x : T\n%a = arith.addf %total, %n : T\n%b = arith.subf %a, %n : T\n%s = arith.addf %b, %x : T",
+        "%c = arith.cmpf oeq, %x, %x : T\n%a = arith.addf %total, %x : T\n%s = arith.select %c, %a, %total : T",
+        "%c = arith.cmpf oeq, %x, %x : T
+         %s = scf.if %c -> T { %a = arith.addf %x, %total : T\nscf.yield %a : T } else { scf.yield %total : T }",
     ];
     for (name, kind) in [("bf16", ElementKind::BF16), ("f16", ElementKind::F16)] {
-        for (body, shape) in bodies.iter().zip(["?x?", "49152x1", "?x1", "49152x?"]) {
+        for (body, shape) in bodies.iter().zip(["?x?", "49152x1", "?x1", "49152x?"].repeat(2)) {
             let source = format!(
                 "func.func @main(%ones: tensor<{shape}xT>) -> tensor<1xf32> {{
                    %zero = arith.constant dense<0.0> : tensor<1xT>
@@ -169,10 +172,24 @@ fn sums_of_half_floats_accumulate_in_f32() {
             );
             let mut ones = Tensor::zeros(kind, &[49152, 1]).unwrap();
             ones.fill_bits_with(&mut || kind.encode(Number::Float(1.0))).unwrap();
-            let sum = compile(&source.replace('T', name)).call(&[&ones]).unwrap();
-            assert_eq!(sum[0].to_vec::<f32>().unwrap(), [49152.0], "{name}: {body}");
+            let inputs = [ones];
+            let sum = assert_agrees(&source.replace('T', name), &inputs).call(&views(&inputs));
+            assert_eq!(sum.unwrap()[0].to_vec::<f32>().unwrap(), [49152.0], "{name}: {body}");
         }
     }
+}
+
+#[test]
+fn a_softmax_of_half_floats_may_have_a_sum_past_their_range() {
+    let source = "
+      func.func @main(%x: tensor<?xf16>) -> tensor<?xf32> {
+        %y = linalg.softmax dimension(0) ins(%x : tensor<?xf16>) outs(%x : tensor<?xf16>) -> tensor<?xf16>
+        %r = arith.extf %y : tensor<?xf16> to tensor<?xf32>
+        return %r : tensor<?xf32>
+      }";
+    let inputs = [Tensor::zeros(ElementKind::F16, &[1 << 17]).unwrap()];
+    let found = assert_agrees(source, &inputs).call(&views(&inputs)).unwrap();
+    assert_eq!(found[0].to_vec::<f32>().unwrap(), vec![0.5f32.powi(17); 1 << 17]);
 }
 
 #[test]

@@ -17,6 +17,8 @@ use crate::scalar::ErrorBounds;
 pub(crate) struct Mode {
     /// Work out how far each float may move under a correct compiler.
     pub tracks_error_bounds: bool,
+    /// Round a sum of half floats once, as compiled code does, and not after each term.
+    pub widens_half_sums: bool,
     /// Run parallel loops backwards.
     pub runs_backwards: bool,
     /// Note the blocks and branches in the program's trace.

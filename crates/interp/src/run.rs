@@ -62,7 +62,8 @@ pub fn run(
         let budget = Budget::new(limits);
         let inputs = function.import(inputs, &budget)?;
         let arguments = Placement::default().arguments(&function, &inputs, &budget)?;
-        let mut machine = Machine::new(&program, &budget, Mode::default());
+        let mode = Mode { widens_half_sums: true, ..Mode::default() };
+        let mut machine = Machine::new(&program, &budget, mode);
         let results = machine.call(function.number, arguments.into())?;
         let results = results.iter().map(|result| result.snapshot(&budget));
         let results = results.collect::<Result<Vec<_>>>()?;

@@ -50,12 +50,6 @@ impl<'c> Location<'c> {
         Self::wrap(mlir!(mlirLocationFileLineColGet(context.raw(), string_ref(file), line, column)))
     }
 
-    /// The same location, borrowed from its context rather than from a module.
-    #[track_caller]
-    pub fn in_context(self, context: &Context) -> Location<'_> {
-        Location::wrap(self.raw_in(context))
-    }
-
     /// The same place under a name.
     pub fn named(self, name: &str) -> Self {
         let context = mlir!(mlirLocationGetContext(self.raw));

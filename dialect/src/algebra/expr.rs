@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Neg, RangeInclusive, Sub};
 use kerf_ir::{Builder, Id, Value};
 use smallvec::{SmallVec, smallvec};
 
-use super::bound::Bound;
+use super::bound::{Bound, ELEMENT_COUNT_BITS};
 use super::facts::Facts;
 use super::{Answer, gcd};
 use crate::{Dim, Size};
@@ -64,6 +64,9 @@ impl From<i64> for Expr<'_> {
 }
 
 impl<'m> Expr<'m> {
+    /// The algebra takes it that no tensor has more elements than this.
+    pub const MAX_ELEMENTS: i64 = (1 << ELEMENT_COUNT_BITS) - 1;
+
     pub(super) fn symbol(symbol: Symbol<'m>, bound: Bound) -> Self {
         let origin = if let Symbol::Value(value) = symbol { Some(value) } else { None };
         let terms = vec![Term { coefficient: 1, factors: smallvec![symbol], bound }];

@@ -114,11 +114,19 @@ pub(super) fn softmax<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>>
     let whole = Empty::build(builder, &sizes, input.ty());
     sizes.remove(axis);
 
-    let reduce = |opcode, start: f64, tensor: Value<'m>| {
-        let initial = filled(builder, builder.float(element, start), &sizes, input.ty());
+    // A long row's sum may be past the range of a narrow format, though no result is.
+    let wide = if element.bits()? < 32 { Type::f32(builder.context()) } else { element };
+    let resized = |body: Builder<'m>, opcode, x: Value<'m>, ty| match x.ty() == ty {
+        true => x,
+        false => body.convert(opcode, x, ty),
+    };
+    let reduce = |opcode, start: Value<'m>, tensor: Value<'m>| {
+        let initial = filled(builder, start, &sizes, start.ty());
         let maps = [all.clone(), others.clone()];
-        Generic::build(builder, &[tensor], &[initial], &maps, |body, x| vec![body.apply(opcode, x)])
-            .result(0)
+        Generic::build(builder, &[tensor], &[initial], &maps, |body, x| {
+            vec![body.apply(opcode, &[resized(body, Opcode::ExtF, x[0], start.ty()), x[1]])]
+        })
+        .result(0)
     };
     let combine =
         |inputs: [Value<'m>; 2], output, each: &dyn Fn(Builder<'m>, &[Value<'m>]) -> Value<'m>| {
@@ -126,9 +134,12 @@ pub(super) fn softmax<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>>
             Generic::build(builder, &inputs, &[output], &maps, |body, x| vec![each(body, &x[..2])])
                 .result(0)
         };
-    let largest = reduce(Opcode::MaximumF, crate::scalar::float_range(element).0, input);
+    let least = builder.float(element, crate::scalar::float_range(element).0);
+    let largest = reduce(Opcode::MaximumF, least, input);
     let powers = combine([input, largest], whole, &|body, x| body.exp(body.apply(Opcode::SubF, x)));
-    Some(combine([powers, reduce(Opcode::AddF, 0.0, powers)], output, &|body, x| {
-        body.apply(Opcode::DivF, x)
+    let sums = reduce(Opcode::AddF, builder.float(wide, 0.0), powers);
+    Some(combine([powers, sums], output, &|body, x| {
+        let share = body.apply(Opcode::DivF, &[resized(body, Opcode::ExtF, x[0], wide), x[1]]);
+        resized(body, Opcode::TruncF, share, element)
     }))
 }

@@ -4,8 +4,9 @@ use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::{Generic, Index};
 use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Extract, Gather, Insert, Scatter, Size, Sizes};
-use kerf_ir::{Builder, List, Op, Type, Value};
+use kerf_ir::{Attribute, Builder, List, Op, Type, Value};
 
+use crate::marks;
 use crate::scalar::Checked;
 use crate::structured::filled;
 
@@ -81,20 +82,27 @@ pub(super) fn gather<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> 
     Some(generic.result(0))
 }
 
-pub(super) fn scatter<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
-    let scatter = Scatter::of(op)?;
+/// Asserts what a scatter needs, unless that has been done.
+pub(crate) fn check_scatter<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<()> {
+    let scatter = Scatter::of(op).filter(|op| op.attribute(marks::CHECKED).is_none())?;
+    op.set_attribute(marks::CHECKED, Attribute::unit(op.context()));
     let (slices, tensor) = (scatter.source(), scatter.destination());
     let picks = Picks::new(tensor.ty(), scatter.indices(), scatter.axes(), slices.ty())?;
     let sizes = picks.sizes(builder, tensor);
     for (&wanted, actual) in sizes.iter().zip(Size::dims(builder, slices)) {
-        builder.require(
-            actual,
-            Compare::Eq,
-            wanted,
-            "the scattered tensor has an extent of {0}, not {1}",
-        );
+        let message = "the scattered tensor has an extent of {0}, not {1}";
+        builder.require(actual, Compare::Eq, wanted, message);
     }
     require_distinct(builder, &picks, tensor, &sizes[..picks.batch]);
+    Some(())
+}
+
+pub(super) fn scatter<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
+    check_scatter(builder, op);
+    let scatter = Scatter::of(op)?;
+    let (slices, tensor) = (scatter.source(), scatter.destination());
+    let picks = Picks::new(tensor.ty(), scatter.indices(), scatter.axes(), slices.ty())?;
+    let sizes = picks.sizes(builder, tensor);
     Some(update_each(builder, &sizes, &[], tensor, &|body, indices, tensor| {
         Insert::build(
             body,
@@ -124,6 +132,10 @@ fn require_distinct<'m>(
     };
     update_each(builder, batch, &[], table, &|body, indices, table| {
         let position = positions.position(body, indices);
+        for (&at, &extent) in position.iter().zip(&extents) {
+            let message = "coordinate {0} is out of bounds in an extent of {1}";
+            body.require(at.into(), Compare::Ult, extent, message);
+        }
         let ticks = body.to_index(Extract::build(body, table, &position));
         body.require(
             ticks.into(),

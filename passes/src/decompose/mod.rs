@@ -15,6 +15,8 @@ use kerf_dialect::{Cast, Range, Size, Window};
 use kerf_ir::{Block, Builder, Op, Result, Value};
 
 pub(crate) use self::elementwise::{constant, reinterpret};
+pub(crate) use self::indexed::check_scatter;
+pub(crate) use self::packing::check_packing;
 use crate::inline;
 
 pub(crate) fn run(function: Op<'_>) -> Result<()> {

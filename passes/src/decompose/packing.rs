@@ -121,6 +121,20 @@ impl<'m> Tiling<'m> {
     }
 }
 
+/// Asserts that the two tensors of a `pack` or `unpack` fit each other.
+pub(crate) fn check_packing<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<()> {
+    let (packs, op) = (op.is(Opcode::Pack), linalg::Packing::of(op)?);
+    let (plain, packed) =
+        if packs { (op.source(), op.destination()) } else { (op.destination(), op.source()) };
+    let plain = Size::dims(builder, plain);
+    let (_, spares) = Tiling::of(op, plain.len()).sizes(builder, packed, &plain);
+    for spare in spares.into_iter().filter(|_| packs && op.padding().is_none()) {
+        let message = "the last tile lacks {0} elements, and there is no padding value";
+        builder.require(spare, Compare::Eq, 0.into(), message);
+    }
+    Some(())
+}
+
 pub(super) fn pack<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<Value<'m>> {
     let op = linalg::Packing::of(op)?;
     let (mut source, packed) = (op.source(), op.destination());

@@ -108,19 +108,25 @@ impl<'m> Evaluation<'m> {
         if let Some(run) = self.contiguous_load(builder, op, &operands) {
             return List::from_slice(&[run]);
         }
-        let copies: Vec<Op> = (0..self.width)
-            .map(|at| {
-                let scalars: List<Value> =
-                    operands.iter().map(|&operand| lane(builder, operand, at)).collect();
-                let copy = builder.copy(op);
-                copy.set_operands(&scalars);
-                copy
-            })
-            .collect();
+        let copies: Vec<Op> = (0..self.width).map(|at| self.in_lane(builder, op, at)).collect();
         let gathered = |result| {
             from_lanes(builder, &copies.iter().map(|copy| copy.result(result)).collect::<Vec<_>>())
         };
         (0..op.result_count()).map(gathered).collect()
+    }
+
+    /// A copy of `op` for one lane. An assertion gets its own comparison, which it may quote.
+    fn in_lane(&self, builder: Builder<'m>, op: Op<'m>, at: usize) -> Op<'m> {
+        let scalar = |operand: Value<'m>| match operand.defined_by(Opcode::CmpI) {
+            Some(comparison) if op.is(Opcode::Assert) => {
+                self.in_lane(builder, comparison, at).result(0)
+            }
+            _ => lane(builder, self.get(operand), at),
+        };
+        let scalars: List<Value> = op.operands().into_iter().map(scalar).collect();
+        let copy = builder.copy(op);
+        copy.set_operands(&scalars);
+        copy
     }
 
     /// A load whose lanes are neighbours in a row, as in looking up an embedding.

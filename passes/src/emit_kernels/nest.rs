@@ -6,12 +6,12 @@ use kerf_dialect::{Size, Sizes};
 use kerf_ir::{AffineExpr, Attribute, Block, Builder, Op, Result, Type, Value};
 
 use super::gathers::linear_loads;
-use crate::scalar::Checked;
-
-use super::shapes::{Operands, check_range};
+use super::shapes::Operands;
 use crate::combiner::Combiner;
 use crate::marks;
+use crate::scalar::Checked;
 use crate::strided::Strided;
+use crate::structured::check_range;
 
 /// The length of a flat view, which stands for "all that there is".
 const FLAT_LENGTH: i64 = 1 << 56;

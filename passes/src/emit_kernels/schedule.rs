@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use kerf_dialect::Size;
+use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Builder, Op};
 use kerf_kernel_rt::Target;
@@ -17,6 +18,8 @@ const ENOUGH_ITERATIONS: i64 = 64;
 const BLOCK_ELEMENTS: i64 = 4096;
 /// A contiguous run at least this long is worth a call to `memcpy`.
 const MIN_BLOCK_COPY_BYTES: i64 = 1024;
+/// Static loops of up to this many iterations stay static, even if they may have nothing to do.
+const MAX_IDLE_ITERATIONS: i64 = 1 << 28;
 const CACHE_LINE_BYTES: usize = 64;
 /// Shuffles within this many bytes are single instructions on every target.
 const SHUFFLE_BYTES: usize = 16;
@@ -53,6 +56,7 @@ pub(super) fn plan<'m>(
     }
     order(&mut nest);
     merge(builder, &mut nest);
+    skip_empty(builder, &mut nest);
     let planner = Planner { builder, lanes: (vector_bytes / body::widest_element(&nest)).max(2) };
     match planner.choose(&nest, true) {
         Some((level, Some(across))) => planner.unroll(nest, level, across),
@@ -97,6 +101,29 @@ fn merge<'m>(builder: Builder<'m>, nest: &mut Nest<'m>) {
         }
         joins
     });
+}
+
+/// An empty tensor's other extents may be huge, so loops around an empty one must not spin.
+fn skip_empty<'m>(builder: Builder<'m>, nest: &mut Nest<'m>) {
+    for loops in nest.loops.chunk_by_mut(|a, b| a.is_sequential == b.is_sequential) {
+        let extents: Vec<Size> = loops.iter().map(|each| each.extent).collect();
+        let fixed = extents.iter().filter_map(|extent| extent.extent());
+        let is_long = fixed.fold(1, i64::saturating_mul) > MAX_IDLE_ITERATIONS;
+        for (level, each) in loops.iter_mut().enumerate() {
+            let others = extents.iter().enumerate().filter(|&(other, _)| other != level);
+            for (_, other) in others {
+                each.extent = match (each.extent, *other) {
+                    (_, Size::Constant(0)) => 0.into(),
+                    (extent, Size::Value(other)) if is_long || extent.extent().is_none() => {
+                        let zero = builder.index(0);
+                        let is_empty = builder.compare(other, Compare::Eq, zero);
+                        builder.select(is_empty, zero, extent.materialize(builder)).into()
+                    }
+                    (extent, _) => extent,
+                };
+            }
+        }
+    }
 }
 
 struct Planner<'m> {

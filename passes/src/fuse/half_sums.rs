@@ -5,7 +5,8 @@
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
 use kerf_dialect::{Empty, Size};
-use kerf_ir::{Builder, Op, Type, TypeKind, Value};
+use kerf_ir::{Block, Builder, Op, Type, TypeKind, Use, Value};
+use rustc_hash::FxHashSet;
 
 use crate::inline;
 use crate::structured::filled;
@@ -20,18 +21,11 @@ pub(super) fn widen(generic: &Generic<'_>) {
     let (single, mut outputs) = (Type::f32(builder.context()), generic.outputs.clone());
     sums.iter().for_each(|&sum| outputs[sum] = widened(builder, outputs[sum], single));
     let wide = Generic::build(builder, &generic.inputs, &outputs, &generic.maps, |body, x| {
-        // The copy of the body starts from a narrow stand-in, which `widen_steps` then replaces.
-        let mut arguments = x.to_vec();
-        for &sum in &sums {
-            let half = generic.outputs[sum].ty().element();
-            arguments[inputs + sum] = body.truncf(x[inputs + sum], half);
-        }
-        let mut yielded = inline(body, generic.body(), &arguments);
-        for &sum in &sums {
-            yielded[sum] = widen_steps(body, arguments[inputs + sum], x[inputs + sum]);
-        }
-        yielded
+        inline(body, generic.body(), x)
     });
+    for &sum in &sums {
+        widen_steps(&running_values(wide.body(), inputs + sum, sum).expect("it is the same body"));
+    }
     let mut results = wide.results();
     for &sum in &sums {
         results[sum] = converted(builder, Opcode::TruncF, results[sum], generic.outputs[sum].ty());
@@ -47,48 +41,64 @@ fn is_half_sum(generic: &Generic<'_>, output: usize) -> bool {
     {
         return false;
     }
-    let end = steps(total).last().and_then(|last| last.result(0).only_use());
-    end.is_some_and(|end| Some(end.op) == generic.body().terminator() && end.index == output)
+    running_values(generic.body(), operand, output).is_some_and(|running| running.len() > 1)
 }
 
-/// The additions that take `total` on, each the only user of the one before.
-fn steps(total: Value<'_>) -> impl Iterator<Item = Op<'_>> {
-    std::iter::successors(next_step(total), |step| next_step(step.result(0)))
-}
-
-fn next_step(total: Value<'_>) -> Option<Op<'_>> {
-    let only = total.only_use().filter(|only| only.op.block() == total.block())?;
-    let adds = matches!(
-        (only.op.opcode(), only.index),
-        (Opcode::AddF, _) | (Opcode::SubF, 0) | (Opcode::Fma, 2)
-    );
-    adds.then_some(only.op)
-}
-
-/// Replaces the steps that start from `narrow` with steps that start from `total`.
-fn widen_steps<'m>(body: Builder<'m>, narrow: Value<'m>, mut total: Value<'m>) -> Value<'m> {
-    let (old, single): (Vec<Op>, _) = (steps(narrow).collect(), total.ty());
-    let extend = |value| body.extf(value, single);
-    let product = |op: Op<'m>| body.apply(Opcode::MulF, &[0, 1].map(|at| extend(op.operand(at))));
-    let (mut unused, mut previous) = (vec![narrow], narrow);
-    for &step in &old {
-        let operand = step.operand(usize::from(step.operand(0) == previous));
-        let term = match operand.defined_by(Opcode::MulF).filter(|_| operand.only_use().is_some()) {
-            _ if step.is(Opcode::Fma) => product(step),
-            Some(factors) if factors.block() == step.block() => {
-                unused.push(operand);
-                product(factors)
-            }
-            _ => extend(operand),
-        };
-        let opcode = if step.is(Opcode::SubF) { Opcode::SubF } else { Opcode::AddF };
-        (total, previous) = (body.apply(opcode, &[total, term]), step.result(0));
+/// The total that `body` gets as argument `operand` and all its later versions, provided that
+/// the body only adds to it, perhaps under conditions, and yields it as number `output`.
+fn running_values(body: Block<'_>, operand: usize, output: usize) -> Option<Vec<Value<'_>>> {
+    let mut running = vec![body.argument(operand)];
+    let mut seen = FxHashSet::from_iter([running[0]]);
+    let mut done = 0;
+    while let Some(&value) = running.get(done) {
+        done += 1;
+        for Use { op, index } in value.uses() {
+            let next = match (op.opcode(), index) {
+                (Opcode::AddF, _) | (Opcode::SubF, 0) | (Opcode::Fma, 2) => op.result(0),
+                (Opcode::Select, 1 | 2) => op.result(0),
+                (Opcode::Yield, _) => scf::If::of(op.parent()?)?.result(index),
+                _ if Some(op) == body.terminator() && index == output => continue,
+                _ => return None,
+            };
+            running.extend(seen.insert(next).then_some(next));
+        }
     }
-    old.into_iter()
-        .rev()
-        .chain(unused.into_iter().filter_map(Value::defining_op))
-        .for_each(Op::erase);
-    total
+    let carries_total_once = |value: &Value<'_>| {
+        let Some(op) = value.defining_op() else { return true };
+        match op.opcode() {
+            Opcode::Select => op.operands()[1..].iter().all(|arm| seen.contains(arm)),
+            Opcode::If => op.blocks().all(|arm| seen.contains(&arm.yielded_at(value.index()))),
+            _ => op.operands().iter().filter(|operand| seen.contains(operand)).count() == 1,
+        }
+    };
+    let is_sum = seen.contains(&body.yielded_at(output)) && running.iter().all(carries_total_once);
+    is_sum.then_some(running)
+}
+
+/// Gives all versions of a total the type of the first, and extends the terms.
+fn widen_steps<'m>(running: &[Value<'m>]) {
+    let single = running[0].ty();
+    running.iter().for_each(|value| value.set_type(single));
+    for step in running.iter().filter_map(|value| value.defining_op()) {
+        let body = Builder::before(step);
+        let product = |op: Op<'m>| {
+            body.apply(Opcode::MulF, &[0, 1].map(|at| body.extf(op.operand(at), single)))
+        };
+        match step.opcode() {
+            Opcode::Fma => {
+                step.replace_with(&[body.apply(Opcode::AddF, &[step.operand(2), product(step)])])
+            }
+            Opcode::AddF | Opcode::SubF => {
+                let side = usize::from(step.operand(0).ty() == single);
+                let term = step.operand(side);
+                let factors = term.defined_by(Opcode::MulF).filter(|_| term.only_use().is_some());
+                let factors = factors.filter(|factors| factors.block() == step.block());
+                step.set_operand(side, factors.map_or_else(|| body.extf(term, single), product));
+                factors.into_iter().for_each(Op::erase);
+            }
+            _ => {}
+        }
+    }
 }
 
 /// A fill stays a fill, which a kernel can start from.

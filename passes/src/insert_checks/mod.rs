@@ -9,12 +9,12 @@ mod windows;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_dialect::{Expr, ExprKey, Size};
-use kerf_ir::{Attribute, Block, Builder, Op, Value};
+use kerf_ir::{AffineExpr, AffineOp, Attribute, Block, Builder, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::windows::require_distinct_positions;
-use crate::marks;
 use crate::scalar::Checked;
+use crate::{decompose, marks};
 
 pub(crate) fn run(function: Op<'_>) {
     let mut known = Known::default();
@@ -33,6 +33,8 @@ struct Known<'m> {
     extents: FxHashMap<(Value<'m>, usize), Expr<'m>>,
     /// The comparisons that each block asserts already.
     asserted: FxHashSet<(Block<'m>, u8, ExprKey, ExprKey)>,
+    /// The extents of which each block asserts that memory could hold such a tensor.
+    fitting: FxHashSet<(Block<'m>, Vec<Option<ExprKey>>)>,
 }
 
 /// Inserts the checks of one op.
@@ -51,8 +53,11 @@ impl<'m> Checks<'m, '_> {
             Opcode::Extract => self.element(0),
             Opcode::Insert => self.element(1),
             Opcode::Gather => self.keep_own_checks(),
+            Opcode::Scatter => decompose::check_scatter(self.builder, op),
+            Opcode::Pack | Opcode::Unpack => decompose::check_packing(self.builder, op),
             Opcode::Empty | Opcode::Generate => self.sizes(&op.operands()),
             Opcode::Splat => self.sizes(&op.operands()[1..]),
+            Opcode::AffineApply | Opcode::AffineMin | Opcode::AffineMax => self.affine_divisors(),
             Opcode::TensorCast => self.cast(),
             Opcode::Pad => self.pad(),
             Opcode::Concat => self.concat(),
@@ -91,6 +96,17 @@ impl<'m> Checks<'m, '_> {
         Some(())
     }
 
+    /// Working a map out asserts its divisors. Only the assertions stay, since nothing uses the rest.
+    fn affine_divisors(&mut self) -> Option<()> {
+        let map = affine::MapOp::of(self.op).filter(|_| !self.runs_per_element())?.map();
+        let operands: Vec<Size> = self.op.operands().into_iter().map(Size::from).collect();
+        let (dims, symbols) = operands.split_at(map.dims);
+        for result in map.results.iter().filter(|result| has_open_divisor(result)) {
+            self.builder.affine(result, dims, symbols);
+        }
+        Some(())
+    }
+
     /// Compares a number of any integer type with zero.
     fn require_nonzero(&self, number: Size<'m>, how: Compare, message: &str) {
         let Size::Value(value) = number else { return };
@@ -112,7 +128,7 @@ impl<'m> Checks<'m, '_> {
 
     /// The extents of a tensor that has a rank, or was cast from one that has.
     fn extents(&mut self, tensor: Value<'m>) -> Option<Vec<Expr<'m>>> {
-        let tensor = crate::decompose::ranked(tensor)?;
+        let tensor = decompose::ranked(tensor)?;
         let mut extents = Expr::dims(tensor);
         for (axis, extent) in extents.iter_mut().enumerate() {
             if let Some(of) = extent.as_extent() {
@@ -127,6 +143,20 @@ impl<'m> Checks<'m, '_> {
         expr.materialize(self.builder)
     }
 
+    /// `a + b`. What is too much for the algebra is left to run time.
+    fn sum(&self, a: &Expr<'m>, b: &Expr<'m>) -> Expr<'m> {
+        let at_run_time = || self.size(a).plus(self.builder, self.size(b)).into();
+        Some(a + b).filter(|sum| !sum.is_lost()).unwrap_or_else(at_run_time)
+    }
+
+    /// The product of `factors`, likewise.
+    fn product(&self, factors: &[Expr<'m>]) -> Expr<'m> {
+        factors.iter().fold(1.into(), |a: Expr<'m>, b| {
+            let at_run_time = || self.size(&a).times(self.builder, self.size(b)).into();
+            Some(&a * b).filter(|product| !product.is_lost()).unwrap_or_else(at_run_time)
+        })
+    }
+
     /// Asserts `a how b`, unless that is known. The message may quote them as `{0}` and `{1}`.
     fn require(&mut self, a: &Expr<'m>, how: Compare, b: &Expr<'m>, message: &str) {
         let is_known = match how {
@@ -139,6 +169,15 @@ impl<'m> Checks<'m, '_> {
             self.builder.require(self.size(a), how, self.size(b), message);
         }
     }
+}
+
+/// Whether the expression divides by anything but a positive constant.
+fn has_open_divisor(expression: &AffineExpr) -> bool {
+    let AffineExpr::Binary(op, a, b) = expression else { return false };
+    let divides = !matches!(op, AffineOp::Add | AffineOp::Mul);
+    divides && !matches!(**b, AffineExpr::Constant(1..))
+        || has_open_divisor(a)
+        || has_open_divisor(b)
 }
 
 /// The product of two numbers that are not negative, or at least 2⁶² if that would overflow.

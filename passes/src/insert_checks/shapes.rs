@@ -1,19 +1,48 @@
 //! Extents must agree with each other, and with what types state.
 
 use kerf_dialect::arith::Compare;
+use kerf_dialect::linalg::LinearExpr;
 use kerf_dialect::prelude::*;
 use kerf_dialect::{Concat, ExpandShape, Expr, Extract, FromElements, Pad, Size};
-use kerf_ir::{AffineMap, Value};
+use kerf_ir::{AffineMap, Builder, List, Value};
 
 use super::{Checks, saturating_product};
 use crate::scalar::Checked;
+use crate::structured::check_range;
+
+const FALSE_RESHAPE: &str = "{0} elements can't be reshaped to {1}";
 
 impl<'m> Checks<'m, '_> {
-    pub(super) fn sizes(&mut self, sizes: &[Value<'m>]) -> Option<()> {
-        for &size in sizes {
+    /// `dynamic` are the sizes that the type of a new tensor leaves open.
+    pub(super) fn sizes(&mut self, dynamic: &[Value<'m>]) -> Option<()> {
+        for &size in dynamic {
             self.require(&size.into(), Compare::Sge, &0.into(), "negative size {0}");
         }
+        let sizes = Size::merge(self.op.result(0).ty().shape()?, dynamic.iter().copied());
+        self.require_room(&sizes.into_iter().map(Expr::from).collect::<Vec<_>>());
         Some(())
+    }
+
+    /// Folds rely on memory's limit to a tensor's size, even if that tensor is never allocated.
+    fn require_room(&mut self, extents: &[Expr<'m>]) {
+        let limit = Expr::MAX_ELEMENTS;
+        let count = extents.iter().fold(Expr::from(1), |all, extent| all * extent);
+        let is_count_of = |(tensor, _): (Value<'m>, usize)| {
+            Expr::dims(tensor).iter().fold(Expr::from(1), |all, it| all * it).same_as(&count)
+        };
+        let is_known = count.is_at_most(&limit.into()).is_yes()
+            || extents.iter().filter_map(Expr::as_extent).any(is_count_of);
+        let key = (self.builder.block(), extents.iter().map(Expr::key).collect());
+        if !is_known && self.known.fitting.insert(key) {
+            let sizes: Vec<Size> = extents.iter().map(|extent| self.size(extent)).collect();
+            let message = "the tensor is too large: no memory holds more than {1} elements";
+            self.builder.require(
+                self.saturating_count(&sizes),
+                Compare::Ule,
+                limit.into(),
+                message,
+            );
+        }
     }
 
     pub(super) fn cast(&mut self) -> Option<()> {
@@ -29,26 +58,41 @@ impl<'m> Checks<'m, '_> {
         for side in [pad.low(), pad.high()] {
             for (extent, padding) in extents.iter_mut().zip(side.into_iter().map(Expr::from)) {
                 self.require(&padding, Compare::Sge, &0.into(), "negative padding {0}");
-                *extent = &*extent + &padding;
+                *extent = self.longer(extent, &padding);
             }
         }
+        self.require_room(&extents);
         self.result_has(&extents, "false result type")
     }
 
     pub(super) fn concat(&mut self) -> Option<()> {
         let (along, inputs) = (Concat::of(self.op)?.axis(), self.op.operands());
         let mut extents = self.extents(inputs[0])?;
-        let is_stated = self.op.result(0).ty().extent(along).is_some();
         for (operand, &input) in inputs.iter().enumerate().skip(1) {
             for (axis, extent) in self.extents(input)?.iter().enumerate() {
                 if axis != along {
                     self.require_extent((operand, axis), extent, &extents[axis], "operand 0");
-                } else if is_stated {
-                    extents[axis] = &extents[axis] + extent;
+                } else {
+                    extents[axis] = self.longer(&extents[axis], extent);
                 }
             }
         }
+        self.require_room(&extents);
         self.result_has(&extents, "false result type")
+    }
+
+    /// The sum of two sizes, which must not wrap around.
+    fn longer(&mut self, extent: &Expr<'m>, by: &Expr<'m>) -> Expr<'m> {
+        let sum = self.sum(extent, by);
+        if !by.is(0) && !sum.cannot_wrap() {
+            self.require(
+                &sum,
+                Compare::Sge,
+                &0.into(),
+                "the tensor is too large: an extent overflows",
+            );
+        }
+        sum
     }
 
     pub(super) fn expand(&mut self) -> Option<()> {
@@ -64,15 +108,25 @@ impl<'m> Checks<'m, '_> {
 
     pub(super) fn reshape(&mut self) -> Option<()> {
         let (builder, shape) = (self.builder, self.op.operand(1));
-        let count = product(self.extents(self.op.operand(0))?);
+        let extents = self.extents(unreshaped(self.op.operand(0)))?;
+        let count = self.product(&extents);
+        let Some(rank) = shape.ty().element_count() else {
+            builder.require(
+                self.size(&count),
+                Compare::Eq,
+                listed_count(builder, shape),
+                FALSE_RESHAPE,
+            );
+            return Some(());
+        };
         let size = |axis: i64| {
             let listed = FromElements::defining(shape).map(|list| list.operand(axis as usize));
             let size =
                 listed.unwrap_or_else(|| Extract::build(builder, shape, &[builder.index(axis)]));
             Size::from(builder.to_index(size))
         };
-        let sizes: Vec<Size> = (0..shape.ty().element_count()?).map(size).collect();
-        self.require_product(&count, &sizes, "{0} elements can't be reshaped to {1}");
+        let sizes: Vec<Size> = (0..rank).map(size).collect();
+        self.require_product(&count, &sizes, FALSE_RESHAPE);
         self.result_has(&sizes.into_iter().map(Expr::from).collect::<Vec<_>>(), "false result type")
     }
 
@@ -89,19 +143,30 @@ impl<'m> Checks<'m, '_> {
         self.loops(&self.op.indexing_maps()?)
     }
 
-    /// The dimensions that one loop runs over must have one extent: the last operand's.
+    /// The dimensions that one loop runs over must have one extent, the last operand's, and any
+    /// other index must stay within its dimension.
     fn loops(&mut self, maps: &[AffineMap]) -> Option<()> {
-        let mut spanned = Vec::new();
+        let (mut spanned, mut indexed) = (Vec::new(), Vec::new());
         for (operand, (tensor, map)) in self.op.operands().into_iter().zip(maps).enumerate() {
             let extents = self.extents(tensor).unwrap_or_default();
             for (axis, (index, extent)) in map.results.iter().zip(extents).enumerate() {
-                spanned.extend(index.as_dim().map(|dim| (dim, (operand, axis), extent)));
+                match (index.as_dim(), LinearExpr::of(index, map.dims)) {
+                    (Some(dim), _) => spanned.push((dim, (operand, axis), extent)),
+                    (None, Some(index)) => indexed.push((index, (operand, axis), extent)),
+                    (None, None) => {}
+                }
             }
         }
         let mut of_loops = vec![None; maps.first()?.dims];
         spanned.iter().for_each(|(dim, _, extent)| of_loops[*dim] = Some(extent));
+        let of_loops: Vec<&Expr> = of_loops.into_iter().collect::<Option<_>>()?;
         for (dim, place, extent) in &spanned {
-            self.require_extent(*place, extent, of_loops[*dim]?, "its loop");
+            self.require_extent(*place, extent, of_loops[*dim], "its loop");
+        }
+        for (index, (operand, axis), extent) in indexed {
+            let counts: Vec<Size> = of_loops.iter().map(|count| self.size(count)).collect();
+            let what = format!("dimension {axis} of operand {operand}");
+            check_range(self.builder, &index.into_sized(), &counts, self.size(&extent), &what);
         }
         Some(())
     }
@@ -136,15 +201,34 @@ impl<'m> Checks<'m, '_> {
             self.require(factor, Compare::Sge, &0.into(), "negative size {0}");
         }
         let are_exact = total.cannot_wrap() && factors.iter().all(Expr::cannot_wrap);
-        if are_exact && product(factors).same_as(total) || total.is_lost() {
-            return;
+        if !are_exact || !self.product(&factors).same_as(total) {
+            self.builder.require(
+                self.size(total),
+                Compare::Eq,
+                self.saturating_count(sizes),
+                message,
+            );
         }
-        let times = |all, &size| saturating_product(self.builder, all, size);
-        let count = sizes.iter().fold(Size::from(1), times);
-        self.builder.require(self.size(total), Compare::Eq, count, message);
+    }
+
+    fn saturating_count(&self, sizes: &[Size<'m>]) -> Size<'m> {
+        sizes.iter().fold(1.into(), |all, &size| saturating_product(self.builder, all, size))
     }
 }
 
-fn product(factors: Vec<Expr<'_>>) -> Expr<'_> {
-    factors.iter().fold(1.into(), |all, factor| all * factor)
+/// The earliest tensor that has the elements of `tensor`, if that has no rank.
+fn unreshaped(tensor: Value<'_>) -> Value<'_> {
+    let source = tensor.defined_by(Opcode::Reshape).or(tensor.defined_by(Opcode::TensorCast));
+    source.filter(|_| tensor.ty().rank().is_none()).map_or(tensor, |op| unreshaped(op.operand(0)))
+}
+
+/// The product of the sizes in a list of dynamic length.
+fn listed_count<'m>(builder: Builder<'m>, shape: Value<'m>) -> Size<'m> {
+    let steps = scf::Steps::up_to(Size::dim(builder, shape, 0));
+    let each = scf::For::build(builder, steps, &[builder.index(1)], |body, axis, all| {
+        let size = body.to_index(Extract::build(body, shape, &[axis])).into();
+        body.require(size, Compare::Sge, 0.into(), "negative size {0}");
+        List::from_slice(&[saturating_product(body, all[0].into(), size).materialize(body)])
+    });
+    each.result(0).into()
 }

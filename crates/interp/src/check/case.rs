@@ -130,7 +130,7 @@ impl<'a, 'm> Version<'a, 'm> {
 
     /// Runs a case as the reference, whose results carry their tolerance.
     pub fn trial(&self, case: TestCase, budget: &Budget) -> Result<Trial> {
-        let mode = Mode { tracks_error_bounds: true, runs_backwards: false, is_traced: true };
+        let mode = Mode { tracks_error_bounds: true, is_traced: true, ..Mode::default() };
         let effects = self.run(&case, budget, mode)?;
         Ok(Trial { case, effects, steps: budget.steps_taken() })
     }

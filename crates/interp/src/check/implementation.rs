@@ -39,7 +39,7 @@ impl<'a, 'm> Implementation<'a, 'm> {
             Self::Engine(engine) => engine,
             Self::Interpreted(after) => {
                 let runs_backwards = case.spec.as_ref().is_none_or(|spec| spec.is_perturbed);
-                let mode = Mode { tracks_error_bounds: false, runs_backwards, is_traced: true };
+                let mode = Mode { runs_backwards, is_traced: true, ..Mode::default() };
                 return after.run(case, budget, mode).map_err(new_error);
             }
         };

@@ -2,10 +2,11 @@
 
 use kerf_ir::{AffineMap, Op};
 
+use super::half_sums::WideTotals;
 use super::{Action, affine, general, int, unknown, value};
-use crate::data::{Data, Element, Extents, Scalar, Values, shape};
+use crate::data::{Data, Element, Extents, Format, Scalar, Values, shape};
 use crate::fault::{Fault, Result, expect_equal, expect_shape};
-use crate::machine::Machine;
+use crate::machine::{Machine, Mode};
 use crate::program::Region;
 use crate::scalar::{ErrorBounds, ScalarOp, Signature};
 
@@ -30,7 +31,12 @@ fn structured(op: Op<'_>) -> Result<Action> {
         return Err(Fault::unsupported("a vector as an operand of a structured op"));
     }
     let inputs = maps.len() - op.body().yielded().len();
-    let nest = Nest { maps, inputs };
+    let half_sum = |(operand, map): (usize, &AffineMap)| {
+        let output = operand.checked_sub(inputs).filter(|_| map.results.len() < map.dims)?;
+        WideTotals::format_of(op.body(), operand, output)
+    };
+    let half_sums = maps.iter().enumerate().map(half_sum).collect();
+    let nest = Nest { maps, inputs, half_sums };
     Ok(general(move |machine, op, mut operands| {
         let extents = nest.extents(&operands)?;
         let terms = std::mem::replace(&mut machine.terms, nest.terms(&extents));
@@ -46,6 +52,8 @@ struct Nest {
     maps: Vec<AffineMap>,
     /// The number of operands before the outputs.
     inputs: usize,
+    /// For each operand, its format if it is a sum of half floats.
+    half_sums: Vec<Option<Format>>,
 }
 
 impl Nest {
@@ -82,18 +90,26 @@ impl Nest {
         operands: &mut [Data],
     ) -> Result<()> {
         let mut indices: Vec<_> = self.maps.iter().map(|map| vec![0; map.results.len()]).collect();
+        let widens = machine.mode.widens_half_sums;
+        let mut wide: Vec<_> =
+            self.half_sums.iter().map(|sum| sum.filter(|_| widens).map(WideTotals::new)).collect();
         shape::each_index(extents, |point| {
             let mut arguments = Values::new();
-            for ((map, index), operand) in self.maps.iter().zip(&mut indices).zip(&*operands) {
+            for (number, (map, index)) in self.maps.iter().zip(&mut indices).enumerate() {
                 for (coordinate, result) in index.iter_mut().zip(&map.results) {
                     *coordinate = affine::evaluate(result, point, &[])?;
                 }
-                arguments.push(operand.read(index)?.into());
+                let element = operands[number].read(index)?;
+                arguments.push(wide[number].as_ref().map_or(element, WideTotals::nothing).into());
             }
             machine.point.copy_from_slice(point);
             let yielded = machine.run(body, arguments)?;
             for (number, element) in (self.inputs..).zip(&yielded) {
-                operands[number].write(&indices[number], element.scalar()?, machine.budget)?;
+                let (index, mut element) = (&indices[number], element.scalar()?);
+                if let Some(totals) = &mut wide[number] {
+                    element = totals.add(index, operands[number].read(index)?, element);
+                }
+                operands[number].write(index, element, machine.budget)?;
             }
             Ok(())
         })
@@ -108,7 +124,7 @@ fn softmax(op: Op<'_>) -> Result<Action> {
     // A compiler may also multiply by the reciprocal of the sum.
     let divide = Signature { flags: "arcp".into(), ..Signature::plain("divf", 2, element) };
     let (add, divide) = (scalar("addf", 2)?.reducing(), ScalarOp::new(&divide)?);
-    let of_row = move |row: Vec<Scalar>, error_bound: ErrorBounds| -> Result<Vec<Scalar>> {
+    let of_row = move |row: Vec<Scalar>, mode: Mode, error_bound: ErrorBounds| -> Result<Vec<_>> {
         let fold = |op: &ScalarOp, row: &[Scalar]| {
             row[1..].iter().try_fold(row[0], |a, &b| op.apply_to_pair(a, b, error_bound))
         };
@@ -117,6 +133,18 @@ fn softmax(op: Op<'_>) -> Result<Action> {
         };
         let greatest = fold(&max, &row)?;
         let powers = map(&exp, map(&subtract, row, greatest)?, Scalar::new(0))?;
+        if let Element::Float(format) = element
+            && format.bits() < 32
+            && mode.widens_half_sums
+            && powers.iter().all(|power| power.is_defined())
+        {
+            let sum: f64 = powers.iter().map(|power| format.decode(power.bits)).sum();
+            let share = |power: &Scalar| format.encode(format.decode(power.bits) / sum);
+            return Ok(powers
+                .iter()
+                .map(|it| share(it).map_or(Scalar::POISON, Scalar::new))
+                .collect());
+        }
         let sum = fold(&add, &powers)?;
         map(&divide, powers, sum)
     };
@@ -135,7 +163,7 @@ fn softmax(op: Op<'_>) -> Result<Action> {
                 index
             };
             let row = (0..length).map(|step| input.read(&at(step))).collect::<Result<_>>()?;
-            let mut results = (0..).zip(of_row(row, error_bound)?);
+            let mut results = (0..).zip(of_row(row, machine.mode, error_bound)?);
             results.try_for_each(|(step, result)| output.write(&at(step), result, machine.budget))
         })?;
         Ok(op.results.iter().map(|_| output.clone()).collect())

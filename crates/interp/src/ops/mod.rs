@@ -6,6 +6,7 @@ mod constant;
 mod control;
 mod elementwise;
 mod gather;
+mod half_sums;
 mod linalg;
 mod loops;
 mod memref;

@@ -122,7 +122,8 @@ impl Relaxations {
 
 /// The block arguments that hold running values, if `op` lies in the body of a reduction.
 fn running_values(op: Op<'_>) -> Vec<Value<'_>> {
-    let Some(block) = op.block() else { return Vec::new() };
+    let outside_branches = op.ancestors().find(|op| !op.parent().is_some_and(|it| it.is("scf.if")));
+    let Some(block) = outside_branches.and_then(Op::block) else { return Vec::new() };
     if block.parent().is("scf.reduce") {
         return vec![block.argument(0)];
     }
@@ -133,14 +134,19 @@ fn running_values(op: Op<'_>) -> Vec<Value<'_>> {
     reduced.map(|(_, argument)| argument).collect()
 }
 
-fn depends_on<'m>(value: Value<'m>, roots: &[Value<'m>]) -> bool {
+/// Whether `value` is computed from one of `roots`, which are arguments of one block.
+pub(crate) fn depends_on<'m>(value: Value<'m>, roots: &[Value<'m>]) -> bool {
     let (mut pending, mut seen) = (vec![value], FxHashSet::default());
     while let Some(value) = pending.pop() {
         if roots.contains(&value) {
             return true;
         }
-        let inside = value.defining_op().filter(|op| op.block() == roots[0].block());
-        pending.extend(inside.filter(|&op| seen.insert(op)).into_iter().flat_map(Op::operands));
+        let is_inside = |op: &Op<'m>| op.ancestors().any(|op| op.block() == roots[0].block());
+        if let Some(op) = value.defining_op().filter(is_inside).filter(|_| seen.insert(value)) {
+            pending.extend(op.operands());
+            let arms = op.blocks().filter(|_| op.is("scf.if"));
+            pending.extend(arms.map(|arm| arm.yielded_at(value.index())));
+        }
     }
     false
 }

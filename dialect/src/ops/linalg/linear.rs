@@ -21,7 +21,8 @@ impl LinearExpr {
         LinearExpr { factors: self.factors, constant: self.constant.into() }
     }
 
-    pub(super) fn of(expression: &AffineExpr, loops: usize) -> Option<Self> {
+    /// The index that `expression` gives within this many loops, unless it rounds or overflows.
+    pub fn of(expression: &AffineExpr, loops: usize) -> Option<Self> {
         let mut linear = Self { factors: vec![0; loops], constant: 0 };
         linear.add(expression, 1)?;
         Some(linear)
