@@ -51,6 +51,8 @@ fn no_output_replaces_the_program() {
         "kerf-opt f.mlir --output-dir new/..",
         "kerf-opt f.mlir -o f.mlir --mlir-elide-elementsattrs-if-larger=1",
         "kerf-opt f.mlir -o f.mlir --verify-diagnostics",
+        "kerf-opt f.mlir -o f.mlir --emit-bytecode",
+        "kerf-opt f.mlir -o f.mlir --kerf-pipeline",
     ] {
         run(&mut shell(&scratch, line), "").fails(2, "would replace the program");
         assert_eq!(scratch.read("f.mlir"), PROGRAM, "{line}");

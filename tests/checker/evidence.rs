@@ -6,7 +6,7 @@ use kerf::ir::{Context, Module};
 use super::{assert_differs, assert_not_checked, assert_passes, check, check_with, function};
 
 /// Compares a module with one that has one more dead op in each function.
-fn check_touched(source: &str) -> Report {
+pub fn check_touched(source: &str) -> Report {
     let touched = source.replace("\nreturn", "\n%dead = arith.constant 0 : i8\nreturn");
     assert_ne!(source, touched);
     check_with(source, &touched, Memory::Strict)
@@ -17,7 +17,7 @@ const PRODUCT_INTO_EMPTY: &str = "%e = tensor.empty() : tensor<2x2xf32>
         outs(%e : tensor<2x2xf32>) -> tensor<2x2xf32>";
 
 /// No data makes this sum exact, and its tolerance exceeds its value.
-const OPEN_SUM: &str = "%start = arith.constant dense<0.5> : tensor<1xbf16>
+pub const OPEN_SUM: &str = "%start = arith.constant dense<0.5> : tensor<1xbf16>
     %third = arith.constant dense<0.3> : tensor<1x512xbf16>
     %terms = arith.addf %a, %third : tensor<1x512xbf16>
     %sum = linalg.reduce { arith.addf } ins(%terms : tensor<1x512xbf16>)

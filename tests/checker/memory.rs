@@ -22,7 +22,8 @@ fn arguments_overlap_where_their_types_allow_it() {
     let open = "memref<4xi32, strided<[1], offset: ?>>";
     assert_differs(reordered(open, ""), "when arguments 0 and 1 overlap");
     assert_passes(reordered(open, "{llvm.noalias}"));
-    assert_passes(reordered("memref<4xi32>", ""));
+    // Two results of `memref.view` may overlap, although both have the offset 0.
+    assert_differs(reordered("memref<4xi32>", ""), "when arguments 0 and 1 overlap");
 }
 
 #[test]
@@ -107,4 +108,63 @@ fn a_buffer_that_becomes_a_global_shows_in_a_second_call() {
         "i32",
         "memref.store %x, %g[] : memref<i32>\n%r = memref.load %g[] : memref<i32>",
     ));
+}
+
+#[test]
+fn a_counter_is_run_until_it_wraps() {
+    let counting = |step: &str| {
+        let body = format!(
+            "{STATE}\n%r = memref.load %g[] : memref<i32>\n%one = arith.constant 1 : i32
+            %length = arith.constant 100 : i32\n%up = arith.addi %r, %one : i32\n{step}
+            memref.store %next, %g[] : memref<i32>"
+        );
+        "memref.global \"private\" @state : memref<i32> = dense<0>\n".to_owned()
+            + &function("", "i32", &body)
+    };
+    let [ring, endless] =
+        ["%next = arith.remui %up, %length : i32", "%next = arith.ori %up, %up : i32"]
+            .map(counting);
+    assert_differs(check_with(&ring, &endless, Memory::Strict), "calls of @f");
+}
+
+#[test]
+fn an_argument_may_lie_in_a_public_global() {
+    let (load, store) =
+        ("%r = memref.load %g[] : memref<i32>", "memref.store %x, %m[] : memref<i32>");
+    let reordered = |visibility: &str| {
+        let [before, after] = [[load, store], [store, load]].map(|[first, second]| {
+            let f =
+                function("%m: memref<i32>, %x: i32", "i32", &format!("{STATE}\n{first}\n{second}"));
+            format!("memref.global {visibility} @state : memref<i32> = dense<7>\n{f}")
+        });
+        check_with(&before, &after, Memory::Strict)
+    };
+    assert_differs(reordered(""), "when argument 0 lies in @state");
+    assert_passes(reordered("\"private\""));
+}
+
+#[test]
+fn a_returned_view_is_not_a_copy() {
+    let ty = "memref<4xi32>";
+    let view = format!("%r = memref.cast %m : {ty} to {ty}");
+    let copy = format!("%r = memref.alloc() : {ty}\nmemref.copy %m, %r : {ty} to {ty}");
+    let arguments = format!("%m: {ty}");
+    assert_differs(
+        check(&arguments, ty, &view, &copy),
+        "no longer shares its memory with argument 0",
+    );
+    assert_differs(check(&arguments, ty, &copy, &view), "now shares its memory with argument 0");
+    let on_stack = copy.replace("alloc", "alloca");
+    assert_differs(check(&arguments, ty, &copy, &on_stack), "which is freed on return");
+}
+
+#[test]
+fn undefined_elements_are_never_as_expected() {
+    let scratch = Scratch::with(
+        "f.mlir",
+        function("", "tensor<2xi32>", "%r = tensor.empty() : tensor<2xi32>"),
+    );
+    scratch
+        .kerf(&["run", "f.mlir", "--engine=interp", "--expect=2xi32=0"])
+        .fails(3, "2 undefined elements");
 }

@@ -3,6 +3,7 @@
 mod evidence;
 mod inputs;
 mod memory;
+mod paths;
 mod pipelines;
 
 use kerf::check::{Baseline, CheckOptions, Memory, Report};

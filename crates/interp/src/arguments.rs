@@ -15,13 +15,15 @@ pub(crate) struct Placement {
     pub has_gaps: bool,
     /// The arguments that share one buffer, each with how many elements further on it starts.
     pub aliased: Vec<(usize, i64)>,
+    /// The mutable global that this buffer is, if any.
+    pub global: Option<String>,
 }
 
 /// Where one argument lies in its buffer, in elements.
 struct View {
     strides: Extents,
     offset: i64,
-    /// What negative strides need before the place that the offset counts from.
+    /// What a shift and negative strides need before the place that the offset counts from.
     lead: i64,
     /// The least size of the buffer.
     end: i64,
@@ -35,14 +37,25 @@ impl Placement {
         inputs: &[Rc<Array>],
         budget: &Budget,
     ) -> Result<Vec<Data>> {
+        self.arguments_in(None, function, inputs, budget)
+    }
+
+    /// The same, where the aliased arguments may be given the buffer that they share.
+    pub fn arguments_in(
+        &self,
+        mut shared: Option<Rc<Allocation>>,
+        function: &Function<'_, '_>,
+        inputs: &[Rc<Array>],
+        budget: &Budget,
+    ) -> Result<Vec<Data>> {
         let view = |number: usize, shift| {
             View::new(&inputs[number].shape, function.arguments[number], self.has_gaps, shift)
         };
-        let mut shared_size = 0;
+        let mut shared_bytes = 0;
         for &(number, shift) in &self.aliased {
-            shared_size = view(number, shift)?.end.max(shared_size);
+            let size = Element::of(function.arguments[number])?.size() as i64;
+            shared_bytes = view(number, shift)?.end.saturating_mul(size).max(shared_bytes);
         }
-        let mut shared: Option<Rc<Allocation>> = None;
         let mut argument = |number: usize| -> Result<Data> {
             let (input, ty) = (&inputs[number], function.arguments[number]);
             shape::StaticShape::of(ty).check_extents(&input.shape)?;
@@ -55,11 +68,11 @@ impl Placement {
             let View { strides, offset, lead, end } = view(number, shift.unwrap_or(0))?;
             let element = Element::of(ty)?;
             let owner = if function.is_donated(number) { Owner::Heap } else { Owner::Other };
-            let allocate = |count| Allocation::new(count, element, owner, budget);
+            let allocate = |count, element| Allocation::new(count, element, owner, budget);
             let allocation = match (shift, &shared) {
-                (None, _) => allocate(end)?,
+                (None, _) => allocate(end, element)?,
                 (Some(_), Some(shared)) => shared.clone(),
-                (Some(_), None) => shared.insert(allocate(shared_size)?).clone(),
+                (Some(_), None) => shared.insert(allocate(shared_bytes, Element::Int(8))?).clone(),
             };
             let (base, shape) = (lead.saturating_mul(element.size() as i64), input.shape.clone());
             let memref = MemRef { allocation, base, element, offset, shape, strides };
@@ -88,10 +101,14 @@ impl View {
             strides[dim] = stride;
         }
         let start = lowest.saturating_neg();
-        let open_offset = start.saturating_add(3 * gap + shift);
-        let offset = layout.and_then(|layout| layout.offset).unwrap_or(open_offset);
+        let fixed_offset = layout.and_then(|layout| layout.offset);
+        let offset = fixed_offset.unwrap_or(start.saturating_add(3 * gap + shift));
+        // A type with a fixed offset is shifted by its base, as `memref.view` does it.
+        let base_shift = if fixed_offset.is_some() { shift } else { 0 };
         let end = span.saturating_add(offset.saturating_sub(start).max(0));
-        Ok(Self { strides, offset, lead: start.saturating_sub(offset).max(0), end })
+        let [lead, end] =
+            [start.saturating_sub(offset).max(0), end].map(|it| it.saturating_add(base_shift));
+        Ok(Self { strides, offset, lead, end })
     }
 }
 
@@ -104,7 +121,7 @@ pub(crate) fn expect_no_overlap(
 ) -> Result<()> {
     let view = |number: usize| {
         let memref = operands[number].memref().ok()?;
-        let view = (memref.base, memref.offset, &memref.shape, &memref.strides);
+        let view = (memref.element, memref.base, memref.offset, &memref.shape, &memref.strides);
         Rc::ptr_eq(&memref.allocation, shared).then_some(view)
     };
     let sharing: Vec<_> = (0..operands.len()).filter(|&number| view(number).is_some()).collect();

@@ -17,6 +17,7 @@ mod ops;
 mod program;
 mod run;
 mod scalar;
+mod stack;
 mod trace;
 
 pub use check::{Baseline, CheckOptions, Difference, FunctionId, Memory, Report, Verdict};

@@ -11,6 +11,7 @@ use crate::fault::{Cause, Fault, Result};
 use crate::ops::{self, Action, ParallelInsert};
 use crate::program::{Block, Instruction, Program, Region};
 use crate::scalar::ErrorBounds;
+use crate::stack::StackTensors;
 
 /// The choices in a run that leave a valid program's results alone.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,7 +32,9 @@ pub(crate) struct Machine<'p, 'm> {
     pub mode: Mode,
     /// The values of the running function.
     slots: Vec<Data>,
-    depth: usize,
+    /// The number of calls in progress.
+    pub depth: usize,
+    stack_tensors: StackTensors,
     /// The iteration of the innermost `linalg` op.
     pub point: Extents,
     /// The number of terms in the innermost reduction.
@@ -59,6 +62,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             mode,
             slots: Vec::new(),
             depth: 0,
+            stack_tensors: StackTensors::default(),
             point: Extents::new(),
             terms: 1.0,
             inserts: Vec::new(),
@@ -87,6 +91,7 @@ impl<'p, 'm> Machine<'p, 'm> {
         let caller = std::mem::replace(&mut self.slots, vec![Scalar::UNDEFINED.into(); body.slots]);
         self.depth += 1;
         let results = self.run(&body.region, arguments);
+        let results = results.and_then(|it| self.stack_tensors.leave(self.depth, &it).map(|()| it));
         self.depth -= 1;
         self.slots = caller;
         results
@@ -109,19 +114,24 @@ impl<'p, 'm> Machine<'p, 'm> {
     }
 
     fn run_block(&mut self, block: &Block<'m>, arguments: Values) -> Result<Flow> {
-        if self.mode.is_traced && block.is_control_flow {
+        if self.mode.is_traced {
             self.program.trace.borrow_mut().entered.insert(block.source);
         }
         self.budget.step(block.instructions.len() as u64)?;
         self.assign(&block.arguments, arguments);
         for (done, instruction) in block.instructions.iter().enumerate() {
-            let decision = instruction.guard.as_ref().filter(|_| self.mode.is_traced);
-            let decision = decision.and_then(|guard| guard.decision(&self.slots));
-            if let Some(decision) = decision {
-                self.program.trace.borrow_mut().decisions.insert(instruction.op, decision);
-            }
+            let guard = instruction.guard.as_deref().filter(|_| self.mode.is_traced);
+            let trace = &self.program.trace;
+            let decision =
+                guard.and_then(|it| trace.borrow_mut().approach(instruction, it, &self.slots));
+            let condition = guard.and_then(|guard| guard.condition(&self.slots));
             match self.execute(instruction) {
-                Ok(Flow::Next) => {}
+                Ok(Flow::Next) => {
+                    if let Some(holds) = condition.filter(|_| !instruction.regions.is_empty()) {
+                        let results = instruction.results.iter().map(|&slot| &self.slots[slot]);
+                        self.program.trace.borrow_mut().add_results(instruction.op, holds, results);
+                    }
+                }
                 Ok(flow) => return Ok(flow),
                 Err(mut fault) => {
                     if let Some(it) = decision.filter(|_| instruction.op.is("cf.assert")) {
@@ -156,7 +166,12 @@ impl<'p, 'm> Machine<'p, 'm> {
                 if let Some(shared) = &self.shared {
                     expect_no_overlap(instruction.op, &operands, shared)?;
                 }
+                let viewed = operands.first().filter(|_| instruction.is_tensor_view);
+                let stack_depth = viewed.and_then(|source| self.stack_tensors.owner(source));
                 let results = run(self, instruction, operands)?;
+                if let Some(depth) = stack_depth {
+                    self.stack_tensors.add(&results[0], depth);
+                }
                 self.finish(instruction, results)?;
             }
             Action::Leave => return Ok(Flow::Leave(self.take_operands(instruction))),

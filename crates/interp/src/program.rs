@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::data::StaticShape;
 use crate::fault::{Fault, Result};
 use crate::ops::Action;
+use crate::stack::is_tensor_view;
 use crate::trace::{Guard, Trace};
 
 pub(crate) struct Program<'m> {
@@ -33,7 +34,6 @@ pub(crate) struct Block<'m> {
     pub source: kerf_ir::Block<'m>,
     pub arguments: List<usize>,
     pub instructions: Vec<Instruction<'m>>,
-    pub is_control_flow: bool,
 }
 
 pub(crate) struct Instruction<'m> {
@@ -45,6 +45,7 @@ pub(crate) struct Instruction<'m> {
     pub shaped: Vec<(usize, StaticShape)>,
     /// Tensors that nothing needs afterwards. Dropping them early lets ops update in place.
     pub last_uses: Vec<usize>,
+    pub is_tensor_view: bool,
     pub guard: Option<Box<Guard>>,
     pub action: OnceCell<Action>,
 }
@@ -95,11 +96,6 @@ impl<'m> Program<'m> {
     }
 }
 
-/// Whether a block belongs to a function, a branch or a loop, and not to an op on elements.
-pub(crate) fn is_control_flow(block: kerf_ir::Block<'_>) -> bool {
-    matches!(block.parent().dialect(), "func" | "scf" | "tosa")
-}
-
 #[derive(Default)]
 struct Numbering<'m> {
     slots: FxHashMap<Value<'m>, usize>,
@@ -134,7 +130,7 @@ impl<'m> Numbering<'m> {
                 }
             }
         }
-        Block { source: block, arguments, instructions, is_control_flow: is_control_flow(block) }
+        Block { source: block, arguments, instructions }
     }
 
     fn instruction(&mut self, op: Op<'m>) -> Instruction<'m> {
@@ -147,6 +143,7 @@ impl<'m> Numbering<'m> {
             regions: op.regions().map(|region| self.region(region)).collect(),
             shaped: shaped.map(|(number, ty)| (number, StaticShape::of(ty))).collect(),
             last_uses: Vec::new(),
+            is_tensor_view: is_tensor_view(op),
             guard: Guard::of(op, |value| self.slot(value)).map(Box::new),
             action: OnceCell::new(),
         }

@@ -10,7 +10,7 @@ use kerf_runtime::Tensor;
 use super::input::{InputSpace, InputSpec};
 use super::symbols::{FunctionId, Symbols, is_mutable_global};
 use crate::arguments::Placement;
-use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, shape};
+use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, Values, shape};
 use crate::exchange::export;
 use crate::fault::{Fault, Result};
 use crate::machine::{Machine, Mode};
@@ -27,8 +27,11 @@ pub(super) struct TestCase {
     /// What code outside the module has stored in its public globals.
     pub globals: Vec<(String, Rc<Array>)>,
     /// The calls that come first, and leave their state in the globals.
-    pub history: Vec<(FunctionId, Vec<Rc<Array>>)>,
+    pub history: Vec<Call>,
 }
+
+/// A function, and the inputs that it is called with.
+pub(super) type Call = (FunctionId, Vec<Rc<Array>>);
 
 /// Something that a caller can look at after a call.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,14 +45,23 @@ pub(super) enum Output {
 #[derive(Default)]
 pub(super) struct Effects {
     pub results: Vec<Rc<Array>>,
-    /// What the function returned to the first call of the history, as it is in the end.
-    pub first_results: Vec<Rc<Array>>,
+    /// For each result that is a memref, whose memory it is.
+    pub provenance: Vec<Option<Provenance>>,
+    /// What the function returned to each call of the history, as it is in the end.
+    pub earlier_results: Vec<Vec<Rc<Array>>>,
     /// The arguments afterwards. Only memrefs can have changed, and donated ones don't count.
     pub arguments: Vec<Rc<Array>>,
     /// The mutable globals that were used, afterwards.
     pub globals: Vec<(String, Rc<Array>)>,
     /// Where memory was allocated that is neither freed nor returned.
     pub leaks: Vec<Option<Position>>,
+}
+
+/// What a caller learns about a returned memref by writing to it.
+pub(super) struct Provenance {
+    /// The arguments, mutable globals and earlier results that lie in the same buffer.
+    pub aliases: Vec<Output>,
+    pub is_read_only: bool,
 }
 
 /// A test case that is valid for the reference, with what it gave.
@@ -67,7 +79,7 @@ pub(super) struct Version<'a, 'm> {
 
 impl TestCase {
     pub fn new(inputs: Vec<Rc<Array>>, has_gaps: bool) -> Self {
-        let placement = Placement { has_gaps, aliased: Vec::new() };
+        let placement = Placement { has_gaps, ..Placement::default() };
         Self { spec: None, inputs, placement, globals: Vec::new(), history: Vec::new() }
     }
 
@@ -79,7 +91,12 @@ impl TestCase {
     /// What it takes to repeat the case, beyond its inputs.
     pub fn circumstances(&self) -> Vec<String> {
         let mut parts = Vec::new();
-        if let [others @ .., (last, _)] = &self.placement.aliased[..] {
+        if let Some(name) = &self.placement.global {
+            let arguments = self.placement.aliased.iter();
+            parts.extend(
+                arguments.map(|(number, _)| format!("when argument {number} lies in @{name}")),
+            );
+        } else if let [others @ .., (last, _)] = &self.placement.aliased[..] {
             let others: Vec<_> = others.iter().map(|it| it.0.to_string()).collect();
             let is_shifted = self.placement.aliased.iter().any(|it| it.1 != 0);
             let how = if is_shifted { "overlap" } else { "are one buffer" };
@@ -104,7 +121,7 @@ impl TestCase {
             array.elements.iter().for_each(|element| hasher.write_u64(element.bits));
         }
         self.history.iter().for_each(|(function, _)| function.hash(&mut hasher));
-        self.placement.aliased.hash(&mut hasher);
+        (&self.placement.aliased, &self.placement.global).hash(&mut hasher);
         hasher.finish()
     }
 
@@ -142,21 +159,8 @@ impl<'a, 'm> Version<'a, 'm> {
         for (name, contents) in &case.globals {
             self.store(&mut machine, name, contents)?;
         }
-        let mut first_results = None;
-        for (id, inputs) in &case.history {
-            let op = self.symbols.function(id).ok_or_else(|| Fault::unsupported("this call"))?;
-            let callee = Function::new(function.program, op)?;
-            let arguments = Placement::default().arguments(&callee, inputs, budget)?;
-            let results = machine.call(callee.number, arguments.into())?;
-            first_results.get_or_insert(if op == function.op { results } else { [][..].into() });
-            machine.heap.clear();
-        }
-        let arguments = case.placement.arguments(function, &case.inputs, budget)?;
-        if let Some(&(number, _)) =
-            case.placement.aliased.first().filter(|_| mode.tracks_error_bounds)
-        {
-            machine.shared = Some(arguments[number].memref()?.allocation.clone());
-        }
+        let earlier_results = self.replay(&mut machine, &case.history)?;
+        let arguments = self.place(&mut machine, case)?;
         let results = machine.call(function.number, arguments[..].into())?;
         let is_returned = |allocation: &Rc<Allocation>| {
             results.iter().flat_map(Data::memref).any(|it| Rc::ptr_eq(&it.allocation, allocation))
@@ -170,11 +174,80 @@ impl<'a, 'm> Version<'a, 'm> {
         };
         Ok(Effects {
             results: snapshots(&results)?,
-            first_results: snapshots(&first_results.unwrap_or_default())?,
+            provenance: (0..results.len())
+                .map(|n| self.provenance(&machine, &arguments, &results[..=n]))
+                .collect(),
+            earlier_results: earlier_results
+                .iter()
+                .map(|it| snapshots(it))
+                .collect::<Result<_>>()?,
             arguments: arguments.iter().enumerate().map(afterwards).collect::<Result<_>>()?,
             globals: self.globals(&machine)?,
             leaks: machine.heap.into_iter().map(|(_, position)| position).collect(),
         })
+    }
+
+    /// Makes the calls of a history, and gives the results of those that call this function.
+    fn replay(&self, machine: &mut Machine<'_, 'm>, history: &[Call]) -> Result<Vec<Values>> {
+        let mut own_results = Vec::new();
+        for calls in history.chunk_by(|a, b| a.0 == b.0) {
+            let op = self
+                .symbols
+                .function(&calls[0].0)
+                .ok_or_else(|| Fault::unsupported("this call"))?;
+            let callee = Function::new(self.function.program, op)?;
+            for (_, inputs) in calls {
+                let arguments = Placement::default().arguments(&callee, inputs, machine.budget)?;
+                let results = machine.call(callee.number, arguments.into())?;
+                own_results.extend((op == self.function.op).then_some(results));
+                machine.heap.clear();
+            }
+        }
+        Ok(own_results)
+    }
+
+    /// Gives the arguments their memory. The reference also watches a buffer that they share.
+    fn place(&self, machine: &mut Machine<'_, 'm>, case: &TestCase) -> Result<Vec<Data>> {
+        let (function, placement) = (&self.function, &case.placement);
+        let global = placement
+            .global
+            .as_ref()
+            .and_then(|name| machine.globals.get(&function.global(name)?.0));
+        let global = global.map(Data::memref).transpose()?;
+        let buffer = global.map(|memref| memref.allocation.clone());
+        let arguments = placement.arguments_in(buffer, function, &case.inputs, machine.budget)?;
+        let aliased = placement.aliased.iter().flat_map(|it| arguments[it.0].memref());
+        let mut views = aliased.chain(global);
+        if let Some(first) = views.next().filter(|_| machine.mode.tracks_error_bounds) {
+            first.allocation.is_punned.set(views.any(|other| other.element != first.element));
+            machine.shared = Some(first.allocation.clone());
+        }
+        Ok(arguments)
+    }
+
+    /// That of the last of `results`, if it is a memref with elements.
+    fn provenance(
+        &self,
+        machine: &Machine<'_, 'm>,
+        arguments: &[Data],
+        results: &[Data],
+    ) -> Option<Provenance> {
+        let (result, earlier) = results.split_last()?;
+        let allocation = &result.memref().ok().filter(|it| !it.shape.contains(&0))?.allocation;
+        let is_alias = |data: &Data| matches!(data, Data::MemRef(it) if Rc::ptr_eq(&it.allocation, allocation) && !it.shape.contains(&0));
+        if allocation.owner == Owner::Constant {
+            return Some(Provenance { aliases: Vec::new(), is_read_only: true });
+        }
+        let arguments = (0..arguments.len())
+            .filter(|&n| is_alias(&arguments[n]) && !self.function.is_donated(n));
+        let earlier = (0..earlier.len()).filter(|&n| is_alias(&earlier[n]));
+        let globals = machine.globals.iter().filter(|it| is_alias(it.1));
+        let names =
+            globals.filter_map(|(&number, _)| self.function.program.symbols[number].symbol_name());
+        let aliases = (arguments.map(Output::Argument))
+            .chain(earlier.map(Output::Result))
+            .chain(names.map(|name| Output::Global(name.to_owned())));
+        Some(Provenance { aliases: aliases.collect(), is_read_only: false })
     }
 
     /// Fills a global as code outside the module would, if this version lets it.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use kerf_ir::{Op, Signedness, Type, TypeKind};
 
 use super::Memory;
-use super::case::{Effects, Output};
+use super::case::{Effects, Output, Provenance};
 use super::symbols::{is_mutable_global, is_private};
 use crate::data::{Array, Budget, Element, Scalar, State, signed};
 use crate::fault::{Cause, Fault, Result};
@@ -26,9 +26,14 @@ pub(super) fn compare_calls(
     for (number, (&ty, found)) in before.results.iter().zip(&new.results).enumerate() {
         compared += compare_arrays(Output::Result(number), ty, &old.results[number], found)?;
     }
-    for (number, (&ty, found)) in before.results.iter().zip(&new.first_results).enumerate() {
-        let what = format_args!("result {number} of the first call");
-        compare_arrays(what, ty, &old.first_results[number], found)?;
+    for (call, (old, new)) in (1..).zip(old.earlier_results.iter().zip(&new.earlier_results)) {
+        for (number, (&ty, found)) in before.results.iter().zip(new).enumerate() {
+            let what = std::fmt::from_fn(|f| match call {
+                1 => write!(f, "result {number} of the first call"),
+                _ => write!(f, "result {number} of call {call}"),
+            });
+            compare_arrays(what, ty, &old[number], found)?;
+        }
     }
     for (number, (&ty, found)) in before.arguments.iter().zip(&new.arguments).enumerate() {
         let (what, expected) = (Output::Argument(number), &old.arguments[number]);
@@ -41,6 +46,7 @@ pub(super) fn compare_calls(
             return Err(Fault::undefined(format!("{what} is overwritten")));
         }
     }
+    compare_provenance(before, old, new)?;
     match new.leaks.last() {
         Some(position) if memory == Memory::Strict && new.leaks.len() > old.leaks.len() => {
             let mut fault = Fault::undefined("memory is neither freed nor returned");
@@ -49,6 +55,35 @@ pub(super) fn compare_calls(
         }
         _ => Ok(compared),
     }
+}
+
+/// A caller may write to a memref that it is given, and so can tell a copy from the original.
+fn compare_provenance(before: &Function<'_, '_>, old: &Effects, new: &Effects) -> Result<()> {
+    let both =
+        |number: usize| old.provenance[number].as_ref().zip(new.provenance.get(number)?.as_ref());
+    let is_memory_in_both = |alias: &&Output| match alias {
+        Output::Result(number) => both(*number).is_some(),
+        Output::Argument(number) => before.arguments[*number].is_memref(),
+        Output::Global(name) => before.global(name).is_some_and(|it| is_mutable_global(it.1)),
+    };
+    for number in 0..before.results.len() {
+        let Some((old, new)) = both(number).filter(|it| !it.0.is_read_only) else { continue };
+        let only_in = |one: &Provenance, other: &Provenance| {
+            one.aliases
+                .iter()
+                .filter(is_memory_in_both)
+                .find(|it| !other.aliases.contains(it))
+                .cloned()
+        };
+        let change = match (only_in(old, new), only_in(new, old)) {
+            (Some(alias), _) => format!("no longer shares its memory with {alias}"),
+            (_, Some(alias)) => format!("now shares its memory with {alias}"),
+            _ if new.is_read_only => "is now read-only".to_owned(),
+            _ => continue,
+        };
+        return Err(Fault::undefined(format!("result {number} {change}")));
+    }
+    Ok(())
 }
 
 /// Does the same for the mutable globals that either call used.

@@ -1,62 +1,66 @@
-//! The blocks that no valid input has entered, and the inputs that came closest.
+//! The ways that no valid input has taken, and the inputs that came closest.
 
 use kerf_ir::{Block, Op};
 use rustc_hash::FxHashSet;
 
+use super::case::Version;
+use super::dependence::Dependence;
 use super::input::InputSpec;
-use crate::program::{Program, is_control_flow};
-use crate::trace::Decision;
+use super::paths::{Path, WayId};
+use crate::data::Element;
+use crate::program::Program;
+use crate::trace::{Decision, Trace, tests_for_rare_value};
 
+#[derive(Default)]
 pub(super) struct Coverage<'m> {
     unreached: FxHashSet<Block<'m>>,
-    /// The branches and loops that lead to one of those, in the order of the text.
+    /// In the order of the text.
     branches: Vec<Branch<'m>>,
 }
 
+/// A branch, a loop, a select or an op with a body for each element, which the input may steer.
 pub(super) struct Branch<'m> {
     pub op: Op<'m>,
-    targets: Vec<Block<'m>>,
+    ways: Vec<Way<'m>>,
+    /// The ways that a pass needs, and that no input has taken yet.
+    missing: Vec<Way<'m>>,
+    is_reached: bool,
     /// The input that came closest to going the other way.
     pub closest: Option<(InputSpec, Decision)>,
-    /// Whether the distance depends on the input. If not, the other way is dead code.
-    is_live: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Way<'m> {
+    /// The condition has this value.
+    When(bool),
+    Into(Block<'m>),
+    /// A loop does not run its body.
+    Past(Block<'m>),
 }
 
 impl<'m> Coverage<'m> {
-    pub fn new(symbols: &[Op<'m>]) -> Self {
-        let (mut unreached, mut branches) = (FxHashSet::default(), Vec::new());
-        for op in symbols.iter().flat_map(|symbol| symbol.descendants()) {
-            unreached.extend(op.blocks().filter(|&block| is_control_flow(block)));
-            let targets: Vec<_> = match op.parent().filter(|_| op.is("scf.condition")) {
-                Some(repeated) => repeated.region(1).entry().into_iter().collect(),
-                None => op.regions().filter_map(|it| it.entry()).chain(op.successors()).collect(),
-            };
-            if !targets.is_empty() && matches!(op.dialect(), "scf" | "cf") {
-                branches.push(Branch { op, targets, closest: None, is_live: false });
-            }
+    pub fn new(version: &Version<'_, 'm>) -> Self {
+        let (mut coverage, steered) = (Self::default(), Dependence::of(version).steered_ops());
+        let symbols = version.symbols.closure(version.function.op);
+        for op in symbols.into_iter().flat_map(Op::descendants) {
+            coverage.unreached.extend(op.blocks());
+            coverage.branches.extend(steered.contains(&op).then(|| Branch::of(op)).flatten());
         }
-        Self { unreached, branches }
+        coverage
     }
 
-    /// Adds the program's last run, and tells whether it entered a new block.
-    pub fn add(&mut self, program: &Program<'m>, spec: Option<&InputSpec>) -> bool {
+    /// Adds the program's last run, and tells which ways it took.
+    pub fn add(&mut self, program: &Program<'m>, spec: Option<&InputSpec>) -> Path {
         let (trace, count) = (program.trace.take(), self.unreached.len());
-        if count == 0 {
-            return false;
-        }
         self.unreached.retain(|block| !trace.entered.contains(block));
-        self.branches.retain(|branch| branch.targets.iter().any(|it| self.unreached.contains(it)));
-        for branch in &mut self.branches {
-            let Some((&decision, spec)) = trace.decisions.get(&branch.op).zip(spec) else {
-                continue;
-            };
-            let least = branch.closest.as_ref().map(|it| it.1.distance());
-            branch.is_live |= least.is_some_and(|least| least != decision.distance());
-            if least.is_none_or(|least| decision.distance() <= least) {
-                branch.closest = Some((spec.clone(), decision));
+        let mut path = Path { is_further: self.unreached.len() < count, ..Path::default() };
+        for (number, branch) in self.branches.iter_mut().enumerate() {
+            if branch.op.block().is_some_and(|block| trace.entered.contains(&block)) {
+                branch.add(&trace, spec);
+                branch.extend_path(number, &trace, &mut path);
             }
         }
-        self.unreached.len() < count
+        path
     }
 
     pub fn unreached(&self) -> usize {
@@ -65,6 +69,72 @@ impl<'m> Coverage<'m> {
 
     /// The branches that some input may yet take another way.
     pub fn open_branches(&self) -> impl Iterator<Item = &Branch<'m>> {
-        self.branches.iter().filter(|branch| branch.is_live)
+        self.branches.iter().filter(|branch| branch.is_reached && !branch.missing.is_empty())
     }
+}
+
+impl<'m> Branch<'m> {
+    fn of(op: Op<'m>) -> Option<Self> {
+        let ways = match op.name() {
+            // Their terminators do the branching.
+            "func.func" | "scf.execute_region" | "scf.while" => return None,
+            "scf.if" | "cf.cond_br" | "arith.select" => vec![Way::When(true), Way::When(false)],
+            "scf.condition" => Way::of_loop(op.parent()?.region(1).entry()?),
+            "tosa.while_loop" => Way::of_loop(op.region(1).entry()?),
+            _ if op.region_count() == 1 => Way::of_loop(op.region(0).entry()?),
+            _ => op
+                .regions()
+                .filter_map(|it| it.entry())
+                .chain(op.successors())
+                .map(Way::Into)
+                .collect(),
+        };
+        let mut missing = ways.clone();
+        missing.retain(|way| !matches!(way, Way::Past(_)) && !is_guard(op));
+        Some(Self { op, ways, missing, is_reached: false, closest: None })
+    }
+
+    fn add(&mut self, trace: &Trace<'m>, spec: Option<&InputSpec>) {
+        self.is_reached = true;
+        self.missing.retain(|way| !way.is_taken(self.op, trace));
+        if let Some((&decision, spec)) = trace.decisions.get(&self.op).zip(spec)
+            && !self.missing.is_empty()
+            && self.closest.as_ref().is_none_or(|it| decision.distance() <= it.1.distance())
+        {
+            self.closest = Some((spec.clone(), decision));
+        }
+    }
+
+    fn extend_path(&self, branch: usize, trace: &Trace<'m>, path: &mut Path) {
+        for (number, &way) in
+            self.ways.iter().enumerate().filter(|it| it.1.is_taken(self.op, trace))
+        {
+            let id = WayId { branch, way: number };
+            path.ways.push(id);
+            let Way::When(holds) = way else { continue };
+            for &(result, scalar) in &trace.outcomes[&(self.op, holds)] {
+                let element = Element::of(self.op.result(result).ty());
+                path.samples.extend(element.map(|element| (id, result, element, scalar)));
+            }
+        }
+    }
+}
+
+impl<'m> Way<'m> {
+    fn of_loop(body: Block<'m>) -> Vec<Self> {
+        vec![Self::Into(body), Self::Past(body)]
+    }
+
+    fn is_taken(self, op: Op<'m>, trace: &Trace<'m>) -> bool {
+        match self {
+            Self::When(holds) => trace.outcomes.contains_key(&(op, holds)),
+            Self::Into(block) => trace.entered.contains(&block),
+            Self::Past(block) => !trace.entered.contains(&block),
+        }
+    }
+}
+
+/// Whether an op is a select that may well go one way on every valid input, as in a clamp.
+fn is_guard(op: Op<'_>) -> bool {
+    op.is("arith.select") && !tests_for_rare_value(op.operand(0))
 }

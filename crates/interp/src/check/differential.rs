@@ -6,6 +6,7 @@ use super::implementation::Implementation;
 use super::input::InputSpace;
 use super::{Difference, FunctionId, Memory, shrink};
 use crate::Limits;
+use crate::arguments::Placement;
 use crate::data::Budget;
 use crate::fault::{Cause, Fault, Result};
 use crate::machine::Mode;
@@ -117,9 +118,9 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
         if let Some(spec) = first.case.spec.clone() {
             shrink::input(spec, |spec| {
                 still_differs(&|case, budget| {
-                    let TestCase { spec, inputs, mut placement, .. } =
-                        TestCase::generate(space, spec, budget)?;
-                    placement.aliased.clone_from(&case.placement.aliased);
+                    let placement =
+                        Placement { has_gaps: spec.is_perturbed, ..case.placement.clone() };
+                    let TestCase { spec, inputs, .. } = TestCase::generate(space, spec, budget)?;
                     Ok(TestCase { spec, inputs, placement, ..case.clone() })
                 })
             });

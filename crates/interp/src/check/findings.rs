@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::case::{TestCase, Trial, Version};
 use super::constants::Constants;
 use super::coverage::Coverage;
-use super::evidence::{Evidence, Standard};
+use super::evidence::Evidence;
+use super::output::Standard;
 use crate::Limits;
 use crate::data::{Array, Budget, Scalar};
 use crate::fault::{Cause, Fault};
@@ -27,10 +28,10 @@ impl Findings {
         let trial = run(true)
             .or_else(|it| if it.0.cause == Cause::Undefined { run(false) } else { Err(it) });
         let closure = version.symbols.closure(version.function.op);
-        let mut coverage = Coverage::new(&closure);
-        coverage.add(version.function.program, None);
+        let mut coverage = Coverage::new(version);
+        let path = coverage.add(version.function.program, None);
         let mut evidence = Evidence::new(version, &Constants::of(&closure), Standard::EachOutput);
-        trial.iter().for_each(|trial| evidence.add(version, trial));
+        trial.iter().for_each(|trial| evidence.add(version, trial, &path));
         let gap = trial.as_ref().err().cloned().map(explain);
         Self { trials: trial.into_iter().collect(), gap, evidence, unreached: coverage.unreached() }
     }

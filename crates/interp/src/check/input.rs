@@ -138,6 +138,11 @@ impl InputSpace {
         (0..self.parameters.len()).filter(|&n| self.parameters[n] == Parameter::Extent).collect()
     }
 
+    /// The number of the argument whose contents a parameter describes.
+    pub fn argument_of(&self, parameter: usize) -> Option<usize> {
+        self.arguments.iter().position(|argument| argument.contents.contains(&parameter))
+    }
+
     pub fn make(&self, spec: &InputSpec, budget: &Budget) -> Result<Vec<Rc<Array>>> {
         let mut sampler =
             Sampler::new(spec.distribution, Rng::with_seed(spec.seed), &self.constants);
@@ -153,7 +158,7 @@ impl InputSpace {
             };
             let contents = &spec.values[argument.contents.clone()];
             let bits = mask(argument.element.bits());
-            sampler.start_argument(shape::count(&shape)? as usize);
+            sampler.start_argument(&shape);
             let array = Array::from_numbered(&shape, budget, |number| {
                 Ok(argument.within_range(
                     match (self.parameters[argument.contents.clone()].first(), contents) {

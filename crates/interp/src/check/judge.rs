@@ -73,11 +73,15 @@ impl Baseline {
     }
 }
 
-/// A block that no input entered, although it depends on the input whether one does.
+/// A way that no input took, although it depends on the input whether one does.
 fn untaken(coverage: &Coverage<'_>, when: &str) -> Option<Fault> {
     let op = coverage.open_branches().next()?.op;
-    let reason =
-        format!("{when}no valid input was found that enters each block of `{}`", op.name());
+    let goal = match op.name() {
+        "arith.select" => "chooses each operand",
+        _ if op.region_count() == 1 => "runs the body",
+        _ => "enters each block",
+    };
+    let reason = format!("{when}no valid input was found that {goal} of `{}`", op.name());
     Some(Fault::new(Cause::Unsettled, reason).at(op))
 }
 

@@ -3,18 +3,23 @@
 //! For each function, `search` finds valid inputs of the reference, `differential` compares the
 //! counterpart on them, and `explore` adds more. `judge` passes it only on enough `evidence`.
 
+mod aliasing;
 mod case;
 mod compare;
 mod constants;
 mod coverage;
+mod dependence;
 mod differential;
 mod evidence;
 mod explore;
 mod findings;
 mod implementation;
 mod input;
+mod integers;
 mod judge;
 mod mutate;
+mod output;
+mod paths;
 mod report;
 mod scenario;
 mod search;

@@ -11,10 +11,11 @@ use super::CheckOptions;
 use super::case::{TestCase, Trial, Version};
 use super::constants::Constants;
 use super::coverage::Coverage;
-use super::evidence::{Evidence, Standard};
+use super::evidence::Evidence;
 use super::findings::{Findings, explain};
 use super::input::{InputSpace, InputSpec, Parameter};
 use super::mutate::mutate;
+use super::output::Standard;
 use super::seeds::starting_point;
 use super::values::{Distribution, SPECIALS};
 use crate::Limits;
@@ -69,7 +70,7 @@ impl<'a, 'm> Search<'a, 'm> {
             space: InputSpace::new(&version.function, Constants::of(&closure))?,
             options,
             rng: Rng::with_seed(options.seed),
-            coverage: Coverage::new(&closure),
+            coverage: Coverage::new(version),
             steps: 0,
             step_limit: options.limits.steps,
             valid: Vec::new(),
@@ -157,12 +158,12 @@ impl<'a, 'm> Search<'a, 'm> {
     }
 
     fn keep(&mut self, findings: &mut Findings, trial: Trial, only_if_further: bool) {
-        let is_further = self.coverage.add(self.version.function.program, trial.case.spec.as_ref());
+        let path = self.coverage.add(self.version.function.program, trial.case.spec.as_ref());
         let is_full = trial.case.empty_argument(&self.version.function).is_none();
         let is_first_full = is_full && self.valid.is_empty();
-        if (is_further || is_first_full || !only_if_further) && self.is_new(&trial.case) {
+        if (path.is_further || is_first_full || !only_if_further) && self.is_new(&trial.case) {
             self.valid.extend(trial.case.spec.clone().filter(|_| is_full));
-            findings.evidence.add(self.version, &trial);
+            findings.evidence.add(self.version, &trial, &path);
             findings.trials.push(trial);
             // Once the usual cost is known, an input that is far dearer is not worth its time.
             if self.valid.len() >= 2 && findings.trials.len() <= DEFAULT_ROUNDS {

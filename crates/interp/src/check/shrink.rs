@@ -8,10 +8,33 @@ const MAX_ATTEMPTS: usize = 400;
 
 /// Leaves out aliasing, stores and earlier calls for as long as `still_differs` accepts that.
 pub(super) fn circumstances(case: &TestCase, mut still_differs: impl FnMut(&TestCase) -> bool) {
-    let mut case = case.clone();
+    let mut case = with_shorter_history(case.clone(), &mut still_differs);
     while let Some(simpler) = simpler_cases(&case).into_iter().find(&mut still_differs) {
         case = simpler;
     }
+}
+
+/// Leaves out ever shorter runs of calls.
+fn with_shorter_history(
+    mut case: TestCase,
+    mut still_differs: impl FnMut(&TestCase) -> bool,
+) -> TestCase {
+    let (mut length, mut end) = (case.history.len(), case.history.len());
+    for _ in 0..MAX_ATTEMPTS {
+        if end == 0 {
+            (length, end) = (length / 2, case.history.len());
+        }
+        if length == 0 || end == 0 {
+            break;
+        }
+        let (start, mut shorter) = (end.saturating_sub(length), case.clone());
+        shorter.history.drain(start..end);
+        if still_differs(&shorter) {
+            case = shorter;
+        }
+        end = start;
+    }
+    case
 }
 
 fn simpler_cases(case: &TestCase) -> Vec<TestCase> {
@@ -22,11 +45,13 @@ fn simpler_cases(case: &TestCase) -> Vec<TestCase> {
     };
     match case.placement.aliased.len() {
         0 => {}
-        2 => add(&|it| it.placement.aliased.clear()),
+        1 | 2 => add(&|it| (it.placement.aliased, it.placement.global) = (Vec::new(), None)),
         count => (0..count).for_each(|n| add(&|it| _ = it.placement.aliased.remove(n))),
     }
-    (0..case.globals.len()).for_each(|n| add(&|it| _ = it.globals.remove(n)));
-    (0..case.history.len()).for_each(|n| add(&|it| _ = it.history.remove(n)));
+    // A global that an argument lies in exists only through its store.
+    let stores = (0..case.globals.len())
+        .filter(|&n| case.placement.global.as_ref() != Some(&case.globals[n].0));
+    stores.for_each(|n| add(&|it| _ = it.globals.remove(n)));
     cases
 }
 

@@ -142,7 +142,8 @@ impl<'m> Symbols<'m> {
         used
     }
 
-    fn named_by(&self, op: Op<'m>) -> Option<Op<'m>> {
+    /// The function that an op calls, or the global that it gets.
+    pub fn named_by(&self, op: Op<'m>) -> Option<Op<'m>> {
         let name = match op.name() {
             "func.call" => op.attribute("callee"),
             "memref.get_global" => op.attribute("name"),

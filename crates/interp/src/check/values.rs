@@ -3,10 +3,12 @@
 use fastrand::Rng;
 
 use super::constants::Constants;
-use crate::data::{Element, Format, mask, signed};
+use crate::data::{Element, Extents, Format, mask, signed};
 
 /// How many kinds of special value each type has.
 pub(super) const SPECIALS: usize = 9;
+/// From this many terms on, the error bound of a sum may hide one of them.
+pub(super) const LONG: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Distribution {
@@ -22,6 +24,9 @@ pub(super) enum Distribution {
     Staggered(usize),
     /// Zeros, and a 1 or a 2 at one place in so many. Long sums of these stay exact.
     Sparse(u32),
+    /// Ones where the coordinates add up to `phase`, modulo `period`, and otherwise zeros. Over all
+    /// phases each term of a sum or a dot product is a 1 once.
+    Comb { period: u32, phase: u32 },
     /// Floats between 0 and 1, and integers below 8.
     Unit,
     /// Floats of both signs up to this power of two, and integers of about as many bits.
@@ -57,6 +62,7 @@ pub(super) struct Sampler<'a> {
     constants: &'a Constants,
     count: u64,
     argument: usize,
+    shape: Extents,
     /// The number of elements in the argument.
     length: usize,
     previous: f64,
@@ -64,11 +70,22 @@ pub(super) struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub fn new(distribution: Distribution, rng: Rng, constants: &'a Constants) -> Self {
-        Self { distribution, rng, constants, count: 0, argument: 0, length: 1, previous: 1.0 }
+        Self {
+            distribution,
+            rng,
+            constants,
+            count: 0,
+            argument: 0,
+            shape: Extents::new(),
+            length: 1,
+            previous: 1.0,
+        }
     }
 
-    pub fn start_argument(&mut self, length: usize) {
-        (self.argument, self.length) = (self.argument + 1, length);
+    pub fn start_argument(&mut self, shape: &[i64]) {
+        let length =
+            shape.iter().fold(1, |all: usize, &extent| all.saturating_mul(extent as usize));
+        (self.argument, self.shape, self.length) = (self.argument + 1, shape.into(), length);
     }
 
     /// The bits of the element with this row-major number.
@@ -88,10 +105,10 @@ impl<'a> Sampler<'a> {
                 _ => self.rng.u64(..2),
             },
             (Element::Int(bits), Some(which)) => special_integer(bits, which) as u64 & mask(bits),
-            (Element::Int(bits), None) => self.integer(bits) as u64 & mask(bits),
+            (Element::Int(bits), None) => self.integer(bits, number) as u64 & mask(bits),
             (Element::Float(format), Some(which)) => special_float(format, which),
             (Element::Float(format), None) => {
-                self.previous = self.float(format);
+                self.previous = self.float(format, number);
                 format.encode(self.previous).unwrap_or(0)
             }
         }
@@ -104,12 +121,12 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    fn integer(&mut self, bits: u32) -> i64 {
+    fn integer(&mut self, bits: u32, number: usize) -> i64 {
         let distribution = self.distribution;
         match distribution {
             Distribution::Counting => self.count as i64,
             Distribution::Moderate => self.rng.i64(-999..1000) | i64::from(self.rng.u8(..50) == 0),
-            Distribution::Sparse(spacing) => self.sparse(spacing).into(),
+            Distribution::Sparse(_) | Distribution::Comb { .. } => self.sparse(number).into(),
             Distribution::Unit => self.rng.i64(0..8),
             Distribution::Scaled(power) => signed(self.rng.u64(..), power.unsigned_abs() + 2),
             Distribution::Outliers(usual) if !self.is_outlier() => usual.into(),
@@ -121,12 +138,12 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    fn float(&mut self, format: Format) -> f64 {
+    fn float(&mut self, format: Format, number: usize) -> f64 {
         let (distribution, constants) = (self.distribution, &self.constants.floats);
         match distribution {
             // Narrow formats count as far as they can tell numbers apart.
             Distribution::Counting => (self.count - 1) as f64 % (2.0 / format.epsilon()) + 1.0,
-            Distribution::Sparse(spacing) => self.sparse(spacing).into(),
+            Distribution::Sparse(_) | Distribution::Comb { .. } => self.sparse(number).into(),
             Distribution::Unit => self.rng.f64(),
             Distribution::Scaled(power) => self.scaled(power),
             Distribution::Outliers(usual) if !self.is_outlier() => usual.into(),
@@ -159,8 +176,24 @@ impl<'a> Sampler<'a> {
         (self.rng.f64() * 2.0 - 1.0) * libm::exp2(power.into())
     }
 
-    fn sparse(&mut self, spacing: u32) -> u8 {
-        if self.rng.u32(..spacing) == 0 { self.rng.u8(1..3) } else { 0 }
+    /// The ends of a long argument are never zero, since that is where a loop tends to lose a term.
+    fn sparse(&mut self, number: usize) -> u8 {
+        let is_end = self.length >= LONG && (number == 0 || number + 1 == self.length);
+        match self.distribution {
+            Distribution::Comb { period, phase } => {
+                u8::from(is_end || self.coordinate_sum(number) % period as usize == phase as usize)
+            }
+            Distribution::Sparse(spacing) if is_end || self.rng.u32(..spacing) == 0 => {
+                self.rng.u8(1..3)
+            }
+            _ => 0,
+        }
+    }
+
+    fn coordinate_sum(&self, number: usize) -> usize {
+        let step =
+            |(rest, sum), &extent: &i64| (rest / extent as usize, sum + rest % extent as usize);
+        self.shape.iter().rev().fold((number, 0), step).1
     }
 
     fn is_outlier(&mut self) -> bool {

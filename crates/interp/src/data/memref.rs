@@ -1,6 +1,6 @@
 //! Memory, byte by byte, and strided views of it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -8,14 +8,18 @@ use rustc_hash::FxHashMap;
 
 use super::budget::{Charge, repeated};
 use super::{Budget, Element, Extents, Scalar, State, mask, shape};
-use crate::fault::{Fault, Result, expect_inside};
+use crate::fault::{Cause, Fault, Result, expect_inside};
 
 /// Who may write and free an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
     /// From `memref.alloc`, or donated: the only kind that may be freed.
     Heap,
-    /// An argument, a mutable global or a stack slot.
+    /// From `memref.alloca`, in the call at this depth.
+    Stack {
+        depth: usize,
+    },
+    /// An argument or a mutable global.
     Other,
     Constant,
 }
@@ -23,6 +27,8 @@ pub(crate) enum Owner {
 #[derive(Debug)]
 pub(crate) struct Allocation {
     pub owner: Owner,
+    /// Whether it is read as several types, so that a float's exact bits would show.
+    pub is_punned: Cell<bool>,
     /// `None` once freed.
     contents: RefCell<Option<Contents>>,
 }
@@ -42,7 +48,11 @@ impl Allocation {
         let length = (count as usize).saturating_mul(element.size());
         let bytes = repeated((0, State::Undefined), length)?;
         let contents = Contents { bytes, error_bound: FxHashMap::default(), _charge };
-        Ok(Rc::new(Self { owner, contents: RefCell::new(Some(contents)) }))
+        Ok(Rc::new(Self {
+            owner,
+            is_punned: Cell::new(false),
+            contents: RefCell::new(Some(contents)),
+        }))
     }
 
     pub fn is_live(&self) -> bool {
@@ -106,6 +116,9 @@ impl MemRef {
         if self.allocation.owner == Owner::Constant {
             return Err(Fault::undefined("this writes to read-only memory"));
         }
+        if self.allocation.is_punned.get() && self.has_open_bits(element) {
+            return Err(Fault::new(Cause::Unsettled, "the bits of a float depend on rounding"));
+        }
         self.initialize(index, element)
     }
 
@@ -123,6 +136,11 @@ impl MemRef {
             *slot = (byte, element.state);
         }
         Ok(())
+    }
+
+    fn has_open_bits(&self, element: Scalar) -> bool {
+        let is_nan = matches!(self.element, Element::Float(it) if it.decode(element.bits).is_nan());
+        is_nan || element.error_bound > 0.0
     }
 
     fn bytes_of(&self, index: &[i64], contents: &Contents) -> Result<Range<usize>> {

@@ -10,8 +10,8 @@ use crate::machine::Machine;
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     Ok(match op.name() {
-        "memref.alloc" => allocate(op, Owner::Heap)?,
-        "memref.alloca" => allocate(op, Owner::Other)?,
+        "memref.alloc" => allocate(op, |_| Owner::Heap)?,
+        "memref.alloca" => allocate(op, |depth| Owner::Stack { depth })?,
         "memref.dealloc" => effect(|_, operands| operands[0].memref()?.allocation.free()),
         "memref.cast" | "memref.assume_alignment" => identity(),
         "memref.prefetch" => effect(|_, _| Ok(())),
@@ -48,7 +48,8 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     })
 }
 
-fn allocate(op: Op<'_>, owner: Owner) -> Result<Action> {
+/// `owner_at` is given the depth of the running call.
+fn allocate(op: Op<'_>, owner_at: fn(usize) -> Owner) -> Result<Action> {
     let ty = op.result(0).ty();
     let (known, element, position) =
         (shape::of_type(ty), Element::of(ty)?, op.location().position());
@@ -57,6 +58,7 @@ fn allocate(op: Op<'_>, owner: Owner) -> Result<Action> {
     }
     Ok(value(move |machine, operands| {
         let extents = shape::resolve(&known, &mut operands.iter())?;
+        let owner = owner_at(machine.depth);
         let memref = MemRef::allocate(&extents, element, owner, machine.budget)?;
         if owner == Owner::Heap {
             if machine.heap.len() == machine.heap.capacity() {

@@ -308,7 +308,7 @@ pub(super) fn is_count(format: Format, value: f64, error_bound: f32) -> bool {
 }
 
 /// Whether an element's error bound would hide that it has been halved or doubled.
-pub(crate) fn is_blurred(element: Element, scalar: Scalar) -> bool {
+pub(crate) fn error_bound_hides_value(element: Element, scalar: Scalar) -> bool {
     let error_bound = f64::from(scalar.error_bound);
     match element {
         Element::Int(_) => error_bound > 0.0,

@@ -10,7 +10,7 @@ use kerf_ir::{List, Op};
 
 use self::error_bound::Relaxations;
 pub(crate) use self::error_bound::{
-    EITHER_ZERO, ErrorBounds, depends_on, is_blurred, within_error_bound,
+    EITHER_ZERO, ErrorBounds, depends_on, error_bound_hides_value, within_error_bound,
 };
 pub(crate) use self::sum::{FloatSum, Real};
 use crate::data::{Element, Scalar, State};

@@ -84,7 +84,8 @@ fn compiled(
     signature: &Signature,
     function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
 ) -> Result<(), Failure> {
-    arguments.call([signature.arguments(), signature.results()].map(element_types), function)
+    let types = [signature.arguments(), signature.results()].map(element_types);
+    arguments.call(types, |inputs| Ok((function(inputs)?, Vec::new())))
 }
 
 fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
@@ -105,21 +106,22 @@ fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
             );
             tool::report(function.diagnostic(Severity::Warning, message));
         }
-        Ok(outputs.tensors)
+        Ok((outputs.tensors, outputs.undefined))
     })
 }
 
 impl Arguments {
     /// Calls a function with these types of elements, and prints, saves or checks its results.
+    /// With those it may give the number of undefined elements in each.
     fn call(
         &self,
         [argument_types, result_types]: [Vec<Option<ElementType>>; 2],
-        function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
+        function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<(Vec<Tensor>, Vec<usize>)>,
     ) -> Result<(), Failure> {
         self.check_result_count(result_types.len())?;
         let inputs = self.program.inputs(argument_types)?;
         let expected = load_tensors(&self.expected, result_types)?;
-        let results = function(&views(&inputs))?;
+        let (results, undefined) = function(&views(&inputs))?;
         if !self.outputs.is_empty() {
             let files: Vec<_> =
                 self.outputs.iter().map(PathBuf::as_path).zip(views(&results)).collect();
@@ -127,7 +129,7 @@ impl Arguments {
         } else if expected.is_empty() {
             results.iter().try_for_each(|result| tool::print(format_args!("{result}\n")))?;
         }
-        self.compare(&results, &expected)
+        self.compare(&results, &undefined, &expected)
     }
 
     fn check_result_count(&self, results: usize) -> Result<(), Failure> {
@@ -142,7 +144,12 @@ impl Arguments {
         }
     }
 
-    fn compare(&self, results: &[Tensor], expected: &[Tensor]) -> Result<(), Failure> {
+    fn compare(
+        &self,
+        results: &[Tensor],
+        undefined: &[usize],
+        expected: &[Tensor],
+    ) -> Result<(), Failure> {
         let mut differences = Vec::new();
         for (number, (result, expected)) in results.iter().zip(expected).enumerate() {
             let tolerance = if result.kind().is_float() {
@@ -153,6 +160,9 @@ impl Arguments {
             let comparison = result.compare(expected, tolerance)?;
             if !comparison.is_match() {
                 differences.push(format!("result {number} differs: {comparison}"));
+            } else if let Some(&count @ 1..) = undefined.get(number) {
+                let elements = counted(count, "undefined element");
+                differences.push(format!("result {number} differs: it has {elements}"));
             }
         }
         match (differences.is_empty(), expected.len()) {

@@ -29,14 +29,22 @@ pub(super) fn run(call: &Call) -> Result<(), Failure> {
     }
     let source = Source::open(input)?;
     let destination = call.flags.output.as_deref().unwrap_or(standard);
-    // A file may be rewritten in place, but only with all of its program.
-    if call.flags.print.leaves_out() || call.flags.input.verify_diagnostics.is_some() {
+    if !can_replace_source(call, &source) {
         tool::refuse_overwriting(&[input], &[destination])?;
     }
     let output = Output::open(destination)?;
     let mut job = Job { call, witness: Witness::new(call, &source), source, output };
     job.run_parts().inspect_err(|_| job.witness.failed())?;
     job.output.finish()
+}
+
+/// A file may be rewritten in place, but only with all of its program, and in the same form.
+fn can_replace_source(call: &Call, source: &Source) -> bool {
+    let Call { flags, pipeline, .. } = call;
+    let is_partial = flags.print.leaves_out() || flags.input.verify_diagnostics.is_some();
+    let is_encoded = flags.print.emit_bytecode && !source.is_bytecode();
+    let is_compiled = pipeline.steps().iter().any(|step| step.is_called("kerf-to-llvm"));
+    !(is_partial || is_encoded || is_compiled)
 }
 
 struct Job<'a> {

@@ -1,4 +1,4 @@
-//! Ends the process on SIGINT, SIGTERM or SIGHUP, and leaves nothing behind.
+//! Ends the process on SIGINT, SIGTERM, SIGHUP or SIGQUIT, and leaves nothing behind.
 
 use std::io;
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use kerf_ir::process;
 use kerf_runtime::cleanup;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 /// The final report may be stuck on a pipe that nobody reads.
@@ -17,7 +17,9 @@ static FINAL_REPORT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 /// Catches the signals from now on, except those that the caller has chosen to ignore.
 pub(super) fn catch() -> io::Result<Signals> {
     Signals::new(
-        [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !process::is_ignored(signal)),
+        [SIGINT, SIGTERM, SIGHUP, SIGQUIT]
+            .into_iter()
+            .filter(|&signal| !process::is_ignored(signal)),
     )
 }
 

@@ -1,12 +1,15 @@
-//! Goes on from the inputs of a search, with both versions in view: larger sizes, random inputs
+//! Goes on from the inputs of a search, with both versions in view: `sweeps`, then random inputs
 //! for as long as a budget lasts, inputs aimed at branches, and scenarios.
+
+mod sweeps;
 
 use super::case::{TestCase, Trial};
 use super::constants::Constants;
 use super::coverage::Coverage;
 use super::differential::{DifferentialTest, Stop};
 use super::evidence::Evidence;
-use super::input::{InputSpec, Parameter};
+use super::input::InputSpec;
+use super::integers::IntegerWidths;
 use super::mutate::mutate;
 use super::scenario::Scenarios;
 use super::search::Search;
@@ -21,12 +24,6 @@ const PERSISTENCE: u64 = 4;
 const MIN_ROUNDS: usize = 32;
 /// After this many repeated inputs in a row, there are taken to be no others.
 const MAX_REPEATS: usize = 200;
-/// Sizes beyond the usual widths of vectors, unrolled loops and tiles.
-const LARGE_SIZES: [i64; 3] = [67, 131, 521];
-/// The most sizes from the programs' constants that are tried.
-const MAX_SIZES: usize = 12;
-/// Affine maps and loops assume that indices don't overflow.
-const SAFE_INDEX_BITS: u32 = 28;
 
 pub(super) struct Exploration<'e, 'a, 'm> {
     search: &'e mut Search<'a, 'm>,
@@ -36,8 +33,8 @@ pub(super) struct Exploration<'e, 'a, 'm> {
     pub coverage: Coverage<'m>,
     /// The test cases that were compared.
     pub inputs: usize,
-    index_bits: u32,
-    integer_bits: u32,
+    /// Of the inputs with ordinary data and a rounded output, the one with the longest argument.
+    longest_rounded: Option<(usize, InputSpec)>,
     repeats: usize,
 }
 
@@ -47,10 +44,8 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         test: &'e mut DifferentialTest<'a, 'm>,
         evidence: Evidence,
     ) -> Self {
-        let after = test.after.version().map(|it| it.symbols.closure(it.function.op));
-        let coverage = Coverage::new(&after.unwrap_or_default());
-        let (index_bits, integer_bits) = (64, 64);
-        Self { search, test, evidence, coverage, inputs: 0, index_bits, integer_bits, repeats: 0 }
+        let coverage = test.after.version().map(Coverage::new).unwrap_or_default();
+        Self { search, test, evidence, coverage, inputs: 0, longest_rounded: None, repeats: 0 }
     }
 
     /// Runs the counterpart on a trial, and tells whether the two were compared.
@@ -60,6 +55,7 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         if let Some(after) = self.test.after.version() {
             self.coverage.add(after.function.program, trial.case.spec.as_ref());
         }
+        self.note_rounding(trial);
         self.inputs += 1;
         Ok(true)
     }
@@ -71,7 +67,8 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         for _ in 0..rounds {
             if self.search.steps < end {
                 let spec = self.search.known_input();
-                self.try_input(&spec, Some(&scenarios))?;
+                let trial = self.attempt(&spec, Some(&scenarios));
+                self.add(trial)?;
             }
         }
         self.inputs = inputs;
@@ -79,20 +76,20 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
     }
 
     pub fn run(&mut self) -> Result<(), Stop> {
-        let versions = [Some(self.search.version), self.test.after.version()].into_iter().flatten();
-        let symbols: Vec<_> = versions.flat_map(|it| it.symbols.closure(it.function.op)).collect();
-        let mut ops = symbols.iter().flat_map(|symbol| symbol.descendants());
-        if ops.any(|op| !matches!(op.dialect(), "func" | "arith" | "index" | "math")) {
-            self.index_bits = SAFE_INDEX_BITS;
-        }
+        let versions = [Some(self.search.version), self.test.after.version()];
+        let versions: Vec<_> = versions.into_iter().flatten().collect();
+        let symbols: Vec<_> =
+            versions.iter().flat_map(|it| it.symbols.closure(it.function.op)).collect();
         self.search.space.constants = Constants::of(&symbols);
+        let mut widths = IntegerWidths::new(&self.search.space, &versions);
         let scenarios = self.scenarios();
-        self.try_large_sizes()?;
+        self.sweep(scenarios.as_ref())?;
 
-        let (mut is_lacking, start) = (true, self.search.steps);
+        let (mut is_lacking, mut doubted, start) = (true, None, self.search.steps);
         for round in 0.. {
             if round % MIN_ROUNDS == 0 {
-                is_lacking = is_lacking && self.evidence.lack().is_some();
+                is_lacking = self.evidence.lack().is_some();
+                doubted = self.evidence.doubted_input().cloned();
             }
             let aimed = self.aimed_input();
             let budget = if aimed.is_some() || is_lacking { PERSISTENCE * BUDGET } else { BUDGET };
@@ -106,9 +103,16 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
             let spec = match aimed.filter(|_| self.search.rng.bool()) {
                 Some(spec) => spec,
                 None if is_owed && scenario.is_some() => self.search.known_input(),
-                None => self.random_input(),
+                None => match doubted.clone().filter(|_| self.search.rng.u8(..4) == 0) {
+                    Some(spec) => self.with_random_data(spec),
+                    None => self.random_input(&widths),
+                },
             };
-            self.try_input(&spec, scenario)?;
+            let trial = self.attempt(&spec, scenario);
+            if trial.as_ref().is_err_and(|fault| fault.0.cause == Cause::Limit) {
+                widths.narrow();
+            }
+            self.add(trial)?;
         }
         Ok(())
     }
@@ -118,84 +122,49 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         Some(Scenarios::new(self.test.id, self.search, after)).filter(Scenarios::are_possible)
     }
 
-    /// Makes extents and indices exceed each constant, such as the size of a tile. This has a
-    /// budget of its own, since one such input costs as much as many others.
-    fn try_large_sizes(&mut self) -> Result<(), Stop> {
-        let (extents, start) = (self.search.space.extents(), self.search.steps);
-        let mut sizes = self.search.space.constants.sizes.clone();
-        sizes.retain(|&size| size > 8);
-        self.search.rng.shuffle(&mut sizes);
-        sizes.truncate(MAX_SIZES);
-        sizes.extend(LARGE_SIZES);
-        sizes.sort_unstable();
-        let usual_limit = self.search.step_limit;
-        self.search.step_limit = self.search.options.limits.steps.min(BUDGET);
-        for (size, more) in sizes.into_iter().flat_map(|size| [(size, 0), (size, size + 1)]) {
-            if extents.is_empty() || self.search.steps - start > PERSISTENCE * BUDGET {
-                break;
-            }
-            let mut spec = self.search.known_input();
-            let old = spec.values[extents[self.search.rng.usize(..extents.len())]];
-            for &extent in &extents {
-                if spec.values[extent] == old {
-                    spec.values[extent] = size + more;
-                }
-            }
-            (spec.distribution, spec.seed) = (Distribution::Moderate, self.search.rng.u64(..));
-            let trial = self.search.repair(spec, 8 * extents.len(), false);
-            self.add(trial)?;
-        }
-        (self.search.steps, self.search.step_limit) = (start, usual_limit);
-        Ok(())
-    }
-
-    /// A change to the input that came closest to entering some block.
+    /// A change to the input that came closest to taking some way, or to any if none is known to.
     fn aimed_input(&mut self) -> Option<InputSpec> {
         let search = &mut *self.search;
         let branches = search.coverage.open_branches().chain(self.coverage.open_branches());
-        let (spec, decision) = search.rng.choice(branches.collect::<Vec<_>>())?.closest.clone()?;
-        Some(mutate(&search.space, spec, Some((decision.found, decision.wanted)), &mut search.rng))
+        let (spec, hint) = match search.rng.choice(branches.collect::<Vec<_>>())?.closest.clone() {
+            Some((spec, decision)) => (spec, Some((decision.found, decision.wanted))),
+            None => (search.known_input(), None),
+        };
+        Some(mutate(&search.space, spec, hint, &mut search.rng))
     }
 
     /// A valid input's shapes, with other data and with some or all integers drawn anew.
-    fn random_input(&mut self) -> InputSpec {
+    fn random_input(&mut self, widths: &IntegerWidths) -> InputSpec {
         let mut spec = self.search.known_input();
         let (space, rng) = (&self.search.space, &mut self.search.rng);
         let (quarters, mut previous) = ([0, 1, 2, 4, 4, 4, 4, 4][rng.usize(..8)], None);
-        for (value, &parameter) in spec.values.iter_mut().zip(&space.parameters) {
-            let bits = match parameter {
-                _ if rng.u8(..4) >= quarters => continue,
-                Parameter::Flag => 1,
-                Parameter::Index => self.index_bits.min(self.integer_bits),
-                Parameter::Integer(bits) => bits.min(self.integer_bits),
-                Parameter::Rank | Parameter::Extent | Parameter::Modulus => continue,
-            };
-            let repeated = previous.filter(|_| rng.u8(..16) == 0);
-            let drawn = repeated.unwrap_or_else(|| wide_integer(rng, bits, &space.constants));
-            (*value, previous) = (parameter.clamp(drawn), Some(drawn));
+        for (number, (value, &parameter)) in
+            spec.values.iter_mut().zip(&space.parameters).enumerate()
+        {
+            let is_drawn = rng.u8(..4) < quarters;
+            let Some(bits) = widths.of(number, parameter).filter(|_| is_drawn) else { continue };
+            let repeated = previous.filter(|&(_, width)| width <= bits && rng.u8(..16) == 0);
+            let (drawn, width) =
+                repeated.unwrap_or_else(|| (wide_integer(rng, bits, &space.constants), bits));
+            (*value, previous) = (parameter.clamp(drawn), Some((drawn, width)));
         }
-        (spec.distribution, spec.seed) = (Distribution::random(rng), rng.u64(..));
-        spec
+        self.with_random_data(spec)
     }
 
-    fn try_input(
-        &mut self,
-        spec: &InputSpec,
-        scenarios: Option<&Scenarios<'m>>,
-    ) -> Result<(), Stop> {
+    fn with_random_data(&mut self, spec: InputSpec) -> InputSpec {
+        let rng = &mut self.search.rng;
+        InputSpec { distribution: Distribution::random(rng), seed: rng.u64(..), ..spec }
+    }
+
+    fn attempt(&mut self, spec: &InputSpec, scenarios: Option<&Scenarios<'m>>) -> Result<Trial> {
         let id = self.test.id;
-        let trial = self.search.spend(|search, budget| {
+        self.search.spend(|search, budget| {
             let mut case = TestCase::generate(&search.space, spec, budget)?;
             if let Some(scenarios) = scenarios {
                 scenarios.apply(id, &mut case, search, budget)?;
             }
             search.version.trial(case, budget)
-        });
-        if trial.as_ref().is_err_and(|fault| fault.0.cause == Cause::Limit) {
-            // The integers count iterations or elements, so large ones only use up the budget.
-            self.integer_bits = (self.integer_bits / 4).max(6);
-        }
-        self.add(trial)
+        })
     }
 
     fn add(&mut self, trial: Result<Trial>) -> Result<(), Stop> {
@@ -203,9 +172,10 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
             Ok(trial) if self.search.is_new(&trial.case) => {
                 self.repeats = 0;
                 let before = self.search.version;
-                self.search.coverage.add(before.function.program, trial.case.spec.as_ref());
+                let path =
+                    self.search.coverage.add(before.function.program, trial.case.spec.as_ref());
                 if self.compare(&trial)? {
-                    self.evidence.add(before, &trial);
+                    self.evidence.add(before, &trial, &path);
                 }
             }
             Ok(_) => self.repeats += 1,
