@@ -59,7 +59,10 @@ run_valgrind() {
     # Backtraces of the panics that tests provoke would take most of the time.
     export RUST_BACKTRACE=0 KERF_SEEDS=${KERF_SEEDS:-0..50}
     step cargo --config "target.'cfg(unix)'.runner = [$valgrind]" test --locked --no-fail-fast \
-        --lib --tests -p kerf-ir -p kerf-runtime -p kerf-kernel-rt -p kerf-engine -- "$@"
+        --lib --tests -p kerf-ir -p kerf-runtime -p kerf-kernel-rt -- "$@"
+    # The engine has no tests of its own. These call compiled code in the test's process.
+    step cargo --config "target.'cfg(unix)'.runner = [$valgrind]" test --locked --no-fail-fast \
+        -p kerf-compiler --all-features --test tests -- "${@:-compiled::calls::}"
     printf '\nValgrind found no errors.\n'
 }
 

@@ -19,6 +19,7 @@ mod algebra;
 pub mod casts;
 pub mod destination;
 mod effects;
+pub mod marks;
 mod opcode;
 pub mod ops;
 pub mod rank;

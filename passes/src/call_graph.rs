@@ -1,7 +1,7 @@
 //! Which function calls which.
 
 use kerf_dialect::prelude::*;
-use kerf_ir::{Attribute, Module, Op};
+use kerf_ir::{Module, Op};
 use petgraph::Direction;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -85,7 +85,7 @@ impl<'m> CallGraph<'m> {
 
 /// A call names a function of the nearest module around it.
 fn resolve<'m>(symbols: &FxHashMap<(Op<'m>, &'m str), Op<'m>>, op: Op<'m>) -> Option<Op<'m>> {
-    let name = op.is(Opcode::Call).then(|| op.attribute("callee"))?.and_then(Attribute::as_str)?;
+    let name = func::Call::of(op)?.callee();
     let module = op.ancestors().find(|outer| outer.name().ends_with(".module"))?;
     symbols.get(&(module, name)).copied()
 }

@@ -1,4 +1,4 @@
-//! The kind of processor that code is planned for, and the one place where Kerf detects it.
+//! The kind of processor that code is planned for, and which one a set of features makes.
 
 /// A family of processors with the same vector instructions.
 ///
@@ -16,7 +16,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// What every cost model takes a dynamic extent or trip count to be.
+    /// What every estimate of cost takes a dynamic extent or trip count to be.
     pub const TYPICAL_EXTENT: i64 = 256;
 
     /// Narrowest first.

@@ -236,9 +236,9 @@ op! {
         address: Value<'m>,
         /// The other operand of the update.
         value: Value<'m>,
-        /// The update, in LLVM's numbering: 1 adds.
+        /// The update, such as [`ATOMIC_ADD`].
         operation: i64 = "bin_op",
-        /// The memory order, in LLVM's numbering: 2 is monotonic.
+        /// The memory order, such as [`MONOTONIC`].
         ordering: i64 = "ordering",
     } -> |new| [new.value.ty()];
 
@@ -269,3 +269,9 @@ op! {
 
 /// Among the constants of an [`ElementPointer`]: this index is an operand.
 pub const DYNAMIC_INDEX: i32 = i32::MIN;
+
+/// LLVM's number for the atomic update that adds.
+pub const ATOMIC_ADD: i64 = 1;
+
+/// LLVM's number for the memory order that orders only the accesses to one address.
+pub const MONOTONIC: i64 = 2;

@@ -205,3 +205,16 @@ impl<'m> Metadata<'m> {
         self.results()[1 + self.result_count() / 2..].into()
     }
 }
+
+/// The attribute by which a `memref.store` or a `vector.store` writes past the caches.
+const NONTEMPORAL: &str = "nontemporal";
+
+/// Makes a store of a number or of a vector write past the caches.
+pub fn set_nontemporal(store: kerf_ir::Op<'_>) {
+    store.set_attribute(NONTEMPORAL, Attribute::int(Type::int(store.context(), 1), 1));
+}
+
+/// Whether such a store does.
+pub fn is_nontemporal(store: kerf_ir::Op<'_>) -> bool {
+    store.attribute(NONTEMPORAL).and_then(Attribute::as_int).is_some_and(|flag| flag != 0)
+}

@@ -40,11 +40,7 @@ pub(crate) fn run<'m>(module: &'m Module, functions: &[Op<'m>]) -> Result<Counts
     let mut shared = Shared::default();
     module.op().walk(|op| {
         shared.symbols.extend(op.symbol_name().map(str::to_owned));
-        if op.is(Opcode::Call) {
-            shared
-                .callees
-                .extend(op.attribute("callee").and_then(Attribute::as_str).map(str::to_owned));
-        }
+        shared.callees.extend(func::Call::of(op).map(|call| call.callee().to_owned()));
     });
     let mut weights = FxHashMap::default();
     for &function in functions {
@@ -99,7 +95,7 @@ impl<'m> Bufferizer<'m, '_> {
     /// Translates the ops of the innermost scope, up to its terminator.
     fn block(&mut self) -> Result<()> {
         for &op in self.scope().ops.clone().iter() {
-            // Arithmetic that was moved up has lost its position.
+            // Arithmetic that an earlier op needed has been translated already, and has no position.
             if !self.positions.contains_key(&op) {
                 continue;
             }

@@ -6,7 +6,7 @@
 //! aside as a root of its own until its insert comes.
 
 use kerf_dialect::prelude::*;
-use kerf_dialect::{Empty, Expr, Footprint, Range, Size, Sizes, Window, destination};
+use kerf_dialect::{Empty, Expr, Footprint, Range, Size, Sizes, SliceWrite, Window, destination};
 use kerf_ir::{Op, Use, Value};
 
 use super::roots::{Buffer, Placed, RESERVED, Reader};
@@ -93,7 +93,7 @@ impl<'m> Bufferizer<'m, '_> {
         let fits = crate::shapes_agree(&window.shape(), &shape_of(sizes));
         let is_ready = fits
             && !self.reservations.contains_key(&insert)
-            && self.make_available(&insert.operands()[2..], MAX_STEPS / 8);
+            && self.make_available(&SliceWrite::of(insert)?.window_operands(), MAX_STEPS / 8);
         let head = is_ready.then(|| self.chain_head(insert))??;
         let whole = self.open(head, insert, others)?;
 
@@ -112,7 +112,7 @@ impl<'m> Bufferizer<'m, '_> {
     fn chain_head(&self, insert: Op<'m>) -> Option<Op<'m>> {
         let (window, mut head) = (Footprint::of(insert)?, insert);
         for _ in 0..MAX_STEPS {
-            let tensor = head.operand(1);
+            let tensor = destination_of(head);
             if self.buffers.contains_key(&tensor) || Empty::defining(tensor).is_some() {
                 return Some(head);
             }
@@ -129,7 +129,7 @@ impl<'m> Bufferizer<'m, '_> {
     /// The buffer that the chain from `head` will write, if the current op may write the window of
     /// `insert` in it now.
     fn open(&mut self, head: Op<'m>, insert: Op<'m>, others: &[Access<'m>]) -> Option<Buffer<'m>> {
-        let (tensor, was_open) = (head.operand(1), self.opened.contains_key(&head));
+        let (tensor, was_open) = (destination_of(head), self.opened.contains_key(&head));
         let old = self.opened.get(&head).cloned().or_else(|| self.existing(tensor));
         let is_usable = |old: &Buffer<'m>| {
             let window = old.region.narrowed(insert);
@@ -166,7 +166,7 @@ impl<'m> Bufferizer<'m, '_> {
     ) -> Buffer<'m> {
         let buffers = others.iter().map(|other| &other.buffer).chain(&old);
         let others: Vec<_> = buffers.map(|buffer| Access::unordered(buffer.clone())).collect();
-        let new = self.fresh(head.result(0), self.sizes(head.operand(1)), &others);
+        let new = self.fresh(head.result(0), self.sizes(destination_of(head)), &others);
         if is_covered(head) {
             return new;
         }
@@ -215,14 +215,19 @@ fn is_covered(head: Op<'_>) -> bool {
             .map(|next| next.op)
     });
     let parts: Option<Vec<Footprint>> = chain.take(MAX_STEPS).map(Footprint::of).collect();
-    parts.is_some_and(|parts| Footprint::cover(&parts, &Expr::dims(head.operand(1))).is_yes())
+    parts.is_some_and(|parts| Footprint::cover(&parts, &Expr::dims(destination_of(head))).is_yes())
+}
+
+fn destination_of(link: Op<'_>) -> Value<'_> {
+    SliceWrite::of(link).expect("a chain consists of inserts").destination()
 }
 
 /// The blocks around the window of `insert`, if that is a static block of over half its tensor.
 fn surroundings<'m>(insert: Op<'m>) -> Option<Vec<Window<'m>>> {
-    let (window, ty) = (Window::of(insert)?, insert.operand(1).ty());
+    let insert = SliceWrite::of(insert)?;
+    let (window, ty) = (insert.window(), insert.destination().ty());
     let extents = ty.static_shape()?;
-    let is_large = insert.operand(0).ty().element_count()? > ty.element_count()? / 2;
+    let is_large = insert.source().ty().element_count()? > ty.element_count()? / 2;
     let mut inside: Window = extents.iter().map(|&extent| Range::new(0, extent, 1)).collect();
     let mut blocks = Vec::new();
     for (axis, range) in window.ranges.iter().enumerate() {

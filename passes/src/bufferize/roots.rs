@@ -10,11 +10,12 @@ use kerf_ir::{Block, Builder, Op, Type, Value};
 
 use super::{Bufferizer, shape_of};
 
-/// Twice an op's number in its block. A use inside the op's regions is one more: it may come after
-/// the op has begun to write.
+/// A place in a block: 2n at op number n, and 2n + 1 inside that op's regions, where a use may come
+/// after the op has begun to write.
 pub(super) type Position = usize;
 
-/// In place of an operand's number: the insert's buffer is open, and nothing else may write it.
+/// Stands for the operand's number in a reader that reads nothing. It marks the buffer of a chain of
+/// inserts (see `placement`) as taken, so that no other op writes it.
 pub(super) const RESERVED: usize = usize::MAX;
 
 pub(super) type RootId = usize;

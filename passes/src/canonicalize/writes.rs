@@ -1,8 +1,9 @@
 //! Writes.
 
-use kerf_dialect::prelude::*;
-use kerf_dialect::{Cast, Empty, ExtractSlice, Footprint, InsertSlice, Pad, Range, Size, Window};
-use kerf_ir::{Op, Value};
+use kerf_dialect::{
+    Cast, Empty, ExtractSlice, Footprint, InsertSlice, Pad, Range, Size, SliceWrite, Window,
+};
+use kerf_ir::Value;
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
@@ -11,7 +12,7 @@ use super::pads::{border, require_plain};
 use super::support::{Read, Scalar, Write, can_cast, skip_disjoint_writes, with_unit_dims};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(empty_insert, [Opcode::InsertSlice, Opcode::ParallelInsertSlice]),
+    pattern!(empty_insert, SliceWrite),
     pattern!(whole_insert, InsertSlice),
     pattern!(redundant_insert, Write),
     pattern!(nested_update, InsertSlice),
@@ -23,12 +24,16 @@ pub const PATTERNS: &[Pattern] = &[
 const USES: usize = 16;
 
 /// An insert of no elements, or of undefined ones, leaves its destination as it is.
-fn empty_insert<'m>(insert: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let source = insert.operand(0);
+fn empty_insert<'m>(insert: SliceWrite<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let source = insert.source();
     let may_be_empty = source.ty().element_count().is_none_or(|count| count == 0);
-    let is_empty = || Footprint::of(insert).is_some_and(|window| window.is_empty().is_yes());
+    let is_empty = || Footprint::of(*insert).is_some_and(|window| window.is_empty().is_yes());
     require(Empty::is_undefined(source) || may_be_empty && is_empty(), Mismatch)?;
-    if insert.result_count() == 0 { rewriter.erase() } else { rewriter.replace(insert.operand(1)) }
+    if insert.result_count() == 0 {
+        rewriter.erase()
+    } else {
+        rewriter.replace(insert.destination())
+    }
 }
 
 /// An insert over all of its destination is its source, with any unit dimensions that it lacks.

@@ -1,7 +1,8 @@
 //! Matrix products and convolutions, which the runtime's kernels compute.
 //!
-//! `kerf-fuse` decides which generics are such, and records that in an attribute. Later stages only
-//! read it. The attribute is a dictionary, so that it can say more as the kernels learn more:
+//! `kerf-fuse` decides which generics are such, and records that in an attribute. Later stages
+//! never decide again; `kerf-emit-kernels` only adds that a sum starts from zero. The attribute
+//! is a dictionary, so that it can say more as the kernels learn more:
 //!
 //! ```text
 //! kerf.contraction = {operands = array<i64: 0, 1, 2>, kinds = ["f32", "f32", "f32"], initial = "zero"}
@@ -96,6 +97,7 @@ impl Contraction {
     }
 }
 
+// The kinds of loop, by whether one indexes the left operand, the right one and the output.
 pub(crate) const ROWS: [bool; 3] = [true, false, true];
 pub(crate) const COLUMNS: [bool; 3] = [false, true, true];
 pub(crate) const DEPTH: [bool; 3] = [true, true, false];

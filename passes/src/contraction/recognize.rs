@@ -42,7 +42,8 @@ pub(super) fn contraction(generic: &Generic<'_>) -> Option<Contraction> {
     (is_plain && has_kernel && has_reuse(&found, generic)).then_some(found)
 }
 
-/// Row-wise dot products have none, and are better as plain kernels.
+/// Whether an element that is packed once goes into many products. In row-wise dot products it goes
+/// into one, so they are better as plain kernels. A dynamic extent may be any size, so it counts as enough.
 fn has_reuse(found: &Contraction, generic: &Generic<'_>) -> bool {
     let [rows, columns, depth] = [ROWS, COLUMNS, DEPTH]
         .map(|indexed| found.extent(generic, indexed).unwrap_or(MIN_PRODUCTS));

@@ -3,7 +3,7 @@
 use kerf_dialect::prelude::*;
 use kerf_dialect::vector::lanes;
 use kerf_dialect::{Bit, Size};
-use kerf_ir::{Attribute, Builder, Type, Value};
+use kerf_ir::{Builder, Type, Value};
 
 use super::nest::Stream;
 use crate::combiner::Combiner;
@@ -185,7 +185,7 @@ impl<'m> Tile<'m, '_> {
             false => *memref::NewStore { value, memref, indices }.build(self.builder),
         };
         if self.stream.is_streamed {
-            op.set_attribute("nontemporal", Attribute::int(Type::int(op.context(), 1), 1));
+            memref::set_nontemporal(op);
         }
     }
 

@@ -4,7 +4,7 @@
 use kerf_dialect::Size;
 use kerf_dialect::linalg::{Generic, LinearExpr};
 use kerf_dialect::prelude::*;
-use kerf_ir::{Builder, Op, Value};
+use kerf_ir::{Builder, Value};
 
 /// How many ops deep an index is read.
 const MAX_DEPTH: usize = 8;
@@ -13,24 +13,26 @@ const MAX_DEPTH: usize = 8;
 pub(super) fn linear_loads<'m>(
     builder: Builder<'m>,
     generic: &Generic<'m>,
-) -> Vec<(Op<'m>, Vec<LinearExpr<Size<'m>>>)> {
+) -> Vec<(memref::Load<'m>, Vec<LinearExpr<Size<'m>>>)> {
     // A check in the body should fail before the load that it guards.
     if generic.body().ops().any(|op| op.is(Opcode::Assert)) {
         return Vec::new();
     }
     let reader = Reader { builder, generic };
-    let is_outer = |op: &Op<'m>| {
-        op.is(Opcode::Load)
-            && !op.operand(0).is_defined_inside(generic.op)
-            && op.operand(0).ty().layout().is_some()
+    let is_outer = |load: &memref::Load<'m>| {
+        !load.memref().is_defined_inside(generic.op) && load.memref().ty().layout().is_some()
     };
-    let indices = |load: Op<'m>| {
-        load.operands()[1..]
-            .iter()
-            .map(|&index| reader.index(index, MAX_DEPTH))
-            .collect::<Option<_>>()
+    let with_indices = |load: memref::Load<'m>| {
+        let indices = load.indices().into_iter().map(|index| reader.index(index, MAX_DEPTH));
+        Some((load, indices.collect::<Option<_>>()?))
     };
-    generic.body().ops().filter(is_outer).filter_map(|load| Some((load, indices(load)?))).collect()
+    generic
+        .body()
+        .ops()
+        .filter_map(memref::Load::of)
+        .filter(is_outer)
+        .filter_map(with_indices)
+        .collect()
 }
 
 struct Reader<'m, 'g> {

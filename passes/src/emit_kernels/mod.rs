@@ -32,9 +32,8 @@ pub(crate) struct Emitted {
 pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
     function.walk(|op| match op.opcode() {
         Opcode::AffineApply | Opcode::AffineMin | Opcode::AffineMax => expand_affine(op),
-        Opcode::Copy if !is_emitted(op.operand(0)) => {
-            Generic::elementwise(Builder::before(op), &[op.operand(0)], op.operand(1), |_, x| x[0]);
-            op.erase();
+        Opcode::Copy => {
+            memref::Copy::of(op).filter(|&copy| !is_emitted(copy)).into_iter().for_each(expand_copy)
         }
         _ => {}
     });
@@ -74,8 +73,14 @@ pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
     Ok(emitted)
 }
 
-fn is_emitted(run: Value<'_>) -> bool {
-    let flat = run.defined_by(Opcode::Subview).and_then(|op| op.operand(0).defining_op());
+fn expand_copy(copy: memref::Copy<'_>) {
+    Generic::elementwise(Builder::before(*copy), &[copy.source()], copy.target(), |_, x| x[0]);
+    copy.erase();
+}
+
+/// Whether an earlier run of this pass made the copy, for a long contiguous run.
+fn is_emitted(copy: memref::Copy<'_>) -> bool {
+    let flat = memref::Subview::defining(copy.source()).and_then(|run| run.source().defining_op());
     flat.is_some_and(|flat| flat.attribute(crate::marks::IN_BOUNDS).is_some())
 }
 

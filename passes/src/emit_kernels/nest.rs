@@ -129,7 +129,7 @@ impl<'m> Nest<'m> {
             );
         }
         for (load, indices) in linear_loads(builder, generic) {
-            let (builder, memref) = (builder.located(load.location()), load.operand(0));
+            let (builder, memref) = (builder.located(load.location()), load.memref());
             let place = Strided::of(builder, memref);
             for (axis, (index, &size)) in indices.iter().zip(&place.sizes).enumerate() {
                 check_range(builder, index, &extents, size, &format!("dimension {axis}"));

@@ -66,7 +66,9 @@ fn running_values(body: Block<'_>, operand: usize, output: usize) -> Option<Vec<
     let carries_total_once = |value: &Value<'_>| {
         let Some(op) = value.defining_op() else { return true };
         match op.opcode() {
-            Opcode::Select => op.operands()[1..].iter().all(|arm| seen.contains(arm)),
+            _ if let Some(select) = arith::Select::of(op) => {
+                seen.contains(&select.if_true()) && seen.contains(&select.if_false())
+            }
             Opcode::If => op.blocks().all(|arm| seen.contains(&arm.yielded_at(value.index()))),
             _ => op.operands().iter().filter(|operand| seen.contains(operand)).count() == 1,
         }

@@ -107,6 +107,7 @@ impl<'m> Member<'m> {
     }
 
     /// The elements that a contraction would pack anew for each tile, if the rows aren't its batches.
+    /// This is a limit and no estimate, so a dynamic extent counts as too large.
     fn repacked(&self) -> Option<i64> {
         let contraction = Contraction::of(self.generic.op)?;
         let [left, right, _] =

@@ -8,7 +8,7 @@ mod windows;
 
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
-use kerf_dialect::{Expr, ExprKey, Size};
+use kerf_dialect::{Expr, ExprKey, ExtractSlice, Size, Splat};
 use kerf_ir::{AffineExpr, AffineOp, Attribute, Block, Builder, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,7 +48,7 @@ impl<'m> Checks<'m, '_> {
     fn insert(mut self) -> Option<()> {
         let op = self.op;
         match op.opcode() {
-            Opcode::ExtractSlice => self.window(op.operand(0)),
+            Opcode::ExtractSlice => self.window(ExtractSlice::of(op)?.source()),
             Opcode::InsertSlice | Opcode::ParallelInsertSlice => self.insert_slice(),
             Opcode::Extract => self.element(0),
             Opcode::Insert => self.element(1),
@@ -56,7 +56,7 @@ impl<'m> Checks<'m, '_> {
             Opcode::Scatter => decompose::check_scatter(self.builder, op),
             Opcode::Pack | Opcode::Unpack => decompose::check_packing(self.builder, op),
             Opcode::Empty | Opcode::Generate => self.sizes(&op.operands()),
-            Opcode::Splat => self.sizes(&op.operands()[1..]),
+            Opcode::Splat => self.sizes(&Size::encode(Splat::of(op)?.sizes()).1),
             Opcode::AffineApply | Opcode::AffineMin | Opcode::AffineMax => self.affine_divisors(),
             Opcode::TensorCast => self.cast(),
             Opcode::Pad => self.pad(),
@@ -66,7 +66,7 @@ impl<'m> Checks<'m, '_> {
             Opcode::TensorBitcast | Opcode::Softmax => self.elementwise(),
             Opcode::For | Opcode::Forall => self.steps(),
             // With one condition for whole tensors, the two may differ in shape.
-            Opcode::Select if !op.operand(0).ty().is_tensor() => None,
+            Opcode::Select if !arith::Select::of(op)?.condition().ty().is_tensor() => None,
             _ => match op.dialect() {
                 "linalg" => self.structured(),
                 "arith" | "math" if op.result(0).ty().is_tensor() => self.elementwise(),

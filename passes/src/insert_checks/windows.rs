@@ -39,8 +39,9 @@ impl<'m> Checks<'m, '_> {
     }
 
     pub(super) fn insert_slice(&mut self) -> Option<()> {
-        self.window(self.op.operand(1))?;
-        let (window, extents) = (Window::of(self.op)?, self.extents(self.op.operand(0))?);
+        let insert = kerf_dialect::SliceWrite::of(self.op)?;
+        self.window(insert.destination())?;
+        let (window, extents) = (insert.window(), self.extents(insert.source())?);
         require_distinct_positions(self.builder, &window);
         for (axis, (extent, range)) in extents.iter().zip(window.kept()).enumerate() {
             let message = format!(

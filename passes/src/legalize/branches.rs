@@ -40,12 +40,13 @@ fn prepare(region: Region<'_>) -> bool {
 
 /// Makes a switch go by the number of the first case that matches. Upstream would cut the values
 /// to 64 bits, and takes neither equal ones nor signed or unsigned types.
-fn number_cases(switch: Op<'_>) {
-    let Some(values) = switch.attribute("case_values") else {
-        let number = Builder::before(switch).int(Type::int(switch.context(), 32), 0);
-        return switch.set_operand(0, number);
+fn number_cases(op: Op<'_>) {
+    let Some(switch) = cf::Switch::of(op) else { return };
+    let Some(values) = switch.case_values() else {
+        let number = Builder::before(op).int(Type::int(switch.context(), 32), 0);
+        return switch.set(number, None);
     };
-    let (builder, flag) = (Builder::before(switch), switch.operand(0));
+    let (builder, flag) = (Builder::before(op), switch.flag());
     let signless = Type::int(switch.context(), flag.ty().bits().unwrap_or(64));
     let (flag, i32) = (reinterpret(builder, flag, signless), Type::int(switch.context(), 32));
     let count = switch.successors().len() - 1;
@@ -56,8 +57,7 @@ fn number_cases(switch: Op<'_>) {
         builder.select(matches, builder.int(i32, case), otherwise)
     });
     let numbers: Vec<u64> = (0..count as u64).collect();
-    switch.set_attribute("case_values", Attribute::dense(Type::vector(count, i32), &numbers));
-    switch.set_operand(0, number);
+    switch.set(number, Some(Attribute::dense(Type::vector(count, i32), &numbers)));
 }
 
 /// Upstream joins only exits of one kind, so this one becomes an error and an ordinary exit.

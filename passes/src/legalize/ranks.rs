@@ -89,10 +89,10 @@ impl<'m> Specializer<'m> {
     }
 
     fn infer(&self, op: Op<'m>, result: usize) -> Option<usize> {
-        let picks_a_tensor = op.is(Opcode::Select) && !op.operand(0).ty().is_tensor();
+        let whole_select = arith::Select::of(op).filter(|it| !it.condition().ty().is_tensor());
         let sources: Vec<Value> = match op.opcode() {
             Opcode::If => op.blocks().map(|side| side.yielded_at(result)).collect(),
-            _ if picks_a_tensor => op.operands()[1..].to_vec(),
+            _ if let Some(select) = whole_select => vec![select.if_true(), select.if_false()],
             Opcode::TensorCast | Opcode::TensorBitcast => op.operands().to_vec(),
             _ if matches!(op.dialect(), "arith" | "math") => op.operands().to_vec(),
             _ => return None,

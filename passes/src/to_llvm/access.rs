@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use kerf_dialect::Bit;
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
-use kerf_ir::{Attribute, List, Op, Result, Signedness, TypeKind, Value};
+use kerf_ir::{List, Op, Result, Signedness, TypeKind, Value};
 use kerf_kernel_rt::abi::Context;
 
 use super::types::{element_bytes, vector_like};
@@ -117,8 +117,7 @@ impl<'m> Lowering<'m, '_> {
             TypeKind::Integer(2.., Signedness::Signless | Signedness::Signed)
         );
         let stored = code.resize(self.plain(value), code.storage_type(value.ty()), is_signed);
-        let flag = op.attribute("nontemporal").and_then(Attribute::as_int);
-        code.store_with(address, stored, flag.is_some_and(|flag| flag != 0));
+        code.store_with(address, stored, memref::is_nontemporal(op));
     }
 
     /// `kerf-emit-kernels` leaves only copies of contiguous runs.

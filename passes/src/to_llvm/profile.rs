@@ -58,11 +58,14 @@ impl<'m> Lowering<'m, '_> {
             .map(|measure| self.loop_cost(op, measure).unwrap_or(code.index(0)));
         let table = code.constant_address(self.program.constants.len());
         for (counter, amount) in [code.index(1), elapsed].into_iter().chain(work).enumerate() {
-            const ADD: i64 = 1;
-            const MONOTONIC: i64 = 2;
             let address = code.word(table, first + counter);
-            llvm::NewAtomicRmw { address, value: amount, operation: ADD, ordering: MONOTONIC }
-                .build(code.builder());
+            llvm::NewAtomicRmw {
+                address,
+                value: amount,
+                operation: llvm::ATOMIC_ADD,
+                ordering: llvm::MONOTONIC,
+            }
+            .build(code.builder());
         }
         Ok(())
     }

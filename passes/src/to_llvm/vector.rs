@@ -45,10 +45,13 @@ impl<'m> Lowering<'m, '_> {
             Opcode::Step => code.lanes_of(ty, &(0..lanes(ty)? as u64).collect::<Vec<_>>()),
             Opcode::VectorFromElements => code.gather_lanes(ty, &operands),
             Opcode::VectorExtract => {
-                code.lane(operands[0], lane(vector::Extract::of(op)?.position())?)
+                let extract = vector::Extract::of(op)?;
+                code.lane(self.plain(extract.vector()), lane(extract.position())?)
             }
             Opcode::VectorInsert => {
-                code.with_lane(operands[1], lane(vector::Insert::of(op)?.position())?, operands[0])
+                let insert = vector::Insert::of(op)?;
+                let [vector, value] = [insert.vector(), insert.value()].map(|it| self.plain(it));
+                code.with_lane(vector, lane(insert.position())?, value)
             }
             Opcode::VectorFma if ty.element().is_float() => {
                 code.apply(Opcode::LlvmFMulAdd, &operands)

@@ -133,8 +133,8 @@ impl<'m> Tracer<'m> {
             .iter()
             .map(|(slot, held)| self.wants(*slot, Some(held), CachePolicy::NonCacheable));
         let function = func::NewFunc { symbol: &name, ty }.build(module_builder);
-        function.set_attribute("arg_attrs", self.marks("kerf.prefetch", prefetched));
-        function.set_attribute("res_attrs", self.marks("kerf.nontemporal", uncached));
+        function.set_attribute("arg_attrs", self.marks(kerf_dialect::marks::PREFETCH, prefetched));
+        function.set_attribute("res_attrs", self.marks(kerf_dialect::marks::NONTEMPORAL, uncached));
         let entry = function.region(0).add_block(&types(&arguments));
         arguments.iter().zip(entry.arguments()).for_each(|(old, new)| old.replace_uses_with(new));
         self.scopes.remove(0).move_to(entry);

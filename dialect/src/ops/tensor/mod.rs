@@ -11,4 +11,4 @@ pub use elements::{Extract, Gather, Insert, Scatter};
 pub(crate) use reshapes::reassociation;
 pub use reshapes::{CollapseShape, ExpandShape, Groups, Reshape, groups_of};
 pub use shapes::{Bitcast, Cast, Dim, Rank};
-pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice};
+pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice, SliceWrite};

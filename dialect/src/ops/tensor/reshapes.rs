@@ -91,6 +91,13 @@ impl<'m> ExpandShape<'m> {
         op.ints("static_output_shape", &entries).value(source.ty().with_shape(&shape))
     }
 
+    /// Makes it expand `source` to `sizes`. The result's type is the caller's to update.
+    pub fn set(self, source: Value<'m>, sizes: &[Size<'m>]) {
+        let (entries, values) = Size::encode(sizes.iter().copied());
+        self.set_operands(&[&[source], &values[..]].concat());
+        self.set_attribute("static_output_shape", Attribute::i64_array(self.context(), &entries));
+    }
+
     /// The tensor of the lower rank.
     pub fn source(self) -> Value<'m> {
         self.operand(0)

@@ -1,6 +1,6 @@
 //! Ops that read or write a window.
 
-use kerf_ir::{Builder, Op, Type, Value};
+use kerf_ir::{Builder, List, Op, Type, Value};
 
 use crate::{Footprint, Window};
 
@@ -72,6 +72,11 @@ impl<'m> ParallelInsertSlice<'m> {
     }
 }
 
+view! {
+    /// Either op that writes a window.
+    SliceWrite: InsertSlice | ParallelInsertSlice
+}
+
 macro_rules! has_window {
     ($($view:ident),*) => {$(
         impl<'m> $view<'m> {
@@ -88,7 +93,7 @@ macro_rules! has_window {
     )*};
 }
 
-has_window!(ExtractSlice, InsertSlice, ParallelInsertSlice);
+has_window!(ExtractSlice, InsertSlice, ParallelInsertSlice, SliceWrite);
 
 macro_rules! writes_window {
     ($($view:ident),*) => {$(
@@ -103,6 +108,11 @@ macro_rules! writes_window {
                 self.operand(1)
             }
 
+            /// The offsets, sizes and strides that are not constants.
+            pub fn window_operands(self) -> List<Value<'m>> {
+                self.operands()[2..].into()
+            }
+
             /// Makes it write `source` to `window` of `destination`.
             pub fn set(self, source: Value<'m>, destination: Value<'m>, window: &Window<'m>) {
                 window.assign(*self, &[source, destination]);
@@ -111,4 +121,4 @@ macro_rules! writes_window {
     )*};
 }
 
-writes_window!(InsertSlice, ParallelInsertSlice);
+writes_window!(InsertSlice, ParallelInsertSlice, SliceWrite);

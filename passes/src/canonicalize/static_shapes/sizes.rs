@@ -3,7 +3,7 @@
 use kerf_dialect::casts::{join_shapes, uncast};
 use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, ExpandShape, Pad, Size, Sizes};
-use kerf_ir::{Attribute, List, Op, Shape, Type};
+use kerf_ir::{List, Op, Shape, Type};
 use kerf_rewrite::Decline::{Because, Mismatch};
 use kerf_rewrite::{Outcome, Rewriter, require};
 
@@ -78,10 +78,8 @@ pub fn expand<'m>(op: ExpandShape<'m>, known: Type<'m>, rewriter: &mut Rewriter<
     require(can_cast(source.ty(), source_type), INVALID)?;
 
     let builder = begin_before(*op, rewriter);
-    let (entries, values) = Size::encode(sharpened(&sizes, ty));
-    let source = convert(builder, op.source(), source_type);
-    op.set_operands(&[source].into_iter().chain(values).collect::<List<_>>());
-    op.set_attribute("static_output_shape", Attribute::i64_array(op.context(), &entries));
+    let sizes: List<_> = sharpened(&sizes, ty).into_iter().collect();
+    op.set(convert(builder, op.source(), source_type), &sizes);
     retype(op.result(0), ty);
     Ok(())
 }
