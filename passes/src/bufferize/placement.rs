@@ -6,7 +6,9 @@
 //! aside as a root of its own until its insert comes.
 
 use kerf_dialect::prelude::*;
-use kerf_dialect::{Empty, Expr, Footprint, Range, Size, Sizes, SliceWrite, Window, destination};
+use kerf_dialect::{
+    Empty, Expr, Footprint, Insert, Range, Size, Sizes, SliceWrite, Window, destination,
+};
 use kerf_ir::{Op, Use, Value};
 
 use super::roots::{Buffer, Placed, RESERVED, Reader};
@@ -219,7 +221,9 @@ fn is_covered(head: Op<'_>) -> bool {
 }
 
 fn destination_of(link: Op<'_>) -> Value<'_> {
-    SliceWrite::of(link).expect("a chain consists of inserts").destination()
+    let of_element = || Insert::of(link).map(Insert::destination);
+    let destination = SliceWrite::of(link).map(SliceWrite::destination).or_else(of_element);
+    destination.expect("a chain consists of inserts")
 }
 
 /// The blocks around the window of `insert`, if that is a static block of over half its tensor.
