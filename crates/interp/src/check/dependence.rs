@@ -93,7 +93,7 @@ impl<'m> Dependence<'m> {
             ("scf" | "tosa", _) if op.region_count() > 0 => self.add_structured_control(op),
             _ => {
                 self.add_computation(op);
-                if op.blocks().next().is_some() {
+                if op.blocks().next().is_some() && matches!(op.dialect(), "linalg" | "tensor") {
                     self.add_element_body(op);
                 }
             }
