@@ -129,6 +129,8 @@ impl Format {
     pub fn round(self, value: f64, rounding: Rounding) -> Option<u64> {
         if value.is_nan() {
             return self.nan();
+        } else if self == Self::F64 {
+            return Some(value.to_bits());
         }
         let negative = value.is_sign_negative();
         let round: fn(f64) -> f64 = match (rounding, negative) {
@@ -229,6 +231,11 @@ mod tests {
         assert_eq!(through("f4E2M1FN", -100.0), -6.0);
         assert_eq!(through("f8E8M0FNU", 5.9), 4.0);
         assert_eq!(through("f8E8M0FNU", 0.0), 2f64.powi(-127));
+    }
+
+    #[test]
+    fn a_subnormal_f64_is_already_rounded() {
+        assert_eq!(Format::F64.round(f64::from_bits(3), Rounding::TowardZero), Some(3));
     }
 
     #[test]
