@@ -4,9 +4,12 @@ use std::rc::Rc;
 
 use kerf_ir::{Op, Type};
 
-use crate::data::{Allocation, Array, Budget, Data, Element, Extents, MemRef, Owner, shape};
+use crate::convention::Convention;
+use crate::data::{
+    Allocation, Array, Blueprint, Budget, Data, Extents, Item, MemRef, Owner, StaticShape, shape,
+};
 use crate::fault::{Fault, Result};
-use crate::run::{Function, of_argument};
+use crate::function::{Function, of_argument};
 
 /// How the memref arguments of a call lie in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,47 +51,85 @@ impl Placement {
         inputs: &[Rc<Array>],
         budget: &Budget,
     ) -> Result<Vec<Data>> {
-        let view = |number: usize, shift| {
-            View::new(&inputs[number].shape, function.arguments[number], self.has_gaps, shift)
+        let (types, items, vscale) =
+            (&function.arguments, &function.argument_items, function.program.vscale);
+        let elements = |number: usize| -> Result<Rc<Array>> {
+            let elements = items[number].unflatten(&inputs[number], budget)?;
+            StaticShape::of(types[number], vscale).check_extents(&elements.shape).map(|()| elements)
         };
-        let mut shared_bytes = 0;
-        for &(number, shift) in &self.aliased {
-            let size = Element::of(function.arguments[number])?.size() as i64;
-            shared_bytes = view(number, shift)?.end.saturating_mul(size).max(shared_bytes);
-        }
+        let elements =
+            (0..inputs.len()).map(|n| elements(n).map_err(|fault| of_argument(n, fault)));
+        let elements = elements.collect::<Result<Vec<_>>>()?;
+        let view = |number: usize, shift| {
+            View::new(&elements[number].shape, types[number], self.has_gaps, shift)
+        };
+        let bytes = |&(number, shift): &(usize, i64)| {
+            view(number, shift).end.saturating_mul(items[number].size())
+        };
+        let shared_bytes = self.aliased.iter().map(bytes).max().unwrap_or(0);
         let mut argument = |number: usize| -> Result<Data> {
-            let (input, ty) = (&inputs[number], function.arguments[number]);
-            shape::StaticShape::of(ty).check_extents(&input.shape)?;
+            let (contents, ty) = (&elements[number], types[number]);
             if ty == ty.element() {
-                return Ok(input.elements[0].into());
-            } else if !ty.is_memref() {
-                return Ok(Data::Array(input.clone()));
+                return Ok(contents.elements[0].into());
+            } else if ty.is_vector() || ty.is_tensor() && function.convention == Convention::Direct
+            {
+                return Ok(Data::Array(contents.clone()));
+            }
+            let owner = if function.is_donated(number) { Owner::Heap } else { Owner::Argument };
+            if ty.layout().is_none() && ty.rank().is_some() {
+                return Ok(place(contents, ty, vscale, owner, budget)?.into());
             }
             let shift = self.aliased.iter().find(|it| it.0 == number).map(|it| it.1);
-            let View { strides, offset, lead, end } = view(number, shift.unwrap_or(0))?;
-            let element = Element::of(ty)?;
-            let owner = if function.is_donated(number) { Owner::Heap } else { Owner::Other };
-            let allocate = |count, element| Allocation::new(count, element, owner, budget);
+            let (view, item) = (view(number, shift.unwrap_or(0)), &items[number]);
             let allocation = match (shift, &shared) {
-                (None, _) => allocate(end, element)?,
+                (None, _) => Allocation::new(view.end.saturating_mul(item.size()), owner, budget)?,
                 (Some(_), Some(shared)) => shared.clone(),
-                (Some(_), None) => shared.insert(allocate(shared_bytes, Element::Int(8))?).clone(),
+                (Some(_), None) => {
+                    shared.insert(Allocation::new(shared_bytes, owner, budget)?).clone()
+                }
             };
-            let (base, shape) = (lead.saturating_mul(element.size() as i64), input.shape.clone());
-            let memref = MemRef { allocation, base, element, offset, shape, strides };
-            shape::each_index(&input.shape, |index| memref.store(index, input.get(index)?))?;
-            Ok(memref.into())
+            Ok(view.holding(contents, allocation, item)?.into())
         };
         (0..inputs.len()).map(|n| argument(n).map_err(|fault| of_argument(n, fault))).collect()
     }
 }
 
+/// The value of type `ty` that has these elements. A memref gets memory that the program may free.
+pub(crate) fn as_value(
+    elements: Rc<Array>,
+    ty: Type<'_>,
+    vscale: i64,
+    budget: &Budget,
+) -> Result<Data> {
+    Ok(match () {
+        () if ty.is_memref() => place(&elements, ty, vscale, Owner::Heap, budget)?.into(),
+        () if ty == ty.element() => elements.elements[0].into(),
+        () => Data::Array(elements),
+    })
+}
+
+/// New memory that holds these elements as a value of type `ty` does. That of a tensor is dense.
+pub(crate) fn place(
+    contents: &Array,
+    ty: Type<'_>,
+    vscale: i64,
+    owner: Owner,
+    budget: &Budget,
+) -> Result<MemRef> {
+    let blueprint = Blueprint::of(ty, vscale)?;
+    if ty.layout().is_some() {
+        let (view, item) = (View::new(&contents.shape, ty, false, 0), &blueprint.item);
+        let allocation = Allocation::new(view.end.saturating_mul(item.size()), owner, budget)?;
+        return view.holding(contents, allocation, item);
+    }
+    let memref =
+        blueprint.allocate(&contents.shape, &vec![1; blueprint.symbols()], owner, budget)?;
+    memref.initialize(contents).map(|()| memref)
+}
+
 impl View {
-    fn new(extents: &[i64], ty: Type<'_>, has_gaps: bool, shift: i64) -> Result<Self> {
+    fn new(extents: &[i64], ty: Type<'_>, has_gaps: bool, shift: i64) -> Self {
         let layout = ty.layout();
-        if layout.is_none() && ty.rank().is_some() {
-            return Err(Fault::unsupported(format_args!("the layout of `{ty}`")));
-        }
         let gap = i64::from(has_gaps && !ty.is_dense_memref());
         let mut strides = shape::dense_strides(extents);
         let (mut span, mut lowest) = (1i64, 0i64);
@@ -108,7 +149,18 @@ impl View {
         let end = span.saturating_add(offset.saturating_sub(start).max(0));
         let [lead, end] =
             [start.saturating_sub(offset).max(0), end].map(|it| it.saturating_add(base_shift));
-        Ok(Self { strides, offset, lead, end })
+        Self { strides, offset, lead, end }
+    }
+
+    fn holding(self, contents: &Array, allocation: Rc<Allocation>, item: &Item) -> Result<MemRef> {
+        let dense = MemRef::dense(
+            allocation,
+            self.lead.saturating_mul(item.size()),
+            item.clone(),
+            &contents.shape,
+        );
+        let memref = MemRef { offset: self.offset, strides: self.strides, ..dense };
+        memref.initialize(contents).map(|()| memref)
     }
 }
 
@@ -121,7 +173,7 @@ pub(crate) fn expect_no_overlap(
 ) -> Result<()> {
     let view = |number: usize| {
         let memref = operands[number].memref().ok()?;
-        let view = (memref.element, memref.base, memref.offset, &memref.shape, &memref.strides);
+        let view = (&memref.item, memref.base, memref.offset, &memref.shape, &memref.strides);
         Rc::ptr_eq(&memref.allocation, shared).then_some(view)
     };
     let sharing: Vec<_> = (0..operands.len()).filter(|&number| view(number).is_some()).collect();

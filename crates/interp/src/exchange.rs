@@ -3,12 +3,18 @@
 use kerf_ir::Type;
 use kerf_runtime::{ElementType, Tensor, TensorRef};
 
-use crate::data::{Array, Budget, Extents, Quantized, Scalar, StaticShape, mask};
+use crate::data::{Array, Budget, Element, Extents, Item, Quantized, Scalar, StaticShape, mask};
 use crate::fault::{Cause, Fault, Result};
 
-/// How the runtime holds a scalar type, or the elements of a shaped one.
+/// How the runtime holds a scalar type, or the elements of a shaped one. The parts of a complex
+/// number, a vector or a wide integer are further dimensions.
 pub fn element_type(ty: Type<'_>) -> Option<ElementType> {
-    let Some(quantized) = Quantized::of(ty) else { return ty.element().to_string().parse().ok() };
+    let Some(quantized) = Quantized::of(ty) else {
+        let number = ty.element().element();
+        let number = number.complex_part().unwrap_or(number).to_string().parse().ok();
+        let is_words = || Item::of(ty, 1).is_ok_and(|item| item.number == Element::Int(64));
+        return number.or_else(|| is_words().then(|| "i64".parse().ok())?);
+    };
     let whole = quantized.blocks.is_empty().then(|| quantized.parameters[0]);
     ElementType::quantized(quantized.bits, quantized.is_signed, quantized.range, whole)
 }
@@ -18,14 +24,21 @@ fn supported(ty: Type<'_>) -> Result<ElementType> {
 }
 
 /// Reads a tensor as a value of type `ty`.
-pub(crate) fn import(tensor: &TensorRef, ty: Type<'_>, budget: &Budget) -> Result<Array> {
+pub(crate) fn import(
+    tensor: &TensorRef,
+    ty: Type<'_>,
+    vscale: i64,
+    budget: &Budget,
+) -> Result<Array> {
     let element = supported(ty)?;
     let shape: Extents = tensor.shape().iter().map(|&extent| extent as i64).collect();
-    let has_shape = if ty == ty.element() {
-        shape.is_empty()
-    } else {
-        StaticShape::of(ty).check_extents(&shape).is_ok()
-    };
+    let has_shape = shape.strip_suffix(Item::of(ty, vscale)?.shape()).is_some_and(|outer| {
+        if ty == ty.element() {
+            outer.is_empty()
+        } else {
+            StaticShape::of(ty, vscale).check_extents(outer).is_ok()
+        }
+    });
     if !element.accepts(tensor.ty()) || !has_shape {
         let found = tensor.ty().compact();
         return Err(Fault::undefined(format!("expected `{ty}`, found `{found}`")));

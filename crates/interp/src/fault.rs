@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use kerf_ir::{Context, Diagnostic, Op, Position, one_line};
 
+use crate::data::Scalar;
+
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,8 @@ pub(crate) struct Details {
     pub position: Option<Position>,
     /// A number that was wrong, and one that would have done. It guides the search for inputs.
     pub hint: Option<(i64, i64)>,
+    /// The two numbers that differ, if that is the fault.
+    pub numbers: Option<[Scalar; 2]>,
     /// How far the run got in the op and in each block around it, from the inside out.
     pub progress: Vec<usize>,
 }
@@ -35,7 +39,14 @@ pub(crate) struct Details {
 impl Fault {
     pub fn new(cause: Cause, message: impl Display) -> Self {
         let message = message.to_string();
-        Self(Box::new(Details { cause, message, position: None, hint: None, progress: vec![] }))
+        Self(Box::new(Details {
+            cause,
+            message,
+            position: None,
+            hint: None,
+            numbers: None,
+            progress: vec![],
+        }))
     }
 
     pub fn undefined(message: impl Display) -> Self {

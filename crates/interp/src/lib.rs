@@ -8,19 +8,31 @@
 
 mod arguments;
 mod check;
+mod convention;
 mod data;
+mod events;
 mod exchange;
 mod fault;
+mod function;
 mod generate;
+mod global;
+mod literal;
 mod machine;
+mod made_up;
+mod meanings;
 mod ops;
+mod origin;
 mod program;
 mod run;
 mod scalar;
 mod stack;
 mod trace;
 
-pub use check::{Baseline, CheckOptions, Difference, FunctionId, Memory, Report, Verdict};
+pub use check::{
+    Baseline, CheckOptions, Difference, FunctionId, Memory, Report, Verdict, complete_inputs,
+};
 pub use exchange::element_type;
+pub use function::declared_types;
 pub use generate::{Dialect, generate};
-pub use run::{Limits, Outputs, run};
+pub use meanings::Meanings;
+pub use run::{Limits, Outputs, RunOptions, Stopped, run, run_with};

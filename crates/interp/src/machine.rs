@@ -6,12 +6,16 @@ use kerf_ir::Position;
 use rustc_hash::FxHashMap;
 
 use crate::arguments::expect_no_overlap;
-use crate::data::{Allocation, Budget, Data, Extents, Scalar, Values};
+use crate::data::{Addresses, Allocation, Array, Budget, Data, Extents, Scalar, Values};
+use crate::events::Events;
 use crate::fault::{Cause, Fault, Result};
+use crate::global::Global;
 use crate::ops::{self, Action, ParallelInsert};
+use crate::origin::Origins;
 use crate::program::{Block, Instruction, Program, Region};
 use crate::scalar::ErrorBounds;
 use crate::stack::StackTensors;
+use crate::trace::Guard;
 
 /// The choices in a run that leave a valid program's results alone.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,15 +28,21 @@ pub(crate) struct Mode {
     pub runs_backwards: bool,
     /// Note the blocks and branches in the program's trace.
     pub is_traced: bool,
+    /// Note in each element which op made it. No error bounds may be tracked meanwhile.
+    pub notes_origins: bool,
+    /// The seed of what external functions and unknown ops give. Without one they are errors.
+    pub outside: Option<u64>,
 }
 
 pub(crate) struct Machine<'p, 'm> {
-    program: &'p Program<'m>,
+    pub program: &'p Program<'m>,
+    /// The program that this one was made from, which tells what its lowered calls pass.
+    pub original: Option<&'p Program<'m>>,
     pub budget: &'p Budget,
     pub mode: Mode,
     /// The values of the running function.
     slots: Vec<Data>,
-    /// The number of calls in progress.
+    /// The number of frames: calls in progress, and scopes of `alloca`.
     pub depth: usize,
     stack_tensors: StackTensors,
     /// The iteration of the innermost `linalg` op.
@@ -46,6 +56,11 @@ pub(crate) struct Machine<'p, 'm> {
     pub heap: Vec<(Rc<Allocation>, Option<Position>)>,
     /// A buffer that several arguments share, if an op that they make ambiguous is to fail.
     pub shared: Option<Rc<Allocation>>,
+    /// The mask of the `vector.mask` whose op is about to run.
+    pub mask: Option<Rc<Array>>,
+    pub addresses: Addresses,
+    pub events: Events,
+    pub origins: Origins<'m>,
 }
 
 enum Flow {
@@ -56,8 +71,10 @@ enum Flow {
 
 impl<'p, 'm> Machine<'p, 'm> {
     pub fn new(program: &'p Program<'m>, budget: &'p Budget, mode: Mode) -> Self {
+        program.runs.set(program.runs.get() + 1);
         Self {
             program,
+            original: None,
             budget,
             mode,
             slots: Vec::new(),
@@ -69,6 +86,10 @@ impl<'p, 'm> Machine<'p, 'm> {
             globals: FxHashMap::default(),
             heap: Vec::new(),
             shared: None,
+            mask: None,
+            addresses: Addresses::default(),
+            events: Events::default(),
+            origins: Origins::default(),
         }
     }
 
@@ -80,20 +101,50 @@ impl<'p, 'm> Machine<'p, 'm> {
         }
     }
 
+    #[inline]
+    pub fn slot(&self, number: usize) -> &Data {
+        &self.slots[number]
+    }
+
+    /// The memory of the global that is this symbol.
+    pub fn global(&mut self, symbol: usize) -> Result<Data> {
+        if let Some(global) = self.globals.get(&symbol) {
+            return Ok(global.clone());
+        }
+        let memref = Global::of(self.program, symbol)?.create(self)?;
+        Ok(self.globals.entry(symbol).or_insert(memref.into()).clone())
+    }
+
+    /// Remembers memory that the program should free or return.
+    pub fn note_allocation(&mut self, allocation: &Rc<Allocation>, position: Option<Position>) {
+        if self.heap.len() == self.heap.capacity() {
+            self.heap.retain(|(allocation, _)| allocation.is_live());
+            self.heap.reserve(self.heap.len());
+        }
+        self.heap.push((allocation.clone(), position));
+    }
+
     pub fn call(&mut self, function: usize, arguments: Values) -> Result<Values> {
+        let body = self.program.body(function)?;
+        let _frame = self.budget.charge(body.slots as u64, size_of::<Data>())?;
+        let caller = std::mem::replace(&mut self.slots, vec![Scalar::UNDEFINED.into(); body.slots]);
+        let results = self.run_in_frame(&body.region, arguments);
+        self.slots = caller;
+        results
+    }
+
+    /// Runs a region at whose end its `alloca`s are freed.
+    pub fn run_in_frame(&mut self, region: &Region<'m>, arguments: Values) -> Result<Values> {
         let limit = self.budget.limits.depth;
         if self.depth >= limit {
             let message = format!("the call depth is over the limit of {limit} (--max-depth)");
             return Err(Fault::new(Cause::Limit, message));
         }
-        let body = self.program.body(function)?;
-        let _frame = self.budget.charge(body.slots as u64, size_of::<Data>())?;
-        let caller = std::mem::replace(&mut self.slots, vec![Scalar::UNDEFINED.into(); body.slots]);
         self.depth += 1;
-        let results = self.run(&body.region, arguments);
+        let results = self.run(region, arguments);
         let results = results.and_then(|it| self.stack_tensors.leave(self.depth, &it).map(|()| it));
+        self.addresses.leave(self.depth);
         self.depth -= 1;
-        self.slots = caller;
         results
     }
 
@@ -113,74 +164,120 @@ impl<'p, 'm> Machine<'p, 'm> {
         })
     }
 
-    fn run_block(&mut self, block: &Block<'m>, arguments: Values) -> Result<Flow> {
-        if self.mode.is_traced {
+    /// Notes in the trace that a block is entered.
+    #[inline]
+    pub fn enter(&self, block: &Block<'m>) {
+        let run = self.program.runs.get();
+        if self.mode.is_traced && block.traced_in.replace(run) != run {
             self.program.trace.borrow_mut().entered.insert(block.source);
         }
+    }
+
+    fn run_block(&mut self, block: &Block<'m>, arguments: Values) -> Result<Flow> {
+        self.enter(block);
         self.budget.step(block.instructions.len() as u64)?;
         self.assign(&block.arguments, arguments);
         for (done, instruction) in block.instructions.iter().enumerate() {
-            let guard = instruction.guard.as_deref().filter(|_| self.mode.is_traced);
             let trace = &self.program.trace;
-            let decision =
-                guard.and_then(|it| trace.borrow_mut().approach(instruction, it, &self.slots));
-            let condition = guard.and_then(|guard| guard.condition(&self.slots));
-            match self.execute(instruction) {
-                Ok(Flow::Next) => {
-                    if let Some(holds) = condition.filter(|_| !instruction.regions.is_empty()) {
-                        let results = instruction.results.iter().map(|&slot| &self.slots[slot]);
-                        self.program.trace.borrow_mut().add_results(instruction.op, holds, results);
-                    }
+            let locate = |fault: Fault| {
+                trace.borrow_mut().failed.get_or_insert(instruction.op);
+                fault.after(done).at(instruction.op)
+            };
+            let action = match instruction.action.get() {
+                Some(action) => action,
+                None => {
+                    let action = ops::decode(instruction.op, self.program).map_err(locate)?;
+                    instruction.action.get_or_init(|| action)
                 }
-                Ok(flow) => return Ok(flow),
-                Err(mut fault) => {
-                    if let Some(it) = decision.filter(|_| instruction.op.is("cf.assert")) {
-                        fault = fault.hint(it.found, it.wanted).after(it.comparison);
+            };
+            match action {
+                Action::Leave | Action::Branch(_) => {
+                    return self.jump(instruction, action).map_err(locate);
+                }
+                _ => match instruction.guard.as_deref() {
+                    Some(guard) if self.mode.is_traced => {
+                        self.execute_traced(instruction, action, guard)
                     }
-                    return Err(fault.after(done).at(instruction.op));
+                    _ => self.execute(instruction, action),
+                },
+            }
+            .map_err(locate)?;
+            if self.mode.notes_origins {
+                for &slot in &instruction.results {
+                    self.origins.note(instruction.op, &mut self.slots[slot], self.budget)?;
                 }
             }
         }
         Ok(Flow::Next)
     }
 
-    #[inline]
-    fn execute(&mut self, instruction: &Instruction<'m>) -> Result<Flow> {
-        let action = match instruction.action.get() {
-            Some(action) => action,
-            None => {
-                let action = ops::decode(instruction.op, self.program)?;
-                instruction.action.get_or_init(|| action)
+    fn jump(&mut self, instruction: &Instruction<'m>, action: &Action) -> Result<Flow> {
+        if let Some(guard) = instruction.guard.as_deref().filter(|_| self.mode.is_traced) {
+            self.program.trace.borrow_mut().approach(instruction, guard, &self.slots);
+        }
+        let operands = self.take_operands(instruction);
+        let Action::Branch(choose) = action else { return Ok(Flow::Leave(operands)) };
+        choose(&operands).map(|(block, arguments)| Flow::Jump(block, arguments))
+    }
+
+    fn execute_traced(
+        &mut self,
+        instruction: &Instruction<'m>,
+        action: &Action,
+        guard: &Guard,
+    ) -> Result<()> {
+        let trace = &self.program.trace;
+        let decision = trace.borrow_mut().approach(instruction, guard, &self.slots);
+        let condition = guard.condition(&self.slots);
+        self.execute(instruction, action).map_err(|fault| {
+            match decision.filter(|_| instruction.op.is("cf.assert")) {
+                Some(it) => fault.hint(it.found, it.wanted).after(it.comparison),
+                None => fault,
             }
-        };
-        match action {
+        })?;
+        if let Some(holds) = condition.filter(|_| !instruction.regions.is_empty()) {
+            let results = instruction.results.iter().map(|&slot| &self.slots[slot]);
+            trace.borrow_mut().add_results(instruction.op, holds, results);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, instruction: &Instruction<'m>, action: &Action) -> Result<()> {
+        let result = match action {
             Action::Scalar(op) => {
                 let mut operands = [Scalar::new(0); 3];
                 for (operand, &slot) in operands.iter_mut().zip(&instruction.operands) {
                     *operand = self.slots[slot].scalar()?;
                 }
-                self.slots[instruction.results[0]] = op.apply(operands, self.error_bound())?.into();
+                op.apply(operands, self.error_bound())?
             }
-            Action::General(run) => {
-                let operands = self.take_operands(instruction);
-                if let Some(shared) = &self.shared {
-                    expect_no_overlap(instruction.op, &operands, shared)?;
-                }
-                let viewed = operands.first().filter(|_| instruction.is_tensor_view);
-                let stack_depth = viewed.and_then(|source| self.stack_tensors.owner(source));
-                let results = run(self, instruction, operands)?;
-                if let Some(depth) = stack_depth {
-                    self.stack_tensors.add(&results[0], depth);
-                }
-                self.finish(instruction, results)?;
-            }
-            Action::Leave => return Ok(Flow::Leave(self.take_operands(instruction))),
-            Action::Branch(choose) => {
-                let (block, arguments) = choose(&self.take_operands(instruction))?;
-                return Ok(Flow::Jump(block, arguments));
-            }
+            Action::Direct(run) => run(self, &instruction.operands)?,
+            Action::General(run) => return self.execute_general(instruction, run),
+            Action::Leave | Action::Branch(_) => unreachable!("a terminator jumps"),
+        };
+        self.drop_dead(instruction);
+        if let Some(&slot) = instruction.results.first() {
+            self.slots[slot] = result.into();
         }
-        Ok(Flow::Next)
+        Ok(())
+    }
+
+    fn execute_general(&mut self, instruction: &Instruction<'m>, run: &ops::General) -> Result<()> {
+        let operands = self.take_operands(instruction);
+        if let Some(shared) = &self.shared {
+            expect_no_overlap(instruction.op, &operands, shared)?;
+        }
+        let viewed = operands.first().filter(|_| instruction.is_tensor_view);
+        let stack_depth = viewed.and_then(|source| self.stack_tensors.owner(source));
+        let results = run(self, instruction, operands)?;
+        if results.len() < instruction.results.len() {
+            return Err(Fault::unsupported("a region that ends with an unknown op"));
+        }
+        if let Some(depth) = stack_depth {
+            self.stack_tensors.add(&results[0], depth);
+        }
+        self.finish(instruction, results)
     }
 
     fn take_operands(&mut self, instruction: &Instruction<'m>) -> Values {

@@ -1,10 +1,11 @@
 //! A module made ready to run: values get numbered slots, and each op is decoded on first use.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use kerf_ir::{List, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
+use crate::Meanings;
 use crate::data::StaticShape;
 use crate::fault::{Fault, Result};
 use crate::ops::Action;
@@ -12,15 +13,21 @@ use crate::stack::is_tensor_view;
 use crate::trace::{Guard, Trace};
 
 pub(crate) struct Program<'m> {
+    /// What the scalable extents of vectors are multiplied by.
+    pub vscale: i64,
+    pub meanings: Meanings,
     /// Functions and globals.
     pub symbols: Vec<Op<'m>>,
     /// The number of each symbol, by its module and its name.
     numbers: FxHashMap<(Op<'m>, &'m str), usize>,
+    declarations: FxHashMap<&'m str, Op<'m>>,
     bodies: Vec<OnceCell<Body<'m>>>,
     /// The functions that have a decoded body.
     decoded: RefCell<Vec<usize>>,
     /// What traced runs have done since it was last taken.
     pub trace: RefCell<Trace<'m>>,
+    /// How many runs have started.
+    pub runs: Cell<u64>,
 }
 
 pub(crate) struct Body<'m> {
@@ -34,6 +41,8 @@ pub(crate) struct Block<'m> {
     pub source: kerf_ir::Block<'m>,
     pub arguments: List<usize>,
     pub instructions: Vec<Instruction<'m>>,
+    /// The last run that noted it in the trace.
+    pub traced_in: Cell<u64>,
 }
 
 pub(crate) struct Instruction<'m> {
@@ -51,7 +60,7 @@ pub(crate) struct Instruction<'m> {
 }
 
 impl<'m> Program<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    pub fn new(module: &'m Module, vscale: i64, meanings: &Meanings) -> Self {
         let (mut symbols, mut numbers) = (Vec::new(), FxHashMap::default());
         let mut pending = vec![module.op()];
         while let Some(op) = pending.pop() {
@@ -63,7 +72,21 @@ impl<'m> Program<'m> {
             }
         }
         let bodies = symbols.iter().map(|_| OnceCell::new()).collect();
-        Self { symbols, numbers, bodies, decoded: RefCell::default(), trace: RefCell::default() }
+        let external =
+            symbols.iter().filter(|op| op.is("func.func") && op.blocks().next().is_none());
+        let declarations = external.filter_map(|&op| Some((op.symbol_name()?, op))).collect();
+        let (decoded, trace, runs) = Default::default();
+        Self {
+            vscale,
+            meanings: meanings.clone(),
+            symbols,
+            numbers,
+            declarations,
+            bodies,
+            decoded,
+            trace,
+            runs,
+        }
     }
 
     /// The number of the symbol that `name` means at `user`.
@@ -73,6 +96,11 @@ impl<'m> Program<'m> {
         number.ok_or_else(|| Fault::unsupported(format_args!("the missing symbol @{name}")))
     }
 
+    /// The external `func.func` of this name.
+    pub fn declaration(&self, name: &str) -> Option<Op<'m>> {
+        self.declarations.get(name).copied()
+    }
+
     /// Frees the decoded functions, and the constants that they hold.
     pub fn forget_bodies(&mut self) {
         for function in self.decoded.take() {
@@ -80,24 +108,42 @@ impl<'m> Program<'m> {
         }
     }
 
-    pub fn body(&self, function: usize) -> Result<&Body<'m>> {
-        let op = self.symbols[function];
-        if !op.is("func.func") || op.region(0).entry().is_none() {
+    pub fn body(&self, symbol: usize) -> Result<&Body<'m>> {
+        let op = self.symbols[symbol];
+        if op.blocks().next().is_none() {
             let name = op.symbol_name().unwrap_or_default();
             return Err(Fault::unsupported(format_args!(
                 "a call of the external function @{name}"
             )));
         }
-        Ok(self.bodies[function].get_or_init(|| {
-            self.decoded.borrow_mut().push(function);
-            let mut numbering = Numbering::default();
+        Ok(self.bodies[symbol].get_or_init(|| {
+            self.decoded.borrow_mut().push(symbol);
+            let mut numbering = Numbering { slots: FxHashMap::default(), vscale: self.vscale };
             Body { region: numbering.region(op.region(0)), slots: numbering.slots.len() }
         }))
     }
 }
 
-#[derive(Default)]
+/// Whether an op is a function that the interpreter can call, if it has a body.
+pub(crate) fn is_function(op: Op<'_>) -> bool {
+    matches!(op.name(), "func.func" | "llvm.func" | "ml_program.func")
+}
+
+/// The name of the function or global that an op uses.
+pub(crate) fn symbol_used_by(op: Op<'_>) -> Option<&str> {
+    let attribute = match op.name() {
+        "func.call" | "llvm.call" => "callee",
+        "func.constant" => "value",
+        "memref.get_global" => "name",
+        "llvm.mlir.addressof" => "global_name",
+        name if name.starts_with("ml_program.global_") => "global",
+        _ => return None,
+    };
+    op.attribute(attribute)?.as_str()
+}
+
 struct Numbering<'m> {
+    vscale: i64,
     slots: FxHashMap<Value<'m>, usize>,
 }
 
@@ -130,7 +176,7 @@ impl<'m> Numbering<'m> {
                 }
             }
         }
-        Block { source: block, arguments, instructions }
+        Block { source: block, arguments, instructions, traced_in: Cell::new(0) }
     }
 
     fn instruction(&mut self, op: Op<'m>) -> Instruction<'m> {
@@ -141,7 +187,7 @@ impl<'m> Numbering<'m> {
             operands: self.slots(op.operands()),
             results: self.slots(op.results()),
             regions: op.regions().map(|region| self.region(region)).collect(),
-            shaped: shaped.map(|(number, ty)| (number, StaticShape::of(ty))).collect(),
+            shaped: shaped.map(|(number, ty)| (number, StaticShape::of(ty, self.vscale))).collect(),
             last_uses: Vec::new(),
             is_tensor_view: is_tensor_view(op),
             guard: Guard::of(op, |value| self.slot(value)).map(Box::new),

@@ -1,16 +1,18 @@
 //! Calls a function from outside.
 
+use std::fmt::Write;
 use std::rc::Rc;
 
-use kerf_ir::{Diagnostic, Module, Op, Type, counted};
+use kerf_ir::{Diagnostic, Module};
 use kerf_runtime::{Tensor, TensorRef};
 
 use crate::arguments::Placement;
-use crate::data::{Array, Budget, Element};
-use crate::exchange;
-use crate::fault::{Fault, Result};
+use crate::data::{Array, Budget};
+use crate::fault::{Cause, Result};
+use crate::function::{Function, declared_types};
 use crate::machine::{Machine, Mode};
-use crate::program::Program;
+use crate::program::{Program, is_function};
+use crate::{Meanings, exchange};
 
 /// How much one call may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +48,27 @@ pub struct Outputs {
     pub undefined: Vec<usize>,
 }
 
-/// Runs the function called `name`, with one input per argument.
+/// Why a run gave no results.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Stopped {
+    /// What happened, and where.
+    pub diagnostic: Diagnostic,
+    /// Whether it only reached one of its limits, so that the program may well be valid.
+    pub is_over_limit: bool,
+}
+
+/// How [`run_with`] runs a function. Start from `RunOptions::default()`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// How much the call may take.
+    pub limits: Limits,
+    /// What ops of your own mean.
+    pub meanings: Meanings,
+}
+
+/// Runs the function called `name`, with one input per argument. What it prints is dropped.
 ///
 /// Undefined behaviour, an unknown op and an exceeded limit are errors at the op's source line.
 pub fn run(
@@ -55,77 +77,54 @@ pub fn run(
     inputs: &[&TensorRef],
     limits: Limits,
 ) -> kerf_ir::Result<Outputs> {
-    let program = Program::new(module);
-    let op = module.functions().into_iter().find(|op| op.symbol_name() == Some(name));
-    let op = op.ok_or_else(|| Diagnostic::error(format!("there is no function @{name}")))?;
-    let outputs = Function::new(&program, op).and_then(|function| {
-        let budget = Budget::new(limits);
-        let inputs = function.import(inputs, &budget)?;
-        let arguments = Placement::default().arguments(&function, &inputs, &budget)?;
-        let mode = Mode { widens_half_sums: true, ..Mode::default() };
-        let mut machine = Machine::new(&program, &budget, mode);
-        let results = machine.call(function.number, arguments.into())?;
-        let results = results.iter().map(|result| result.snapshot(&budget));
-        let results = results.collect::<Result<Vec<_>>>()?;
-        let tensors = results
-            .iter()
-            .zip(function.op.declared_results())
-            .map(|(a, ty)| exchange::export(a, ty));
-        let undefined =
-            |array: &Rc<Array>| array.elements.iter().filter(|e| !e.is_defined()).count();
-        Ok(Outputs {
-            tensors: tensors.collect::<Result<_>>()?,
-            undefined: results.iter().map(undefined).collect(),
-        })
-    });
-    outputs.map_err(|fault| fault.at(op).to_diagnostic(module.context()))
+    run_with(
+        module,
+        name,
+        inputs,
+        &RunOptions { limits, ..RunOptions::default() },
+        &mut String::new(),
+    )
+    .map_err(|stopped| stopped.diagnostic)
 }
 
-/// A function, which takes and gives arrays whether its types say scalar, tensor or memref.
-pub(crate) struct Function<'p, 'm> {
-    pub program: &'p Program<'m>,
-    pub number: usize,
-    pub op: Op<'m>,
-    pub arguments: Vec<Type<'m>>,
-    pub results: Vec<Type<'m>>,
+/// The same with more options. What the function prints, even before an error, is added to `printed`.
+pub fn run_with(
+    module: &Module,
+    name: &str,
+    inputs: &[&TensorRef],
+    options: &RunOptions,
+    printed: &mut String,
+) -> Result<Outputs, Stopped> {
+    let program = Program::new(module, 1, &options.meanings);
+    let op = program.symbols.iter().rfind(|&&op| is_function(op) && op.symbol_name() == Some(name));
+    let missing = || Diagnostic::error(format!("there is no function @{name}"));
+    let op = *op.ok_or_else(|| Stopped { diagnostic: missing(), is_over_limit: false })?;
+    let budget = Budget::new(options.limits);
+    let mut machine =
+        Machine::new(&program, &budget, Mode { widens_half_sums: true, ..Mode::default() });
+    let outputs =
+        Function::new(&program, op).and_then(|function| call(&function, &mut machine, inputs));
+    machine.events.all.iter().for_each(|event| _ = write!(printed, "{event}"));
+    outputs.map_err(|fault| Stopped {
+        is_over_limit: fault.0.cause == Cause::Limit,
+        diagnostic: fault.at(op).to_diagnostic(module.context()),
+    })
 }
 
-impl<'p, 'm> Function<'p, 'm> {
-    pub fn new(program: &'p Program<'m>, op: Op<'m>) -> Result<Self> {
-        let (arguments, results) =
-            op.signature().ok_or_else(|| Fault::unsupported("this function"))?;
-        arguments.iter().chain(&results).try_for_each(|&ty| Element::of(ty).map(drop))?;
-        let number = program.resolve(op, op.symbol_name().unwrap_or_default())?;
-        Ok(Self { program, number, op, arguments, results })
-    }
-
-    pub fn import(&self, inputs: &[&TensorRef], budget: &Budget) -> Result<Vec<Rc<Array>>> {
-        let (wanted, found) = (self.arguments.len(), inputs.len());
-        if wanted != found {
-            let name = self.op.symbol_name().unwrap_or_default();
-            let (wanted, found) = (counted(wanted, "argument"), counted(found, "input"));
-            let message = format!("@{name} takes {wanted}, but got {found}");
-            return Err(Fault::undefined(message));
-        }
-        let import = |(number, (input, &ty)): (usize, (&&TensorRef, _))| {
-            exchange::import(input, ty, budget).map(Rc::new).map_err(|f| of_argument(number, f))
-        };
-        inputs.iter().zip(&self.arguments).enumerate().map(import).collect()
-    }
-
-    /// Whether the function may write, return or free an argument.
-    pub fn is_donated(&self, argument: usize) -> bool {
-        self.op.argument_attribute(argument, "kerf.donated").is_some()
-    }
-
-    /// The `memref.global` that `name` means to the function.
-    pub fn global(&self, name: &str) -> Option<(usize, Op<'m>)> {
-        let number = self.program.resolve(self.op, name).ok()?;
-        Some((number, self.program.symbols[number])).filter(|(_, op)| op.is("memref.global"))
-    }
-}
-
-pub(crate) fn of_argument(number: usize, mut fault: Fault) -> Fault {
-    fault.0.message = format!("argument {number}: {}", fault.0.message);
-    fault
+fn call<'m>(
+    function: &Function<'_, 'm>,
+    machine: &mut Machine<'_, 'm>,
+    inputs: &[&TensorRef],
+) -> Result<Outputs> {
+    let budget = machine.budget;
+    let arguments =
+        Placement::default().arguments(function, &function.import(inputs, budget)?, budget)?;
+    let results = function.flatten(&function.call(machine, &arguments)?, budget)?;
+    let [_, types] = declared_types(function.op);
+    let tensors = results.iter().zip(types).map(|(array, ty)| exchange::export(array, ty));
+    let undefined = |array: &Rc<Array>| array.elements.iter().filter(|it| !it.is_defined()).count();
+    Ok(Outputs {
+        tensors: tensors.collect::<Result<_>>()?,
+        undefined: results.iter().map(undefined).collect(),
+    })
 }

@@ -22,6 +22,10 @@ pub(crate) struct Trace<'m> {
     /// The values that each condition had. With each are the first numbers that the op then gave,
     /// and which of its results they were.
     pub outcomes: FxHashMap<(Op<'m>, bool), Vec<(usize, Scalar)>>,
+    /// An op of a loaded dialect whose results were made up, and so may be ones that it never gives.
+    pub guessed: Option<Op<'m>>,
+    /// The op that stopped it.
+    pub failed: Option<Op<'m>>,
     /// What decided the last condition that went into or out of a function, or to another block.
     passed_on: Option<Decision>,
 }
@@ -61,28 +65,24 @@ impl<'m> Trace<'m> {
         let samples = self.outcomes.entry((op, holds)).or_default();
         if samples.len() < MAX_SAMPLES {
             samples.extend(
-                results.enumerate().filter_map(|(n, it)| Some((n, *elements(it).first()?))),
+                results.enumerate().filter_map(|(n, it)| Some((n, *it.elements().first()?))),
             );
         }
     }
 
     fn add_selection(&mut self, op: Op<'m>, [conditions, yes, no]: [&Data; 3]) {
-        for (number, condition) in elements(conditions).iter().enumerate() {
-            let holds = condition.bits != 0;
-            let samples = self.outcomes.entry((op, holds)).or_default();
-            if samples.len() < MAX_SAMPLES && condition.error_bound == 0.0 {
-                samples
-                    .extend(elements(if holds { yes } else { no }).get(number).map(|&it| (0, it)));
+        for (holds, chosen) in [(true, yes), (false, no)] {
+            let pairs = conditions.elements().iter().enumerate();
+            let mut pairs =
+                pairs.filter(|(_, condition)| (condition.bits != 0) == holds).peekable();
+            if pairs.peek().is_some() {
+                let samples = self.outcomes.entry((op, holds)).or_default();
+                let settled = pairs.filter(|(_, condition)| condition.error_bound == 0.0);
+                let values =
+                    settled.filter_map(|(number, _)| Some((0, *chosen.elements().get(number)?)));
+                samples.extend(values.take(MAX_SAMPLES.saturating_sub(samples.len())));
             }
         }
-    }
-}
-
-fn elements(data: &Data) -> &[Scalar] {
-    match data {
-        Data::Scalar(scalar) => std::slice::from_ref(scalar),
-        Data::Array(array) => &array.elements,
-        Data::MemRef(_) => &[],
     }
 }
 
@@ -141,15 +141,23 @@ impl Guard {
                     upper: number(op.operand(1))?,
                 });
             }
-            "scf.index_switch" | "cf.switch" => return Some(Self::Switch(number(op.operand(0))?)),
-            "scf.if" | "scf.condition" | "cf.cond_br" | "cf.assert" => {
+            "scf.index_switch" | "cf.switch" | "llvm.switch" => {
+                return Some(Self::Switch(number(op.operand(0))?));
+            }
+            "scf.if" | "scf.condition" | "cf.cond_br" | "llvm.cond_br" | "cf.assert" => {
                 (op.operand(0), Role::Branches)
             }
             "arith.select" => (op.operand(0), Role::Selects),
             "func.call" | "func.return" | "cf.br" | "scf.yield" => {
                 let is_condition =
                     |it: &Value<'m>| Element::of(it.ty()).is_ok_and(|it| it.bits() == 1);
-                (op.operands().into_iter().find(is_condition)?, Role::PassedOn)
+                (
+                    op.operands()
+                        .into_iter()
+                        .filter(|it| it.ty().is_int_or_index())
+                        .find(is_condition)?,
+                    Role::PassedOn,
+                )
             }
             _ => return None,
         };
@@ -158,7 +166,9 @@ impl Guard {
             Some(Comparison {
                 result: number(compare.result(0))?.slot,
                 operands: [number(compare.operand(0))?, number(compare.operand(1))?],
-                predicate: predicate.filter(|_| compare.is("arith.cmpi")).unwrap_or(0),
+                predicate: predicate
+                    .filter(|_| compare.is("arith.cmpi") || compare.is("llvm.icmp"))
+                    .unwrap_or(0),
             })
         });
         let comparisons = comparisons.collect();
@@ -219,7 +229,7 @@ fn comparisons_behind(condition: Value<'_>) -> List<Op<'_>> {
         let Some(value) = pending.pop() else { break };
         let Some(op) = value.defining_op() else { continue };
         match op.name() {
-            "arith.cmpi" | "arith.cmpf" | "index.cmp" => comparisons.push(op),
+            "arith.cmpi" | "arith.cmpf" | "index.cmp" | "llvm.icmp" => comparisons.push(op),
             "arith.andi" | "arith.ori" | "arith.xori" | "arith.select" => {
                 pending.extend(op.operands().into_iter().rev());
             }

@@ -49,7 +49,7 @@ mod value;
 mod verify;
 mod wording;
 
-pub use affine::{AffineExpr, AffineMap, AffineOp};
+pub use affine::{AffineExpr, AffineMap, AffineOp, IntegerSet};
 pub use attribute::Attribute;
 pub use block::{Block, Region};
 pub use builder::{Builder, OpBuilder};

@@ -69,7 +69,8 @@ impl<'m> Op<'m> {
         self.is("func.func")
     }
 
-    pub(crate) fn is_registered(self) -> bool {
+    /// Whether a loaded dialect defines it.
+    pub fn is_registered(self) -> bool {
         !mlir!(mlirOperationGetTypeID(self.raw)).ptr.is_null()
     }
 

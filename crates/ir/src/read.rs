@@ -8,7 +8,7 @@ use mlir_sys::{MlirModule, MlirOperation, MlirStringRef};
 use crate::affine::respell;
 use crate::ffi::string_ref;
 use crate::nesting::{Brackets, MAX_DEPTH};
-use crate::{Context, Diagnostic, Location, Module, Position, Result, Source, limits};
+use crate::{Context, Diagnostic, Location, Module, Op, Position, Result, Source, limits};
 
 /// What MLIR calls text that does not come from a file.
 pub(crate) const UNNAMED: &str = "-";
@@ -46,6 +46,22 @@ impl Module {
             context.sources().remove(source.name());
         }
         module
+    }
+
+    /// Parses symbols, and adds those whose names are still free.
+    #[doc(hidden)]
+    pub fn add_symbols(&self, text: &str) -> Result<()> {
+        let (parsed, body) = (Self::parse(self.context(), "<added>", text)?, self.op().body());
+        assert!(
+            parsed.op().body().ops().all(|op| op.result_count() == 0),
+            "a symbol has no results"
+        );
+        let is_free = |op: &Op<'_>| body.ops().all(|own| own.symbol_name() != op.symbol_name());
+        self.will_change();
+        for op in parsed.op().body().ops().filter(is_free) {
+            mlir!(mlirBlockAppendOwnedOperation(body.raw, mlir!(mlirOperationClone(op.raw))));
+        }
+        Ok(())
     }
 }
 
@@ -162,15 +178,14 @@ pub(crate) fn parse_fragment<T>(
         .ok_or_else(|| context.take_error(&format!("not {what}")).at(None))
 }
 
-/// Makes sure that an error names the file, and says so if that was meant to be bytecode.
+/// Bytecode has no lines, so an error in it names the file, and says what that was meant to be.
 fn explained(error: Diagnostic, source: &Source) -> Diagnostic {
+    if !source.is_bytecode() || error.position().is_some_and(|position| position.line > 0) {
+        return error;
+    }
     let whole_file = Position { file: source.name().to_owned(), line: 0, column: 0 };
-    let position = error.position().cloned().unwrap_or(whole_file);
-    let message = match source.is_bytecode() && position.line == 0 {
-        true => format!("cannot read the bytecode: {}", error.message()),
-        false => error.message().to_owned(),
-    };
-    error.with_message(message).at(Some(position))
+    let message = format!("cannot read the bytecode: {}", error.message());
+    error.with_message(message).at(Some(whole_file))
 }
 
 /// Where unnamed text really lies.

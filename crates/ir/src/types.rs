@@ -6,7 +6,7 @@ use mlir_sys::{MlirContext, MlirLocation, MlirType};
 
 use crate::read::parse_fragment;
 use crate::verify::muted;
-use crate::{Attribute, Context, List, Result};
+use crate::{AffineMap, Attribute, Context, List, Result};
 
 /// An extent, stride or offset in a type: `None` is `?`.
 pub type Extent = Option<i64>;
@@ -326,6 +326,19 @@ impl<'c> Type<'c> {
             mlir!(mlirMemRefTypeGetStridesAndOffset(self.raw, strides.as_mut_ptr(), &mut offset));
         let strides = strides.into_iter().map(extent).collect();
         (found.value != 0).then(|| Layout { offset: extent(offset), strides })
+    }
+
+    /// The layout of a ranked memref as a map, which has a symbol for each `?` of a strided one.
+    pub fn layout_map(self) -> Option<AffineMap> {
+        let map = || mlir!(mlirAffineMapAttrGet(mlir!(mlirMemRefTypeGetAffineMap(self.raw))));
+        mlir!(mlirTypeIsAMemRef(self.raw)).then(|| Attribute::wrap(map()).as_affine_map())?
+    }
+
+    /// Whether it is a vector whose extent in this dimension is multiplied by `vscale`.
+    pub fn is_scalable(self, axis: usize) -> bool {
+        self.is_vector()
+            && self.rank().is_some_and(|rank| axis < rank)
+            && mlir!(mlirVectorTypeIsDimScalable(self.raw, axis as isize))
     }
 
     /// Whether it is a memref without an explicit layout, and so dense and row-major.

@@ -1,5 +1,6 @@
 //! Running MLIR's own passes.
 
+use std::path::Path;
 use std::sync::Once;
 
 use mlir_sys::{MlirContext, MlirPassManager};
@@ -72,6 +73,24 @@ impl Drop for Manager {
 }
 
 impl crate::Context {
+    /// Loads the dialects that any of these upstream passes declares, as a pass manager does first.
+    #[doc(hidden)]
+    pub fn load_dialects_of(&self, pipeline: &str) {
+        // The empty module has no inner one, so no pass runs.
+        drop(crate::verify::muted(|| {
+            Module::new(self).run_upstream(&format!("builtin.module({pipeline})"))
+        }));
+    }
+
+    /// Loads the dialects that a file describes in IRDL.
+    pub fn load_irdl(&self, path: &Path) -> Result<()> {
+        let module = Module::read(self, path)?;
+        match mlir!(mlirLoadIRDLDialects(mlir!(mlirModuleFromOperation(module.root)))).value {
+            0 => Err(self.take_error("the IRDL dialects cannot be loaded")),
+            _ => Ok(()),
+        }
+    }
+
     /// Lets modules of this context be translated to LLVM IR.
     #[doc(hidden)]
     pub fn register_llvm_translations(&self) {

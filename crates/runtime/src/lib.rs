@@ -19,6 +19,7 @@ mod error;
 mod exchange;
 mod files;
 mod ops;
+pub mod runner;
 mod storage;
 mod text;
 mod types;

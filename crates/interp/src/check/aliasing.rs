@@ -6,8 +6,8 @@ use kerf_ir::{Op, Type};
 use super::case::TestCase;
 use super::constants::Constants;
 use crate::data::Element;
-use crate::ops::global_type;
-use crate::run::Function;
+use crate::function::Function;
+use crate::global::Global;
 
 pub(super) struct Aliasing<'m> {
     /// Groups of arguments that may share a buffer.
@@ -20,7 +20,7 @@ impl<'m> Aliasing<'m> {
     pub fn new(
         before: &Function<'_, 'm>,
         after: &Function<'_, '_>,
-        public_globals: &[Op<'m>],
+        public_globals: &[Global<'m>],
     ) -> Self {
         let types = &before.arguments;
         let candidates: Vec<_> =
@@ -37,13 +37,15 @@ impl<'m> Aliasing<'m> {
             }
             groups.extend(classes.into_iter().filter(|class| class.len() > 1));
         }
-        let pairs = candidates
-            .iter()
-            .flat_map(|&number| public_globals.iter().map(move |&it| (number, it)));
-        let fits = |&(number, global): &(usize, _)| {
-            global_type(global).is_ok_and(|ty| can_share(types[number], ty))
+        let pairs =
+            candidates.iter().flat_map(|&number| public_globals.iter().map(move |it| (number, it)));
+        let fits = |&(number, global): &(usize, &Global<'m>)| {
+            global.ty.is_memref() && can_share(types[number], global.ty)
         };
-        Self { groups, in_globals: pairs.filter(fits).collect() }
+        Self {
+            groups,
+            in_globals: pairs.filter(fits).map(|(number, global)| (number, global.op)).collect(),
+        }
     }
 
     pub fn is_possible(&self) -> bool {
@@ -89,6 +91,7 @@ fn may_alias(before: &Function<'_, '_>, after: &Function<'_, '_>, number: usize)
     let (old, new) = (before.arguments[number], after.arguments[number]);
     let mut users = before.op.body().argument(number).users();
     old.is_memref()
+        && (old.layout().is_some() || old.rank().is_none())
         && old.to_string() == new.to_string()
         && !before.is_donated(number)
         && before.op.argument_attribute(number, "llvm.noalias").is_none()

@@ -4,18 +4,21 @@ use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use kerf_ir::{Position, Type, counted};
+use kerf_ir::{Op, Position, Type, counted};
 use kerf_runtime::Tensor;
 
 use super::input::{InputSpace, InputSpec};
-use super::symbols::{FunctionId, Symbols, is_mutable_global};
+use super::symbols::{FunctionId, Symbols};
 use crate::arguments::Placement;
-use crate::data::{Allocation, Array, Budget, Data, Element, MemRef, Owner, Values, shape};
+use crate::data::{
+    Allocation, Array, Budget, Data, Element, Format, MemRef, Owner, Scalar, Values, shape,
+};
+use crate::events::{Event, Notation};
 use crate::exchange::export;
 use crate::fault::{Fault, Result};
+use crate::function::Function;
+use crate::global::is_mutable_global;
 use crate::machine::{Machine, Mode};
-use crate::ops::global_type;
-use crate::run::Function;
 
 /// One call of the function under test, and what leads up to it.
 #[derive(Clone)]
@@ -28,6 +31,8 @@ pub(super) struct TestCase {
     pub globals: Vec<(String, Rc<Array>)>,
     /// The calls that come first, and leave their state in the globals.
     pub history: Vec<Call>,
+    /// The seed of what external functions and unknown ops give.
+    pub outside: u64,
 }
 
 /// A function, and the inputs that it is called with.
@@ -39,6 +44,8 @@ pub(super) enum Output {
     Result(usize),
     Argument(usize),
     Global(String),
+    /// The numbers that are printed, or passed to code outside.
+    Events,
 }
 
 /// All that a caller can see of a call.
@@ -53,6 +60,13 @@ pub(super) struct Effects {
     pub arguments: Vec<Rc<Array>>,
     /// The mutable globals that were used, afterwards.
     pub globals: Vec<(String, Rc<Array>)>,
+    /// The arguments that were freed.
+    pub freed: Vec<usize>,
+    pub events: Vec<Event>,
+    /// The numbers in those as `f64`s, for judging the evidence.
+    pub event_numbers: Option<Array>,
+    /// An op of a loaded dialect whose results were made up.
+    pub guessed: Option<String>,
     /// Where memory was allocated that is neither freed nor returned.
     pub leaks: Vec<Option<Position>>,
 }
@@ -69,23 +83,36 @@ pub(super) struct Trial {
     pub case: TestCase,
     pub effects: Effects,
     pub steps: u64,
+    /// The steps that shortcuts have saved it.
+    pub spared: u64,
 }
 
 /// A function in its version of the module.
 pub(super) struct Version<'a, 'm> {
     pub symbols: &'a Symbols<'m>,
     pub function: Function<'a, 'm>,
+    /// The version that this one is compared with, unless it is the reference.
+    pub original: Option<&'a Symbols<'m>>,
 }
 
 impl TestCase {
     pub fn new(inputs: Vec<Rc<Array>>, has_gaps: bool) -> Self {
         let placement = Placement { has_gaps, ..Placement::default() };
-        Self { spec: None, inputs, placement, globals: Vec::new(), history: Vec::new() }
+        Self { spec: None, inputs, placement, globals: Vec::new(), history: Vec::new(), outside: 0 }
     }
 
     pub fn generate(space: &InputSpace, spec: &InputSpec, budget: &Budget) -> Result<Self> {
         let inputs = space.make(spec, budget)?;
-        Ok(Self { spec: Some(spec.clone()), ..Self::new(inputs, spec.is_perturbed) })
+        Ok(Self {
+            spec: Some(spec.clone()),
+            outside: spec.seed,
+            ..Self::new(inputs, spec.is_perturbed)
+        })
+    }
+
+    /// Whether the parallel loops under test run backwards.
+    pub fn runs_backwards(&self) -> bool {
+        self.spec.as_ref().is_none_or(|spec| spec.is_perturbed)
     }
 
     /// What it takes to repeat the case, beyond its inputs.
@@ -111,7 +138,7 @@ impl TestCase {
     }
 
     /// The same for cases that hold the same data and calls.
-    pub fn digest(&self) -> u64 {
+    fn digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         let stored = self.globals.iter().map(|it| &it.1);
         for array in
@@ -141,65 +168,96 @@ pub(super) fn can_have_elements(ty: Type<'_>) -> bool {
 }
 
 impl<'a, 'm> Version<'a, 'm> {
-    pub fn new(symbols: &'a Symbols<'m>, op: kerf_ir::Op<'m>) -> Result<Self> {
-        Ok(Self { symbols, function: Function::new(&symbols.program, op)? })
+    pub fn new(symbols: &'a Symbols<'m>, op: Op<'m>) -> Result<Self> {
+        Ok(Self { symbols, function: Function::new(&symbols.program, op)?, original: None })
     }
 
     /// Runs a case as the reference, whose results carry their tolerance.
     pub fn trial(&self, case: TestCase, budget: &Budget) -> Result<Trial> {
         let mode = Mode { tracks_error_bounds: true, is_traced: true, ..Mode::default() };
-        let effects = self.run(&case, budget, mode)?;
-        Ok(Trial { case, effects, steps: budget.steps_taken() })
+        let mut effects = self.run(&case, budget, mode)?;
+        effects.event_numbers = numbers_in(&effects.events, budget)?;
+        Ok(Trial { case, effects, steps: budget.steps_taken(), spared: budget.steps_spared() })
     }
 
     pub fn run(&self, case: &TestCase, budget: &Budget, mode: Mode) -> Result<Effects> {
-        let function = &self.function;
-        function.program.trace.take();
-        let mut machine = Machine::new(function.program, budget, mode);
+        self.run_on(&mut self.machine(case, budget, mode), case)
+    }
+
+    pub fn machine<'p>(
+        &'p self,
+        case: &TestCase,
+        budget: &'p Budget,
+        mode: Mode,
+    ) -> Machine<'p, 'm> {
+        self.function.program.trace.take();
+        let mut machine = Machine::new(
+            self.function.program,
+            budget,
+            Mode { outside: Some(case.outside), ..mode },
+        );
+        machine.original = self.original.map(|symbols| &symbols.program);
+        machine
+    }
+
+    pub fn run_on(&self, machine: &mut Machine<'_, 'm>, case: &TestCase) -> Result<Effects> {
+        let (function, budget) = (&self.function, machine.budget);
         for (name, contents) in &case.globals {
-            self.store(&mut machine, name, contents)?;
+            self.store(machine, name, contents)?;
         }
-        let earlier_results = self.replay(&mut machine, &case.history)?;
-        let arguments = self.place(&mut machine, case)?;
-        let results = machine.call(function.number, arguments[..].into())?;
+        let earlier_results = self.replay(machine, &case.history)?;
+        let arguments = self.place(machine, case)?;
+        let results = function.call(machine, &arguments)?;
         let is_returned = |allocation: &Rc<Allocation>| {
             results.iter().flat_map(Data::memref).any(|it| Rc::ptr_eq(&it.allocation, allocation))
         };
         machine.heap.retain(|(allocation, _)| allocation.is_live() && !is_returned(allocation));
-        let snapshots =
-            |all: &[Data]| all.iter().map(|it| it.snapshot(budget)).collect::<Result<_>>();
-        let afterwards = |(number, argument): (usize, &Data)| match argument {
-            Data::MemRef(_) if !function.is_donated(number) => argument.snapshot(budget),
-            _ => Ok(case.inputs[number].clone()),
+        let is_kept = |number: usize| {
+            arguments[number].memref().ok().filter(|_| !function.is_donated(number))
+        };
+        let freed: Vec<_> = (0..arguments.len())
+            .filter(|&it| is_kept(it).is_some_and(|it| !it.allocation.is_live()))
+            .collect();
+        let afterwards = |number: usize| match is_kept(number).filter(|_| !freed.contains(&number))
+        {
+            Some(memref) => memref.item.flatten(&arguments[number], budget),
+            None => Ok(case.inputs[number].clone()),
         };
         Ok(Effects {
-            results: snapshots(&results)?,
+            results: function.flatten(&results, budget)?,
             provenance: (0..results.len())
-                .map(|n| self.provenance(&machine, &arguments, &results[..=n]))
+                .map(|n| self.provenance(machine, &arguments, &results[..=n]))
                 .collect(),
             earlier_results: earlier_results
                 .iter()
-                .map(|it| snapshots(it))
+                .map(|it| function.flatten(it, budget))
                 .collect::<Result<_>>()?,
-            arguments: arguments.iter().enumerate().map(afterwards).collect::<Result<_>>()?,
-            globals: self.globals(&machine)?,
-            leaks: machine.heap.into_iter().map(|(_, position)| position).collect(),
+            arguments: (0..arguments.len()).map(afterwards).collect::<Result<_>>()?,
+            globals: self.globals(machine)?,
+            leaks: machine.heap.drain(..).map(|(_, position)| position).collect(),
+            events: std::mem::take(&mut machine.events.all),
+            event_numbers: None,
+            guessed: function.program.trace.borrow().guessed.map(|op| op.name().to_owned()),
+            freed,
         })
+    }
+
+    /// The function that `id` names, as a caller of the reference's would call it.
+    pub fn other_function(&self, id: &FunctionId) -> Result<Function<'a, 'm>> {
+        let op = self.symbols.function(id).ok_or_else(|| Fault::unsupported("this call"))?;
+        let declared = self.original.and_then(|it| it.function(id)).filter(|_| op.is("llvm.func"));
+        Function::lowered_from(declared.unwrap_or(op), self.function.program, op)
     }
 
     /// Makes the calls of a history, and gives the results of those that call this function.
     fn replay(&self, machine: &mut Machine<'_, 'm>, history: &[Call]) -> Result<Vec<Values>> {
         let mut own_results = Vec::new();
         for calls in history.chunk_by(|a, b| a.0 == b.0) {
-            let op = self
-                .symbols
-                .function(&calls[0].0)
-                .ok_or_else(|| Fault::unsupported("this call"))?;
-            let callee = Function::new(self.function.program, op)?;
+            let callee = self.other_function(&calls[0].0)?;
             for (_, inputs) in calls {
                 let arguments = Placement::default().arguments(&callee, inputs, machine.budget)?;
-                let results = machine.call(callee.number, arguments.into())?;
-                own_results.extend((op == self.function.op).then_some(results));
+                let results = callee.call(machine, &arguments)?;
+                own_results.extend((callee.op == self.function.op).then_some(results));
                 machine.heap.clear();
             }
         }
@@ -212,14 +270,14 @@ impl<'a, 'm> Version<'a, 'm> {
         let global = placement
             .global
             .as_ref()
-            .and_then(|name| machine.globals.get(&function.global(name)?.0));
+            .and_then(|name| machine.globals.get(&function.global(name)?.symbol));
         let global = global.map(Data::memref).transpose()?;
         let buffer = global.map(|memref| memref.allocation.clone());
         let arguments = placement.arguments_in(buffer, function, &case.inputs, machine.budget)?;
         let aliased = placement.aliased.iter().flat_map(|it| arguments[it.0].memref());
         let mut views = aliased.chain(global);
         if let Some(first) = views.next().filter(|_| machine.mode.tracks_error_bounds) {
-            first.allocation.is_punned.set(views.any(|other| other.element != first.element));
+            first.allocation.is_punned.set(views.any(|other| other.item != first.item));
             machine.shared = Some(first.allocation.clone());
         }
         Ok(arguments)
@@ -233,7 +291,9 @@ impl<'a, 'm> Version<'a, 'm> {
         results: &[Data],
     ) -> Option<Provenance> {
         let (result, earlier) = results.split_last()?;
-        let allocation = &result.memref().ok().filter(|it| !it.shape.contains(&0))?.allocation;
+        let is_memref = self.function.results[earlier.len()].is_memref();
+        let memref = result.memref().ok().filter(|it| is_memref && !it.shape.contains(&0))?;
+        let allocation = Some(&memref.allocation).filter(|it| !it.may_be_alias.get())?;
         let is_alias = |data: &Data| matches!(data, Data::MemRef(it) if Rc::ptr_eq(&it.allocation, allocation) && !it.shape.contains(&0));
         if allocation.owner == Owner::Constant {
             return Some(Provenance { aliases: Vec::new(), is_read_only: true });
@@ -251,13 +311,14 @@ impl<'a, 'm> Version<'a, 'm> {
     }
 
     /// Fills a global as code outside the module would, if this version lets it.
-    fn store(&self, machine: &mut Machine<'_, 'm>, name: &str, contents: &Array) -> Result<()> {
-        let global = self.function.global(name).filter(|&(_, op)| is_mutable_global(op));
-        let Some((number, global)) = global else { return Ok(()) };
-        let element = Element::of(global_type(global)?)?;
-        let memref = MemRef::allocate(&contents.shape, element, Owner::Other, machine.budget)?;
-        shape::each_index(&contents.shape, |index| memref.store(index, contents.get(index)?))?;
-        machine.globals.insert(number, memref.into());
+    fn store(&self, machine: &mut Machine<'_, 'm>, name: &str, contents: &Rc<Array>) -> Result<()> {
+        let Some(global) = self.function.global(name).filter(|it| is_mutable_global(it.op)) else {
+            return Ok(());
+        };
+        let contents = global.item.unflatten(contents, machine.budget)?;
+        let memref = MemRef::allocate(&contents.shape, global.item, Owner::Other, machine.budget)?;
+        memref.initialize(&contents)?;
+        machine.globals.insert(global.symbol, memref.into());
         Ok(())
     }
 
@@ -267,27 +328,103 @@ impl<'a, 'm> Version<'a, 'm> {
             let global = self.function.program.symbols[number];
             if is_mutable_global(global) {
                 let name = global.symbol_name().unwrap_or_default().to_owned();
-                globals.push((name, data.snapshot(machine.budget)?));
+                globals.push((name, data.memref()?.item.flatten(data, machine.budget)?));
             }
         }
         globals.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(globals)
     }
 
-    /// The results, memref arguments and globals of a call, with their types.
-    pub fn outputs<'e>(&self, effects: &'e Effects) -> Vec<(Output, Type<'m>, &'e Array)> {
+    /// The results, memref arguments, globals and events of a call, less those that can't have elements.
+    pub fn outputs<'e>(&self, effects: &'e Effects) -> Vec<(Output, Element, &'e Array)> {
         let function = &self.function;
-        let results = function.results.iter().zip(&effects.results).enumerate();
-        let results = results.map(|(n, (&ty, array))| (Output::Result(n), ty, &**array));
-        let arguments = function.arguments.iter().zip(&effects.arguments).enumerate();
-        let arguments = arguments
-            .filter(|(_, (ty, _))| ty.is_memref())
-            .map(|(n, (&ty, array))| (Output::Argument(n), ty, &**array));
-        let globals = effects.globals.iter().filter_map(|(name, array)| {
-            let ty = global_type(function.global(name)?.1).ok()?;
-            Some((Output::Global(name.clone()), ty, &**array))
+        let results =
+            (0..function.results.len()).filter(|&n| can_have_elements(function.results[n]));
+        let results = results
+            .map(|n| (Output::Result(n), function.result_items[n].number, &*effects.results[n]));
+        let is_judged = |&n: &usize| {
+            function.arguments[n].is_memref() && can_have_elements(function.arguments[n])
+        };
+        let arguments = (0..function.arguments.len()).filter(is_judged);
+        let arguments = arguments.map(|n| {
+            (Output::Argument(n), function.argument_items[n].number, &*effects.arguments[n])
         });
-        results.chain(arguments).chain(globals).collect()
+        let globals = effects.globals.iter().filter_map(|(name, array)| {
+            let global = function.global(name).filter(|it| !it.extents.contains(&0))?;
+            Some((Output::Global(name.clone()), global.item.number, &**array))
+        });
+        let events = effects
+            .event_numbers
+            .iter()
+            .map(|it| (Output::Events, Element::Float(Format::F64), it));
+        results.chain(arguments).chain(globals).chain(events).collect()
+    }
+}
+
+/// That there are events is settled whatever their numbers are, so a 1 comes first.
+fn numbers_in(events: &[Event], budget: &Budget) -> Result<Option<Array>> {
+    let mut numbers = vec![Scalar::new(1f64.to_bits())];
+    let mut add = |element: Element, number: Scalar| {
+        let value =
+            element.format().map_or(number.bits as f64, |format| format.decode(number.bits));
+        numbers.push(Scalar { bits: value.to_bits(), ..number });
+    };
+    for event in events {
+        match event {
+            Event::Text(_) => {}
+            Event::Number(notation, number) => add(Notation::element(*notation), *number),
+            Event::Call(call) => call
+                .operands
+                .iter()
+                .for_each(|(element, it)| it.elements.iter().for_each(|&it| add(*element, it))),
+        }
+    }
+    (!events.is_empty())
+        .then(|| Array::from_slice(&[numbers.len() as i64], &numbers, budget))
+        .transpose()
+}
+
+impl Effects {
+    /// Gives each number the error bound that it has in another run of the same case.
+    pub fn take_bounds_from(&mut self, other: &Self) {
+        fn copy(to: &mut Rc<Array>, from: &Array) {
+            let numbers = Rc::get_mut(to).into_iter().flat_map(|it| &mut it.elements);
+            numbers.zip(&from.elements).for_each(|(to, from)| to.error_bound = from.error_bound);
+        }
+        let own = self
+            .results
+            .iter_mut()
+            .chain(&mut self.arguments)
+            .chain(self.globals.iter_mut().map(|it| &mut it.1));
+        let others = other
+            .results
+            .iter()
+            .chain(&other.arguments)
+            .chain(other.globals.iter().map(|it| &it.1));
+        own.zip(others).for_each(|(to, from)| copy(to, from));
+        for pair in self.events.iter_mut().zip(&other.events) {
+            match pair {
+                (Event::Number(_, to), Event::Number(_, from)) => to.error_bound = from.error_bound,
+                (Event::Call(to), Event::Call(from)) => to
+                    .operands
+                    .iter_mut()
+                    .zip(&from.operands)
+                    .for_each(|(to, from)| copy(&mut to.1, &from.1)),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Trial {
+    /// Whether it depends on made-up values.
+    pub fn calls_outside(&self) -> bool {
+        self.effects.events.iter().any(|event| matches!(event, Event::Call(_)))
+    }
+
+    /// The same for trials that were given the same.
+    pub fn digest(&self) -> u64 {
+        self.case.digest() ^ if self.calls_outside() { self.case.outside } else { 0 }
     }
 }
 
@@ -297,6 +434,7 @@ impl fmt::Display for Output {
             Self::Result(number) => write!(f, "result {number}"),
             Self::Argument(number) => write!(f, "argument {number}"),
             Self::Global(name) => write!(f, "@{name}"),
+            Self::Events => write!(f, "what it prints or passes on"),
         }
     }
 }

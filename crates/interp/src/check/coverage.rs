@@ -7,6 +7,7 @@ use super::case::Version;
 use super::dependence::Dependence;
 use super::input::InputSpec;
 use super::paths::{Path, WayId};
+use crate::convention::Convention;
 use crate::data::Element;
 use crate::program::Program;
 use crate::trace::{Decision, Trace, tests_for_rare_value};
@@ -16,6 +17,8 @@ pub(super) struct Coverage<'m> {
     unreached: FxHashSet<Block<'m>>,
     /// In the order of the text.
     branches: Vec<Branch<'m>>,
+    /// The ops that the input can't make fail, or keep from failing.
+    unsteered: FxHashSet<Op<'m>>,
 }
 
 /// A branch, a loop, a select or an op with a body for each element, which the input may steer.
@@ -40,11 +43,16 @@ enum Way<'m> {
 
 impl<'m> Coverage<'m> {
     pub fn new(version: &Version<'_, 'm>) -> Self {
-        let (mut coverage, steered) = (Self::default(), Dependence::of(version).steered_ops());
+        let (steered, unsteered) = Dependence::of(version).steering();
+        let mut coverage = Self { unsteered, ..Self::default() };
+        // Its branches are those of the stage before, and checks that no valid input fails.
+        let is_exempt = version.function.convention == Convention::Kerf;
         let symbols = version.symbols.closure(version.function.op);
         for op in symbols.into_iter().flat_map(Op::descendants) {
             coverage.unreached.extend(op.blocks());
-            coverage.branches.extend(steered.contains(&op).then(|| Branch::of(op)).flatten());
+            coverage
+                .branches
+                .extend((steered.contains(&op) && !is_exempt).then(|| Branch::of(op)).flatten());
         }
         coverage
     }
@@ -63,6 +71,22 @@ impl<'m> Coverage<'m> {
         path
     }
 
+    /// After a run that failed. If any input would have failed in that block, no valid one is to be
+    /// found for the way into it. Tells whether such a way was still wanted.
+    pub fn excuse_doomed(&mut self, program: &Program<'m>) -> bool {
+        let trace = program.trace.take();
+        let Some(block) = trace.failed.filter(|op| self.unsteered.contains(op)).and_then(Op::block)
+        else {
+            return false;
+        };
+        let leads_there =
+            |it: &&mut Branch<'m>| it.op == block.parent() || it.op.successors().contains(&block);
+        let excuse = |branch: &mut Branch<'m>| {
+            branch.missing.extract_if(.., |way| way.is_taken(branch.op, &trace)).count()
+        };
+        self.branches.iter_mut().filter(leads_there).map(excuse).sum::<usize>() > 0
+    }
+
     pub fn unreached(&self) -> usize {
         self.unreached.len()
     }
@@ -77,8 +101,10 @@ impl<'m> Branch<'m> {
     fn of(op: Op<'m>) -> Option<Self> {
         let ways = match op.name() {
             // Their terminators do the branching.
-            "func.func" | "scf.execute_region" | "scf.while" => return None,
-            "scf.if" | "cf.cond_br" | "arith.select" => vec![Way::When(true), Way::When(false)],
+            "func.func" | "llvm.func" | "scf.execute_region" | "scf.while" => return None,
+            "scf.if" | "affine.if" | "cf.cond_br" | "llvm.cond_br" | "arith.select" => {
+                vec![Way::When(true), Way::When(false)]
+            }
             "scf.condition" => Way::of_loop(op.parent()?.region(1).entry()?),
             "tosa.while_loop" => Way::of_loop(op.region(1).entry()?),
             _ if op.region_count() == 1 => Way::of_loop(op.region(0).entry()?),
@@ -90,7 +116,7 @@ impl<'m> Branch<'m> {
                 .collect(),
         };
         let mut missing = ways.clone();
-        missing.retain(|way| !matches!(way, Way::Past(_)) && !is_guard(op));
+        missing.retain(|way| !matches!(way, Way::Past(_)) && !is_guard(op) && !way.is_dead_end(op));
         Some(Self { op, ways, missing, is_reached: false, closest: None })
     }
 
@@ -123,6 +149,15 @@ impl<'m> Branch<'m> {
 impl<'m> Way<'m> {
     fn of_loop(body: Block<'m>) -> Vec<Self> {
         vec![Self::Into(body), Self::Past(body)]
+    }
+
+    /// Whether it leads to a block that can only fail.
+    fn is_dead_end(self, op: Op<'m>) -> bool {
+        let block = match self {
+            Self::When(holds) => op.successors().get(usize::from(!holds)).copied(),
+            Self::Into(block) | Self::Past(block) => Some(block),
+        };
+        block.and_then(Block::terminator).is_some_and(|last| last.name().ends_with(".unreachable"))
     }
 
     fn is_taken(self, op: Op<'m>, trace: &Trace<'m>) -> bool {

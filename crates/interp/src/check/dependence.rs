@@ -7,7 +7,9 @@ use kerf_ir::{Block, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::case::Version;
-use super::symbols::is_mutable_global;
+use crate::global::is_mutable_global;
+use crate::ops::has_known_dialect;
+use crate::program::is_function;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node<'m> {
@@ -17,7 +19,7 @@ enum Node<'m> {
     Choice(Op<'m>),
     /// All that is written to any buffer.
     Memory,
-    /// The mutable globals, as a call finds them.
+    /// The mutable globals, as a call finds them, and what code outside gives.
     State,
     /// The bounds of loops, the windows of slices and the operands of affine maps.
     Addressing,
@@ -26,6 +28,7 @@ enum Node<'m> {
 /// A graph with an edge from each node to those that it influences directly.
 pub(super) struct Dependence<'m> {
     function: Op<'m>,
+    ops: Vec<Op<'m>>,
     edges: FxHashMap<Node<'m>, Vec<Node<'m>>>,
     /// The calls of each function.
     calls: FxHashMap<Op<'m>, Vec<Op<'m>>>,
@@ -34,30 +37,54 @@ pub(super) struct Dependence<'m> {
 impl<'m> Dependence<'m> {
     pub fn of(version: &Version<'_, 'm>) -> Self {
         let (symbols, function) = (version.symbols, version.function.op);
-        let mut graph = Self { function, edges: FxHashMap::default(), calls: FxHashMap::default() };
+        let mut graph = Self {
+            function,
+            ops: Vec::new(),
+            edges: FxHashMap::default(),
+            calls: FxHashMap::default(),
+        };
         let ops: Vec<_> = symbols.closure(function).into_iter().flat_map(Op::descendants).collect();
         for &op in &ops {
             let Some(symbol) = symbols.named_by(op) else { continue };
-            if op.is("func.call") {
+            if op.name().ends_with(".call") && symbol.blocks().next().is_some() {
                 graph.calls.entry(symbol).or_default().push(op);
                 graph.pass(&op.operands(), &entry_arguments(symbol, 0));
+            } else if op.name().ends_with(".call") {
+                graph.add_outside(op);
+            } else if is_function(symbol) {
+                graph.decide(Node::State, &entry_arguments(symbol, 0));
             } else if is_mutable_global(symbol) {
                 graph.edge(Node::State, Node::Memory);
-                graph.edge(Node::Memory, Node::Contents(op.result(0)));
+                graph.decide(Node::Memory, &op.results());
             }
         }
-        for argument in entry_arguments(function, 0).into_iter().filter(|it| it.ty().is_memref()) {
+        for argument in entry_arguments(function, 0)
+            .into_iter()
+            .filter(|it| it.ty().is_memref() || function.is("llvm.func"))
+        {
             graph.edge(Node::Memory, Node::Contents(argument));
         }
-        ops.into_iter().for_each(|op| graph.add(op));
-        graph
+        ops.iter().for_each(|&op| graph.add(op));
+        Self { ops, ..graph }
     }
 
-    /// The branches, loops and selects that an argument or a mutable global may steer.
-    pub fn steered_ops(&self) -> FxHashSet<Op<'m>> {
+    /// The branches, loops and selects that an input may steer; and the ops for which no input
+    /// changes an operand that they may fail on.
+    pub fn steering(&self) -> (FxHashSet<Op<'m>>, FxHashSet<Op<'m>>) {
         let inputs = entry_arguments(self.function, 0).into_iter().flat_map(aspects);
-        let choice = |node| if let Node::Choice(op) = node { Some(op) } else { None };
-        self.reach(inputs.chain([Node::State])).into_iter().filter_map(choice).collect()
+        let reached = self.reach(inputs.chain([Node::State]));
+        let is_fixed = |op: &Op<'m>| {
+            let is_only_moved = |value: Value<'m>| {
+                op.attribute("static_offsets").is_some() && !value.ty().is_index()
+            };
+            let is_fixed = |value: Value<'m>| {
+                !reached.contains(&Node::Shape(value))
+                    && (is_only_moved(value) || !reached.contains(&Node::Contents(value)))
+            };
+            op.region_count() == 0 && op.operands().into_iter().all(is_fixed)
+        };
+        let steered = self.ops.iter().filter(|&&op| reached.contains(&Node::Choice(op)));
+        (steered.copied().collect(), self.ops.iter().copied().filter(is_fixed).collect())
     }
 
     /// Whether an argument's value may end up in a loop bound, a size, a window or an affine map.
@@ -78,8 +105,25 @@ impl<'m> Dependence<'m> {
 
     fn add(&mut self, op: Op<'m>) {
         match (op.dialect(), op.name()) {
-            (_, "func.func" | "func.call" | "cf.assert" | "memref.dealloc") => {}
-            (_, "func.return" | "scf.yield" | "scf.condition" | "tosa.yield") => self.add_exit(op),
+            _ if !has_known_dialect(op) => self.add_outside(op),
+            (_, "func.call_indirect") => self.add_outside(op),
+            (_, "llvm.call") if op.attribute("callee").is_none() => self.add_outside(op),
+            (
+                _,
+                "func.func" | "llvm.func" | "func.call" | "llvm.call" | "cf.assert"
+                | "memref.dealloc",
+            ) => {}
+            (
+                _,
+                "func.return"
+                | "llvm.return"
+                | "scf.yield"
+                | "scf.condition"
+                | "tosa.yield"
+                | "affine.yield"
+                | "vector.yield"
+                | "memref.alloca_scope.return",
+            ) => self.add_exit(op),
             (_, "linalg.yield" | "tensor.yield") => self.add_element_yield(op),
             (_, "linalg.index") => {
                 let nest = op.ancestors().find(|&it| it != op && it.dialect() == "linalg");
@@ -89,14 +133,23 @@ impl<'m> Dependence<'m> {
             // These give the same for any value that meets itself.
             (_, "arith.cmpi" | "index.cmp" | "arith.subi" | "arith.xori")
                 if op.operand(0) == op.operand(1) => {}
-            ("cf", _) => self.add_jump(op),
-            ("scf" | "tosa", _) if op.region_count() > 0 => self.add_structured_control(op),
+            _ if !op.successors().is_empty() => self.add_jump(op),
+            ("scf" | "tosa" | "affine", _) if op.region_count() > 0 => {
+                self.add_structured_control(op)
+            }
             _ => {
                 self.add_computation(op);
                 if op.blocks().next().is_some() && matches!(op.dialect(), "linalg" | "tensor") {
                     self.add_element_body(op);
                 }
             }
+        }
+    }
+
+    fn add_outside(&mut self, op: Op<'m>) {
+        self.decide(Node::State, &op.results());
+        if op.operands().iter().any(|it| it.ty().is_memref()) {
+            self.edge(Node::State, Node::Memory);
         }
     }
 
@@ -120,7 +173,7 @@ impl<'m> Dependence<'m> {
                     self.edge(Node::Contents(operand), Node::Shape(result));
                 }
             }
-            if results.is_empty() {
+            if results.is_empty() || op.name().contains("atomic") {
                 self.edge(Node::Contents(operand), Node::Memory);
             }
             if is_index && (is_window || op.dialect() == "affine") {
@@ -129,7 +182,7 @@ impl<'m> Dependence<'m> {
         }
         match op.name() {
             "arith.select" => self.edge(Node::Contents(op.operand(0)), Node::Choice(op)),
-            "memref.alloc" | "memref.alloca" | "bufferization.to_buffer" => {
+            "memref.alloc" | "memref.alloca" | "llvm.alloca" | "bufferization.to_buffer" => {
                 self.edge(Node::Memory, Node::Contents(results[0]));
             }
             _ => {}
@@ -184,15 +237,17 @@ impl<'m> Dependence<'m> {
 
     fn add_structured_control(&mut self, op: Op<'m>) {
         let (operands, results) = (op.operands(), op.results());
-        let is_counted = matches!(op.name(), "scf.for" | "scf.forall" | "scf.parallel");
+        let is_counted =
+            matches!(op.name(), "scf.for" | "scf.forall" | "scf.parallel" | "affine.for");
         let (steering, carried) = operands.split_at(match op.name() {
             "scf.if" | "scf.index_switch" | "tosa.cond_if" => 1,
+            "affine.if" | "affine.parallel" => operands.len(),
             _ if is_counted => operands.len() - results.len(),
             _ => 0,
         });
         for &operand in steering {
             self.edge(Node::Contents(operand), Node::Choice(op));
-            if is_counted {
+            if is_counted || op.dialect() == "affine" {
                 self.edge(Node::Contents(operand), Node::Addressing);
             }
         }
@@ -233,7 +288,7 @@ impl<'m> Dependence<'m> {
             self.pass(&operands, &entry_arguments(parent, 1));
         } else if parent.is("scf.while") {
             return self.pass(&operands, &entry_arguments(parent, 0));
-        } else if parent.is("scf.for") || parent.is("tosa.while_loop") {
+        } else if matches!(parent.name(), "scf.for" | "affine.for" | "tosa.while_loop") {
             (0..parent.region_count())
                 .for_each(|it| self.pass(&operands, &entry_arguments(parent, it)));
         }
@@ -251,7 +306,7 @@ impl<'m> Dependence<'m> {
         self.edge(Node::Contents(selector), Node::Choice(op));
         // One jump may decide which values arrive anywhere else among the op's blocks.
         let path = Node::Choice(parent);
-        let is_first_jump = !self.edges.contains_key(&path) || !parent.is("func.func");
+        let is_first_jump = !self.edges.contains_key(&path) || !is_function(parent);
         self.edge(Node::Choice(op), path);
         if is_first_jump {
             self.edge(path, Node::Memory);

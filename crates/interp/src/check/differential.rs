@@ -1,10 +1,13 @@
 //! A differential test: one function against its counterpart, trial by trial.
 
+use kerf_ir::{Diagnostic, Severity, one_line};
+
 use super::case::{TestCase, Trial, Version};
 use super::compare::{compare_calls, compare_globals};
+use super::events::{changed_unknown_op, guessed_results};
 use super::implementation::Implementation;
 use super::input::InputSpace;
-use super::{Difference, FunctionId, Memory, shrink};
+use super::{Difference, FunctionId, Memory, effort, shrink};
 use crate::Limits;
 use crate::arguments::Placement;
 use crate::data::Budget;
@@ -57,6 +60,7 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
                 return Err(Stop::NotRunnable(afterwards(fault)));
             }
             Err(fault) if fault.0.cause != Cause::Undefined => Stop::NotRunnable(fault),
+            Err(_) if let Some(doubt) = self.doubt(trial) => Stop::NotChecked(doubt),
             Err(fault) if !self.has_race(trial) => {
                 let difference = self.smallest(trial, space, fault).map_err(Stop::NotChecked)?;
                 return Err(Stop::Differs(Box::new(difference)));
@@ -79,8 +83,16 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
     }
 
     fn budget(&self, trial: &Trial) -> Budget {
-        let steps = self.limits.steps.max(trial.steps.saturating_mul(STEP_ALLOWANCE));
-        Budget::new(Limits { steps, ..self.limits })
+        let steps = trial.steps.saturating_mul(STEP_ALLOWANCE).saturating_add(trial.spared);
+        Budget::new(Limits { steps: steps.max(effort(self.limits)), ..self.limits })
+    }
+
+    /// Why the difference that a trial has just shown may come from an op whose meaning is unknown.
+    fn doubt(&self, trial: &Trial) -> Option<Fault> {
+        let after = self.after.version()?;
+        let guessed = after.function.program.trace.borrow().guessed.map(|op| op.name());
+        let guessed = trial.effects.guessed.as_deref().or(guessed).map(guessed_results);
+        guessed.or_else(|| changed_unknown_op(self.before, after))
     }
 
     fn compare(&mut self, trial: &Trial, budget: &Budget) -> Result<usize> {
@@ -105,13 +117,15 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
     fn smallest(&mut self, first: &Trial, space: &InputSpace, fault: Fault) -> Result<Difference> {
         let (before, limits) = (self.before, self.limits);
         let mut best = (before.trial(first.case.clone(), &Budget::new(limits))?, fault);
-        let mut steps = limits.steps;
+        let mut steps = effort(limits);
         let mut still_differs = |make: &dyn Fn(&TestCase, &Budget) -> Result<TestCase>| {
             let budget = Budget::new(Limits { steps, ..limits });
             let trial = make(&best.0.case, &budget).and_then(|case| before.trial(case, &budget));
             steps -= budget.steps_taken();
             let Ok(trial) = trial else { return false };
-            let fault = self.differs(&trial).filter(|_| !self.has_race(&trial));
+            let fault = self
+                .differs(&trial)
+                .filter(|_| self.doubt(&trial).is_none() && !self.has_race(&trial));
             fault.map(|fault| best = (trial, fault)).is_some()
         };
         shrink::circumstances(&first.case, |case| still_differs(&|_, _| Ok(case.clone())));
@@ -129,18 +143,61 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
     }
 
     fn difference(&self, trial: Trial, mut fault: Fault) -> Result<Difference> {
-        let (function, circumstances) = (&self.before.function, trial.case.circumstances());
+        let (function, mut circumstances) = (&self.before.function, trial.case.circumstances());
+        let vscale = function.program.vscale;
+        circumstances.extend((vscale > 1).then(|| format!("with a vscale of {vscale}")));
+        let notes = self.origins(&trial, &fault).unwrap_or_default();
         for circumstance in &circumstances {
             fault.0.message = format!("{}, {circumstance}", fault.0.message);
         }
         Ok(Difference {
             function: self.id.name().to_owned(),
             inputs: trial.case.tensors(function)?,
-            needs_only_inputs: circumstances.is_empty(),
-            diagnostic: fault.at(function.op).to_diagnostic(function.op.context()),
+            needs_only_inputs: circumstances.is_empty()
+                && !(trial.calls_outside() && trial.case.outside != 0),
+            vscale,
+            diagnostic: notes.into_iter().fold(
+                fault.at(function.op).to_diagnostic(function.op.context()),
+                Diagnostic::with_note,
+            ),
             id: self.id.clone(),
             trial,
         })
+    }
+
+    /// Notes that name the op that made the differing number in each version.
+    fn origins(&self, trial: &Trial, fault: &Fault) -> Option<Vec<Diagnostic>> {
+        let (before, after, case) = (self.before, self.after.version()?, &trial.case);
+        let budgets = [self.budget(trial), self.budget(trial)];
+        let mode = Mode { notes_origins: true, ..Mode::default() };
+        let mut old_machine = before.machine(case, &budgets[0], mode);
+        let mut new_machine = after.machine(
+            case,
+            &budgets[1],
+            Mode { runs_backwards: case.runs_backwards(), ..mode },
+        );
+        let (mut old, new) = (
+            before.run_on(&mut old_machine, case).ok()?,
+            after.run_on(&mut new_machine, case).ok()?,
+        );
+        // Without its error bounds the reference would differ at another number first.
+        old.take_bounds_from(&trial.effects);
+        let again = compare_calls(&before.function, &old, &new, self.memory).and_then(|_| {
+            compare_globals([&before.function, &after.function], [&old, &new], &budgets[0])
+        });
+        let [expected, found] =
+            again.err().filter(|it| it.0.message == fault.0.message)?.0.numbers?;
+        let note = |(when, op): (&str, Option<kerf_ir::Op<'m>>)| {
+            Some(op?.diagnostic(
+                Severity::Note,
+                format!("{when}, the value comes from `{}`", one_line(op?.name())),
+            ))
+        };
+        let origins = [
+            ("before", old_machine.origins.of(expected)),
+            ("afterwards", new_machine.origins.of(found)),
+        ];
+        Some(origins.into_iter().filter_map(note).collect())
     }
 }
 

@@ -5,12 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::case::{Output, Trial, Version, can_have_elements};
+use super::case::{Output, Trial, Version};
 use super::constants::Constants;
 use super::input::InputSpec;
 use super::output::{OutputEvidence, Standard, openness};
 use super::paths::{Path, PathEvidence};
-use crate::data::Element;
 use crate::fault::{Cause, Fault};
 
 #[derive(Clone)]
@@ -43,6 +42,19 @@ impl Evidence {
         }
     }
 
+    /// The same before any trial.
+    pub fn without_trials(&self) -> Self {
+        let (outputs, paths, empty_argument, has_full_input) = Default::default();
+        Self {
+            outputs,
+            paths,
+            empty_argument,
+            has_full_input,
+            dropped: self.dropped.clone(),
+            ..*self
+        }
+    }
+
     pub fn add(&mut self, version: &Version<'_, '_>, trial: &Trial, path: &Path) {
         let empty = trial.case.empty_argument(&version.function);
         if let Some(number) = empty.filter(|_| self.standard != Standard::AnyOutput) {
@@ -50,11 +62,7 @@ impl Evidence {
             return;
         }
         self.has_full_input = true;
-        let judged = |(output, ty, array)| {
-            Some((output, Element::of(ty).ok().filter(|_| can_have_elements(ty))?, array))
-        };
-        let outputs: Vec<_> =
-            version.outputs(&trial.effects).into_iter().filter_map(judged).collect();
+        let outputs = version.outputs(&trial.effects);
         let spec = trial.case.spec.as_ref();
         let is_ordinary = spec.is_none_or(|spec| spec.distribution.is_ordinary());
         let intends = self.intends.map(|it| it && is_ordinary);

@@ -7,13 +7,15 @@ use super::constants::Constants;
 use super::coverage::Coverage;
 use super::evidence::Evidence;
 use super::output::Standard;
+use super::paths::Path;
 use crate::Limits;
 use crate::data::{Array, Budget, Scalar};
 use crate::fault::{Cause, Fault};
 
 /// What a search came up with.
 pub(super) struct Findings {
-    pub trials: Vec<Trial>,
+    /// Each with the ways that it took.
+    pub trials: Vec<(Trial, Path)>,
     /// Why the function could not be run, on some inputs or on any.
     pub gap: Option<Fault>,
     pub evidence: Evidence,
@@ -33,15 +35,21 @@ impl Findings {
         let mut evidence = Evidence::new(version, &Constants::of(&closure), Standard::EachOutput);
         trial.iter().for_each(|trial| evidence.add(version, trial, &path));
         let gap = trial.as_ref().err().cloned().map(explain);
-        Self { trials: trial.into_iter().collect(), gap, evidence, unreached: coverage.unreached() }
+        Self {
+            trials: trial.map(|it| (it, path)).into_iter().collect(),
+            gap,
+            evidence,
+            unreached: coverage.unreached(),
+        }
     }
 
     /// About how many elements it holds.
     pub fn elements(&self) -> usize {
-        let of_trial = |Trial { case, effects, .. }: &Trial| -> usize {
+        let of_trial = |(Trial { case, effects, .. }, _): &(Trial, Path)| -> usize {
             let globals = effects.globals.iter().map(|it| &it.1);
             let arrays = case.inputs.iter().chain(&effects.results).chain(globals);
             arrays.map(|array| array.elements.len()).sum::<usize>()
+                + 2 * effects.event_numbers.as_ref().map_or(0, |it| it.elements.len())
                 + size_of::<Trial>() / size_of::<Scalar>()
         };
         self.trials.iter().map(of_trial).sum()

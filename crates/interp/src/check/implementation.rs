@@ -6,11 +6,11 @@ use kerf_ir::{Diagnostic, Type};
 use kerf_runtime::Tensor;
 
 use super::case::{Effects, Trial, Version};
-use crate::data::{Budget, Element};
+use crate::data::{Budget, Item};
 use crate::exchange::import;
 use crate::fault::{Cause, Fault, Result};
+use crate::function::Function;
 use crate::machine::Mode;
-use crate::run::Function;
 
 /// Runs a function, given its name and its inputs.
 pub(super) type Engine<'a> = dyn FnMut(&str, &[Tensor]) -> kerf_ir::Result<Vec<Tensor>> + 'a;
@@ -38,16 +38,19 @@ impl<'a, 'm> Implementation<'a, 'm> {
         let engine = match self {
             Self::Engine(engine) => engine,
             Self::Interpreted(after) => {
-                let runs_backwards = case.spec.as_ref().is_none_or(|spec| spec.is_perturbed);
-                let mode = Mode { runs_backwards, is_traced: true, ..Mode::default() };
+                let mode = Mode {
+                    runs_backwards: case.runs_backwards(),
+                    is_traced: true,
+                    ..Mode::default()
+                };
                 return after.run(case, budget, mode).map_err(new_error);
             }
         };
         let mut arguments = case.inputs.iter().zip(&trial.effects.arguments);
         if arguments.any(|(old, new)| !Rc::ptr_eq(old, new) && old.elements != new.elements)
-            || !trial.effects.globals.is_empty()
+            || !(trial.effects.globals.is_empty() && trial.effects.events.is_empty())
         {
-            let reason = "it writes an argument or uses a global, and an engine shows only results";
+            let reason = "it writes an argument, uses a global or has another effect, and an engine shows only results";
             return Err(Fault::new(Cause::Unsupported, reason));
         }
         let name = before.op.symbol_name().unwrap_or_default();
@@ -55,7 +58,9 @@ impl<'a, 'm> Implementation<'a, 'm> {
         if results.len() != before.results.len() {
             return Err(Fault::undefined(format!("there are now {} results", results.len())));
         }
-        let read = |(tensor, &ty): (&Tensor, _)| import(tensor, ty, budget).map(Rc::new);
+        let read = |(tensor, &ty): (&Tensor, _)| {
+            import(tensor, ty, before.program.vscale, budget).map(Rc::new)
+        };
         let results = results.iter().zip(&before.results).map(read).collect::<Result<_>>()?;
         Ok(Effects { results, ..Effects::default() })
     }
@@ -63,14 +68,37 @@ impl<'a, 'm> Implementation<'a, 'm> {
 
 /// Whether the same arrays go into and come out of both functions.
 pub(super) fn are_compatible(first: &Function<'_, '_>, second: &Function<'_, '_>) -> bool {
-    let elements =
-        |types: &[Type<'_>]| types.iter().map(|&ty| Element::of(ty).ok()).collect::<Vec<_>>();
     let is_scalar = |ty: &Type<'_>| *ty == ty.element();
+    // One version may know more of a shape than the other, but they must not contradict each other.
+    let are_alike =
+        |((old, old_item), (new, new_item)): ((&Type<'_>, &Item), (&Type<'_>, &Item))| {
+            let shape = |ty: &Type<'_>, item: &Item| -> Option<Vec<_>> {
+                let own = if is_scalar(ty) { Default::default() } else { ty.shape()? };
+                Some(own.into_iter().chain(item.shape().iter().copied().map(Some)).collect())
+            };
+            let agree = |(a, b): (Vec<_>, Vec<_>)| {
+                a.len() == b.len()
+                    && a.iter()
+                        .zip(&b)
+                        .all(|(a, b): (&Option<i64>, _)| a.zip(*b).is_none_or(|(a, b)| a == b))
+            };
+            old_item.number == new_item.number
+                && shape(old, old_item).zip(shape(new, new_item)).is_none_or(agree)
+        };
     let takes = |(old, new): (&Type<'_>, &Type<'_>)| {
         !is_scalar(new) || is_scalar(old) || old.rank() == Some(0)
     };
-    elements(&first.arguments) == elements(&second.arguments)
-        && elements(&first.results) == elements(&second.results)
+    let numbers = |items: &[Item]| {
+        items.iter().map(|item| (item.number, item.shape().to_vec())).collect::<Vec<_>>()
+    };
+    first.arguments.len() == second.arguments.len()
+        && numbers(&first.result_items) == numbers(&second.result_items)
+        && first
+            .arguments
+            .iter()
+            .zip(&first.argument_items)
+            .zip(second.arguments.iter().zip(&second.argument_items))
+            .all(are_alike)
         && first.arguments.iter().zip(&second.arguments).all(takes)
 }
 

@@ -8,9 +8,9 @@ use kerf_ir::{DYNAMIC, Type, Value};
 
 use super::constants::Constants;
 use super::values::{Distribution, Sampler};
-use crate::data::{Array, Budget, Element, Extents, Quantized, Scalar, mask, shape};
+use crate::data::{Array, Budget, Element, Extents, Item, Quantized, Scalar, mask, shape};
 use crate::fault::Result;
-use crate::run::Function;
+use crate::function::Function;
 
 /// The greatest rank tried for an unranked argument.
 pub(super) const MAX_RANK: i64 = 5;
@@ -57,6 +57,8 @@ struct Argument {
     quantized: Option<Quantized>,
     /// `None` if unranked.
     known: Option<Extents>,
+    /// The shape of each element's numbers.
+    inner: Extents,
     /// The parameters for the rank and the dynamic extents.
     shape: Range<usize>,
     /// The parameters for the elements: one each, or a modulus, or none.
@@ -79,23 +81,37 @@ pub(super) struct InputSpace {
     /// What `kerf.example` attributes say about each parameter.
     pub examples: Vec<Option<i64>>,
     pub constants: Constants,
+    /// The first arguments, if they are fixed.
+    pub given: Vec<Rc<Array>>,
 }
 
 impl InputSpace {
-    pub fn new(function: &Function<'_, '_>, constants: Constants) -> Result<Self> {
-        let mut space = Self { arguments: vec![], parameters: vec![], examples: vec![], constants };
+    pub fn new(function: &Function<'_, '_>, constants: Constants) -> Self {
+        let mut space = Self {
+            arguments: vec![],
+            parameters: vec![],
+            examples: vec![],
+            constants,
+            given: vec![],
+        };
         for (number, value) in function.op.body().arguments().into_iter().enumerate() {
             let example = function.op.argument_attribute(number, "kerf.example");
-            space.add(value, example.and_then(|example| example.as_ints()).as_deref())?;
+            let example = example.and_then(|example| example.as_ints());
+            space.add(
+                value,
+                &function.argument_items[number],
+                function.program.vscale,
+                example.as_deref(),
+            );
         }
-        Ok(space)
+        space
     }
 
     /// `example` is the shape of a tensor, or the value of a scalar.
-    fn add(&mut self, value: Value<'_>, example: Option<&[i64]>) -> Result<()> {
-        let (ty, element) = (value.ty(), Element::of(value.ty())?);
+    fn add(&mut self, value: Value<'_>, item: &Item, vscale: i64, example: Option<&[i64]>) {
+        let (ty, element) = (value.ty(), item.number);
         let is_scalar = ty == ty.element();
-        let known = (is_scalar || ty.rank().is_some()).then(|| shape::of_type(ty));
+        let known = (is_scalar || ty.rank().is_some()).then(|| shape::scaled(ty, vscale));
         let given = |at: usize| example?.get(at).copied();
         let first = self.parameters.len();
         if known.is_none() {
@@ -109,6 +125,7 @@ impl InputSpace {
         let middle = self.parameters.len();
         let indices = ty.element_count().filter(|&n| n <= MAX_INDEX_ELEMENTS && is_read(value));
         match (element, indices) {
+            _ if item.compound.is_some() => {}
             (Element::Int(1), _) if is_scalar => self.push(Parameter::Flag, given(0)),
             (Element::Int(bits), _) if is_scalar => self.push(number_parameter(ty, bits), given(0)),
             (Element::Int(1) | Element::Float(_), _) => {}
@@ -122,10 +139,10 @@ impl InputSpace {
             element,
             quantized: Quantized::of(ty),
             known,
+            inner: item.shape().into(),
             shape,
             contents,
         });
-        Ok(())
     }
 
     fn push(&mut self, parameter: Parameter, example: Option<i64>) {
@@ -148,7 +165,7 @@ impl InputSpace {
             Sampler::new(spec.distribution, Rng::with_seed(spec.seed), &self.constants);
         let make = |argument: &Argument| {
             let mut values = spec.values[argument.shape.clone()].iter().copied();
-            let shape: Extents = match &argument.known {
+            let mut shape: Extents = match &argument.known {
                 Some(known) => (known.iter())
                     .map(|&it| if it == DYNAMIC { values.next().unwrap_or(1) } else { it })
                     .collect(),
@@ -156,6 +173,7 @@ impl InputSpace {
                     values.next().map(|r| values.take(r as usize).collect()).unwrap_or_default()
                 }
             };
+            shape.extend_from_slice(&argument.inner);
             let contents = &spec.values[argument.contents.clone()];
             let bits = mask(argument.element.bits());
             sampler.start_argument(&shape);
@@ -174,7 +192,12 @@ impl InputSpace {
             });
             array.map(Rc::new)
         };
-        self.arguments.iter().map(make).collect()
+        self.given
+            .iter()
+            .cloned()
+            .map(Ok)
+            .chain(self.arguments[self.given.len()..].iter().map(make))
+            .collect()
     }
 }
 
@@ -186,7 +209,8 @@ fn is_read(tensor: Value<'_>) -> bool {
     tensor.uses().into_iter().any(|each| {
         matches!(
             (each.op.name(), each.index),
-            ("tensor.reshape", 1) | ("tensor.extract" | "memref.load", 0)
+            ("tensor.reshape" | "memref.reshape", 1)
+                | ("tensor.extract" | "memref.load" | "affine.load", 0)
         )
     })
 }

@@ -3,6 +3,7 @@
 use super::case::Version;
 use super::dependence::Dependence;
 use super::input::{InputSpace, Parameter};
+use crate::convention::Convention;
 
 /// Affine maps and loops assume that indices don't overflow.
 const SAFE_INDEX_BITS: u32 = 28;
@@ -18,7 +19,11 @@ pub(super) struct IntegerWidths {
 
 impl IntegerWidths {
     pub fn new(space: &InputSpace, versions: &[&Version<'_, '_>]) -> Self {
-        let graphs: Vec<_> = versions.iter().map(|version| Dependence::of(version)).collect();
+        let graphs: Vec<_> = versions
+            .iter()
+            .filter(|it| it.function.convention == Convention::Direct)
+            .map(|it| Dependence::of(it))
+            .collect();
         let is_addressing = |(number, parameter): (usize, &Parameter)| {
             let is_used = |argument| graphs.iter().any(|it| it.is_used_for_addressing(argument));
             matches!(parameter, Parameter::Index | Parameter::Integer(_))

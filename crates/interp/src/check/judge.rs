@@ -1,5 +1,7 @@
 //! The verdict on one function: every trial must agree, and together they must be evidence.
 
+use kerf_ir::Op;
+
 use super::case::Version;
 use super::coverage::Coverage;
 use super::differential::{DifferentialTest, Stop};
@@ -7,8 +9,9 @@ use super::explore::Exploration;
 use super::findings::Findings;
 use super::implementation::Implementation;
 use super::search::Search;
-use super::symbols::are_identical;
+use super::symbols::{Symbols, are_identical};
 use super::{Baseline, Memory, Report, Subject};
+use crate::convention::Convention;
 use crate::fault::{Cause, Fault};
 
 impl Baseline {
@@ -19,15 +22,17 @@ impl Baseline {
         after: Implementation<'a, 'm>,
         memory: Memory,
     ) -> Result<Report, Stop> {
-        let mut search = Search::new(before, &self.options).map_err(Stop::NotChecked)?;
+        let mut search = Search::new(before, &self.options);
         let test = DifferentialTest::new(&subject.id, before, after, memory, self.options.limits);
-        if let Some(findings) = subject.findings.get() {
+        if let Some(findings) =
+            subject.findings.get().filter(|_| before.function.program.vscale == 1)
+        {
             search.resume(findings);
             return self.conclude(subject, findings, search, test);
         }
         let findings = search.run(self.options.inputs);
         let outcome = self.conclude(subject, &findings, search, test);
-        if self.options.inputs.is_some() {
+        if self.options.inputs.is_some() && before.function.program.vscale == 1 {
             self.cache(subject, findings);
         }
         outcome
@@ -43,9 +48,7 @@ impl Baseline {
         let is_thorough = self.options.inputs.is_none() && !subject.is_given;
         let can_go_on = !search.valid.is_empty();
         let mut exploration = Exploration::new(&mut search, &mut test, findings.evidence.clone());
-        for trial in &findings.trials {
-            exploration.compare(trial)?;
-        }
+        exploration.compare_all(findings)?;
         if can_go_on && exploration.inputs > 0 {
             match self.options.inputs {
                 Some(inputs) => exploration.try_scenarios(inputs)?,
@@ -63,13 +66,30 @@ impl Baseline {
                 .or_else(|| untaken(&coverage, "afterwards, "));
             unreached = search.coverage.unreached() + coverage.unreached();
         }
-        let is_unchanged = || test.after.version().is_some_and(|it| is_same_code(test.before, it));
+        let is_unchanged = || {
+            test.after.version().is_some_and(|it| {
+                is_same_code(
+                    [test.before.symbols, it.symbols],
+                    [test.before.function.op, it.function.op],
+                )
+            })
+        };
         let unchanged = match lack {
             Some(lack) if !is_unchanged() => return Err(Stop::NotChecked(lack)),
             _ => usize::from(lack.is_some()),
         };
-        let elements = test.elements;
-        Ok(Report { functions: 1, inputs, elements, unreached, unchanged, ..Report::default() })
+        let is_lowered =
+            test.after.version().is_some_and(|it| it.function.convention != Convention::Direct);
+        let (elements, lowered) = (test.elements, usize::from(is_lowered));
+        Ok(Report {
+            functions: 1,
+            inputs,
+            elements,
+            unreached,
+            unchanged,
+            lowered,
+            ..Report::default()
+        })
     }
 }
 
@@ -86,8 +106,7 @@ fn untaken(coverage: &Coverage<'_>, when: &str) -> Option<Fault> {
 }
 
 /// Whether two functions are the same, and so is all that they call and use.
-fn is_same_code(before: &Version<'_, '_>, after: &Version<'_, '_>) -> bool {
-    let old = before.symbols.closure(before.function.op);
-    let new = after.symbols.closure(after.function.op);
+pub(super) fn is_same_code<'m>(symbols: [&Symbols<'m>; 2], functions: [Op<'m>; 2]) -> bool {
+    let [old, new] = [0, 1].map(|side| symbols[side].closure(functions[side]));
     old.len() == new.len() && old.into_iter().zip(new).all(|(old, new)| are_identical(old, new))
 }

@@ -6,10 +6,12 @@
 mod aliasing;
 mod case;
 mod compare;
+mod complete;
 mod constants;
 mod coverage;
 mod dependence;
 mod differential;
+mod events;
 mod evidence;
 mod explore;
 mod findings;
@@ -35,18 +37,30 @@ use kerf_ir::{Diagnostic, Module, Op, Severity, one_line};
 use kerf_runtime::{Tensor, TensorRef};
 
 use self::case::Version;
+pub use self::complete::complete_inputs;
 use self::differential::{DifferentialTest, Stop};
 use self::findings::Findings;
 use self::implementation::{Implementation, are_compatible};
+use self::judge::is_same_code;
 pub use self::report::{Difference, Report, Verdict};
 pub use self::symbols::FunctionId;
 use self::symbols::{Symbols, is_private};
-use crate::Limits;
 use crate::data::Budget;
 use crate::fault::{Cause, Fault};
+use crate::function::Function;
+use crate::{Limits, Meanings};
 
 /// The most elements that a baseline keeps from one check for the next.
 const MAX_CACHED_ELEMENTS: usize = 4 << 20;
+
+/// The steps that the search for one function's inputs takes at most, unless one input needs more.
+const MAX_EFFORT: u64 = 20_000_000;
+/// What a function with scalable vectors is checked at.
+const VSCALES: [i64; 3] = [1, 2, 4];
+
+fn effort(limits: Limits) -> u64 {
+    limits.steps.min(MAX_EFFORT)
+}
 
 /// Which functions a [`Baseline`] runs, and on what.
 #[derive(Clone, Debug)]
@@ -64,13 +78,22 @@ pub struct CheckOptions {
     pub limits: Limits,
     /// The one function to run. Otherwise all are, less private ones that others call.
     pub entry: Option<String>,
+    /// What ops of your own mean. An unknown op without a meaning is treated as an external call.
+    pub meanings: Meanings,
 }
 
 impl Default for CheckOptions {
     fn default() -> Self {
         let limits =
-            Limits { steps: 20_000_000, depth: 1000, memory: Limits::within_quota(1 << 30) };
-        Self { seed: 0, inputs: None, judges_each_output: true, limits, entry: None }
+            Limits { steps: 200_000_000, depth: 1000, memory: Limits::within_quota(1 << 30) };
+        Self {
+            seed: 0,
+            inputs: None,
+            judges_each_output: true,
+            limits,
+            entry: None,
+            meanings: Meanings::default(),
+        }
     }
 }
 
@@ -103,7 +126,7 @@ impl Baseline {
     pub fn record(module: Module, options: &CheckOptions) -> kerf_ir::Result<Self> {
         module.verify()?;
         let subject = |id| Subject { id, findings: OnceCell::new(), is_given: false };
-        let symbols = Symbols::new(&module);
+        let symbols = Symbols::new(&module, 1, &options.meanings);
         let ids: Vec<_> = match &options.entry {
             Some(entry) => {
                 let ids = symbols.definitions().map(|(id, _)| id);
@@ -130,7 +153,7 @@ impl Baseline {
             let message = "there are several functions: say which the input is for";
             return Err(Diagnostic::error(message));
         }
-        let symbols = Symbols::new(&baseline.module);
+        let symbols = Symbols::new(&baseline.module, 1, &options.meanings);
         for subject in &mut baseline.subjects {
             let Some(op) = symbols.function(&subject.id) else { continue };
             let Ok(version) = Version::new(&symbols, op) else { continue };
@@ -161,22 +184,43 @@ impl Baseline {
         memory: Memory,
         is_wanted: impl Fn(&FunctionId) -> bool,
     ) -> Vec<(FunctionId, Verdict)> {
-        let (mut old, mut new) = (Symbols::new(&self.module), Symbols::new(after));
-        let mut verdicts = Vec::new();
+        let ([mut old, mut new], mut verdicts) = (self.symbols(after, 1), Vec::new());
+        let mut unchanged = Vec::new();
         for subject in self.subjects.iter().filter(|subject| is_wanted(&subject.id)) {
             let Some(op) = old.function(&subject.id) else { continue };
             if is_private(op) && new.lacks(&subject.id) {
                 continue;
             }
-            let outcome = Version::new(&old, op).map_err(Stop::NotChecked).and_then(|before| {
-                let after = counterpart(&before, &subject.id, &new)?;
-                self.judge(subject, &before, Implementation::Interpreted(&after), memory)
-            });
+            let counterpart = new.function(&subject.id);
+            let is_scalable =
+                old.is_scalable(op) || counterpart.is_some_and(|it| new.is_scalable(it));
+            let mut outcome = self.check_one(subject, &old, &new, memory);
+            for &vscale in VSCALES[1..].iter().filter(|_| is_scalable && !subject.is_given) {
+                if !matches!(outcome, Err(Stop::Differs(_))) {
+                    let [old, new] = self.symbols(after, vscale);
+                    outcome = combined(outcome, self.check_one(subject, &old, &new, memory));
+                }
+            }
+            if outcome.is_err()
+                && counterpart.is_some_and(|it| is_same_code([&old, &new], [op, it]))
+            {
+                unchanged.push(verdicts.len());
+            }
             verdicts.push((subject.id.clone(), verdict(op, outcome)));
             if let Some((_, Verdict::Differs(_))) = verdicts.last() {
                 return verdicts;
             }
             [&mut old, &mut new].into_iter().for_each(|it| it.program.forget_bodies());
+        }
+        // A check in which nothing could be run must not pass.
+        if verdicts.iter().any(|(_, verdict)| matches!(verdict, Verdict::Same(_))) {
+            for at in unchanged {
+                verdicts[at].1 = Verdict::Same(Box::new(Report {
+                    functions: 1,
+                    unchanged: 1,
+                    ..Report::default()
+                }));
+            }
         }
         if self.options.entry.is_none() {
             let rest = unmatched::verdicts(&old, &new, self.options.limits);
@@ -185,12 +229,30 @@ impl Baseline {
         verdicts
     }
 
+    fn symbols<'m>(&'m self, after: &'m Module, vscale: i64) -> [Symbols<'m>; 2] {
+        [&self.module, after].map(|module| Symbols::new(module, vscale, &self.options.meanings))
+    }
+
+    fn check_one<'m>(
+        &self,
+        subject: &Subject,
+        old: &Symbols<'m>,
+        new: &Symbols<'m>,
+        memory: Memory,
+    ) -> Result<Report, Stop> {
+        let op = old.function(&subject.id).expect("a subject is a function of the baseline");
+        let before = Version::new(old, op).map_err(Stop::NotChecked)?;
+        let after = counterpart(&before, &subject.id, new)?;
+        self.judge(subject, &before, Implementation::Interpreted(&after), memory)
+    }
+
     /// Checks another engine, which `engine` runs given a function's name and its inputs.
     pub fn check_engine(
         &self,
         mut engine: impl FnMut(&str, &[Tensor]) -> kerf_ir::Result<Vec<Tensor>>,
     ) -> Report {
-        let (mut symbols, mut verdicts) = (Symbols::new(&self.module), Vec::new());
+        let (mut symbols, mut verdicts) =
+            (Symbols::new(&self.module, 1, &self.options.meanings), Vec::new());
         for subject in &self.subjects {
             let Some(op) = symbols.function(&subject.id) else { continue };
             let outcome = Version::new(&symbols, op).map_err(Stop::NotChecked).and_then(|before| {
@@ -207,7 +269,7 @@ impl Baseline {
 
     /// Whether `after` also differs on the input of a difference that this baseline found.
     pub fn shows(&self, difference: &Difference, after: &Module, memory: Memory) -> bool {
-        let (old, new, id) = (Symbols::new(&self.module), Symbols::new(after), &difference.id);
+        let ([old, new], id) = (self.symbols(after, difference.vscale), &difference.id);
         let fault = || {
             let before = Version::new(&old, old.function(id)?).ok()?;
             let after = counterpart(&before, id, &new).ok()?;
@@ -228,14 +290,42 @@ impl Baseline {
     }
 }
 
+/// The outcome at two values of `vscale`. A program need not be valid at all of them.
+fn combined(first: Result<Report, Stop>, second: Result<Report, Stop>) -> Result<Report, Stop> {
+    let is_invalid =
+        |stop: &Stop| matches!(stop, Stop::NotChecked(fault) if fault.0.cause == Cause::Undefined);
+    match (first, second) {
+        (Ok(first), Ok(second)) => Ok(Report {
+            inputs: first.inputs + second.inputs,
+            elements: first.elements + second.elements,
+            ..first
+        }),
+        (_, Err(Stop::Differs(difference))) => Err(Stop::Differs(difference)),
+        (Err(stop), other) | (other, Err(stop)) if is_invalid(&stop) => other,
+        (Err(stop), _) | (_, Err(stop)) => Err(stop),
+    }
+}
+
 fn counterpart<'a, 'm>(
-    before: &Version<'_, 'm>,
+    before: &Version<'a, 'm>,
     id: &FunctionId,
     symbols: &'a Symbols<'m>,
 ) -> Result<Version<'a, 'm>, Stop> {
-    let gone = || Fault::new(Cause::Unsupported, "afterwards no `func.func` has its name");
-    let after = symbols.function(id).ok_or_else(gone).and_then(|op| Version::new(symbols, op));
-    let after = after.map_err(Stop::NotRunnable)?;
+    let op = symbols.function(id).filter(|op| op.blocks().next().is_some());
+    let op = op.ok_or_else(|| {
+        Stop::NotRunnable(Fault::new(
+            Cause::Unsupported,
+            "afterwards no function with a body has its name",
+        ))
+    })?;
+    let declared = if op.is("llvm.func") && !before.function.op.is("llvm.func") {
+        before.function.op
+    } else {
+        op
+    };
+    let function =
+        Function::lowered_from(declared, &symbols.program, op).map_err(Stop::NotRunnable)?;
+    let after = Version { symbols, function, original: Some(before.symbols) };
     if !are_compatible(&before.function, &after.function) {
         let reason = "its arguments or results have other types afterwards";
         return Err(Stop::NotChecked(Fault::new(Cause::Unsupported, reason)));

@@ -24,8 +24,10 @@ pub struct Report {
     pub elements: usize,
     /// Their branches and loop bodies that no input entered.
     pub unreached: usize,
-    /// Those of them that had too little evidence, and passed because they are unchanged.
+    /// Those of them that could not be run or had too little evidence, and passed because they are unchanged.
     pub unchanged: usize,
+    /// Those of them that are in the LLVM dialect now, and so no longer say what their inputs are.
+    pub lowered: usize,
 }
 
 /// What a check found for one function.
@@ -53,6 +55,7 @@ impl FromIterator<Verdict> for Report {
                     all.elements += one.elements;
                     all.unreached += one.unreached;
                     all.unchanged += one.unchanged;
+                    all.lowered += one.lowered;
                 }
                 Verdict::Differs(difference) => _ = all.difference.get_or_insert(*difference),
                 Verdict::NotChecked(why) | Verdict::NotRunnable(why) => all.unchecked.push(why),
@@ -97,6 +100,7 @@ pub struct Difference {
     pub diagnostic: Diagnostic,
     pub(super) id: FunctionId,
     pub(super) trial: Trial,
+    pub(super) vscale: i64,
 }
 
 impl fmt::Debug for Difference {

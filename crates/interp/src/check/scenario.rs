@@ -2,18 +2,16 @@
 
 use std::rc::Rc;
 
-use kerf_ir::Op;
-
 use super::aliasing::Aliasing;
 use super::case::{Call, TestCase, Version};
 use super::implementation::are_compatible;
 use super::input::InputSpec;
 use super::search::Search;
-use super::symbols::{FunctionId, is_mutable_global, is_private};
+use super::symbols::{FunctionId, is_private};
 use super::values::{Distribution, Sampler};
-use crate::data::{Array, Budget, Element, Scalar, shape};
+use crate::data::{Array, Budget, Scalar};
 use crate::fault::Result;
-use crate::ops::global_type;
+use crate::global::{Global, is_mutable_global};
 
 /// The most other functions that are called to set up the state for one.
 const MAX_WRITERS: usize = 8;
@@ -27,7 +25,7 @@ pub(super) struct Scenarios<'m> {
     /// Whether either version uses a mutable global.
     pub is_stateful: bool,
     /// The mutable globals that code outside the module may write.
-    public_globals: Vec<Op<'m>>,
+    public_globals: Vec<Global<'m>>,
     /// Valid calls of the other functions that may write the globals.
     writes: Vec<Call>,
 }
@@ -55,7 +53,11 @@ impl<'m> Scenarios<'m> {
             }
         }
         let calls = |&writer: &&FunctionId| valid_calls(writer, search, after);
-        let public_globals: Vec<_> = old.iter().copied().filter(|&it| !is_private(it)).collect();
+        let public_globals: Vec<_> = old
+            .iter()
+            .filter(|&&it| !is_private(it))
+            .filter_map(|it| before.function.global(it.symbol_name()?))
+            .collect();
         Self {
             aliasing: Aliasing::new(&before.function, &after.function, &public_globals),
             is_stateful: !(old.is_empty() && new.is_empty()),
@@ -78,10 +80,11 @@ impl<'m> Scenarios<'m> {
     ) -> Result<()> {
         if self.aliasing.is_possible() && (!self.is_stateful || search.rng.bool()) {
             let global = self.aliasing.apply(case, &search.space.constants, &mut search.rng);
+            let global = self.public_globals.iter().find(|it| Some(it.op) == global);
             case.globals.extend(global.map(|global| store(global, search, budget)).transpose()?);
             return Ok(());
         }
-        for &global in &self.public_globals {
+        for global in &self.public_globals {
             if search.rng.u8(..3) == 0 {
                 case.globals.push(store(global, search, budget)?);
             }
@@ -131,24 +134,22 @@ fn valid_calls<'m>(
 ) -> Option<Vec<Call>> {
     let symbols = search.version.symbols;
     let old = Version::new(symbols, symbols.function(id)?).ok()?;
-    let new = Version::new(after.symbols, after.symbols.function(id)?).ok()?;
-    are_compatible(&old.function, &new.function).then_some(())?;
-    let trials = Search::new(&old, search.options).ok()?.run(Some(WRITER_INPUTS)).trials;
-    Some(trials.into_iter().map(|trial| (id.clone(), trial.case.inputs)).collect())
+    are_compatible(&old.function, &after.other_function(id).ok()?).then_some(())?;
+    let trials = Search::new(&old, search.options).run(Some(WRITER_INPUTS)).trials;
+    Some(trials.into_iter().map(|(trial, _)| (id.clone(), trial.case.inputs)).collect())
 }
 
 /// Random contents for a global, with its name.
 fn store(
-    global: Op<'_>,
+    global: &Global<'_>,
     search: &mut Search<'_, '_>,
     budget: &Budget,
 ) -> Result<(String, Rc<Array>)> {
-    let ty = global_type(global)?;
-    let (extents, element) = (shape::of_type(ty), Element::of(ty)?);
+    let (extents, element) = ([&global.extents, global.item.shape()].concat(), global.item.number);
     let distribution = Distribution::random(&mut search.rng);
     let mut sampler = Sampler::new(distribution, search.rng.fork(), &search.space.constants);
     sampler.start_argument(&extents);
     let contents =
         Array::from_numbered(&extents, budget, |n| Ok(Scalar::new(sampler.next(element, n))))?;
-    Ok((global.symbol_name().unwrap_or_default().to_owned(), Rc::new(contents)))
+    Ok((global.name().to_owned(), Rc::new(contents)))
 }

@@ -7,7 +7,6 @@
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-use super::CheckOptions;
 use super::case::{TestCase, Trial, Version};
 use super::constants::Constants;
 use super::coverage::Coverage;
@@ -18,6 +17,7 @@ use super::mutate::mutate;
 use super::output::Standard;
 use super::seeds::starting_point;
 use super::values::{Distribution, SPECIALS};
+use super::{CheckOptions, effort};
 use crate::Limits;
 use crate::data::Budget;
 use crate::fault::{Cause, Fault, Result};
@@ -53,30 +53,36 @@ pub(super) struct Search<'a, 'm> {
     pub coverage: Coverage<'m>,
     /// The steps of all runs so far.
     pub steps: u64,
+    /// The steps that the search may take.
+    pub effort: u64,
     /// The most steps that one more run may take.
     pub step_limit: u64,
     /// Valid inputs in which no argument is empty.
     pub valid: Vec<InputSpec>,
+    /// Inputs that took a way on which the function fails whatever the input is.
+    pub doomed: Vec<InputSpec>,
     seen: FxHashSet<u64>,
     /// Why an input with moderate data was dropped, if rounding decided a branch or an index.
     dropped: Option<Fault>,
 }
 
 impl<'a, 'm> Search<'a, 'm> {
-    pub fn new(version: &'a Version<'a, 'm>, options: &'a CheckOptions) -> Result<Self> {
+    pub fn new(version: &'a Version<'a, 'm>, options: &'a CheckOptions) -> Self {
         let closure = version.symbols.closure(version.function.op);
-        Ok(Self {
+        Self {
             version,
-            space: InputSpace::new(&version.function, Constants::of(&closure))?,
+            space: InputSpace::new(&version.function, Constants::of(&closure)),
             options,
             rng: Rng::with_seed(options.seed),
             coverage: Coverage::new(version),
             steps: 0,
-            step_limit: options.limits.steps,
+            effort: effort(options.limits),
+            step_limit: effort(options.limits),
+            doomed: Vec::new(),
             valid: Vec::new(),
             seen: FxHashSet::default(),
             dropped: None,
-        })
+        }
     }
 
     /// Rounds beyond the number asked for only look for blocks that no input has reached.
@@ -92,7 +98,7 @@ impl<'a, 'm> Search<'a, 'm> {
             if self.is_spent() || is_extra && self.coverage.unreached() == 0 {
                 break;
             }
-            match self.round(round) {
+            match self.round(round).or_else(|fault| self.with_all_steps(round, fault)) {
                 Ok(trial) => self.keep(&mut findings, trial, is_extra),
                 Err(fault) if fault.0.cause == Cause::Unsupported => {
                     findings.gap.get_or_insert(fault);
@@ -111,9 +117,23 @@ impl<'a, 'm> Search<'a, 'm> {
         Findings { unreached: self.coverage.unreached(), ..findings }
     }
 
+    /// A function that is too large for a search still gets a few inputs, if its limit allows them.
+    fn with_all_steps(&mut self, round: usize, fault: Fault) -> Result<Trial> {
+        let is_too_large = fault.0.cause == Cause::Limit && self.steps >= self.effort;
+        if round > 0 || !is_too_large || self.effort == self.options.limits.steps {
+            return Err(fault);
+        }
+        (self.steps, self.effort, self.step_limit) =
+            (0, self.options.limits.steps, self.options.limits.steps);
+        let start = starting_point(&self.space, round, &mut self.rng);
+        let trial = self.attempt(&start);
+        self.effort = if trial.is_ok() { self.effort.min(2 * self.steps) } else { 0 };
+        trial
+    }
+
     /// Takes up what an earlier search found.
     pub fn resume(&mut self, findings: &Findings) {
-        let cases = findings.trials.iter().map(|trial| &trial.case);
+        let cases = findings.trials.iter().map(|(trial, _)| &trial.case);
         let full = cases.filter(|case| case.empty_argument(&self.version.function).is_none());
         self.valid = full.filter_map(|case| case.spec.clone()).collect();
     }
@@ -136,7 +156,7 @@ impl<'a, 'm> Search<'a, 'm> {
             let is_curious = is_thorough && !self.is_spent() && findings.evidence.is_monotonous();
             let spec = findings.evidence.doubted_input().or(is_curious.then_some(&first));
             match spec.cloned() {
-                Some(spec) if self.steps / 4 < self.options.limits.steps => {
+                Some(spec) if self.steps / 4 < self.effort => {
                     self.vary(findings, &spec, distribution);
                 }
                 _ => break,
@@ -154,21 +174,21 @@ impl<'a, 'm> Search<'a, 'm> {
     /// A costly function gets fewer inputs.
     fn is_spent(&self) -> bool {
         let share = if self.seen.len() >= 6 { 4 } else { 1 };
-        self.steps >= self.options.limits.steps / share
+        self.steps >= self.effort / share
     }
 
     fn keep(&mut self, findings: &mut Findings, trial: Trial, only_if_further: bool) {
         let path = self.coverage.add(self.version.function.program, trial.case.spec.as_ref());
         let is_full = trial.case.empty_argument(&self.version.function).is_none();
         let is_first_full = is_full && self.valid.is_empty();
-        if (path.is_further || is_first_full || !only_if_further) && self.is_new(&trial.case) {
+        if (path.is_further || is_first_full || !only_if_further) && self.is_new(&trial) {
             self.valid.extend(trial.case.spec.clone().filter(|_| is_full));
             findings.evidence.add(self.version, &trial, &path);
-            findings.trials.push(trial);
+            findings.trials.push((trial, path));
             // Once the usual cost is known, an input that is far dearer is not worth its time.
             if self.valid.len() >= 2 && findings.trials.len() <= DEFAULT_ROUNDS {
-                let usual = findings.trials.iter().map(|trial| trial.steps).max().unwrap_or(0);
-                let steps = self.options.limits.steps;
+                let usual = findings.trials.iter().map(|(trial, _)| trial.steps).max().unwrap_or(0);
+                let steps = self.effort;
                 self.step_limit = usual.saturating_mul(100).clamp(steps / 100, steps);
             }
         }
@@ -179,8 +199,8 @@ impl<'a, 'm> Search<'a, 'm> {
         self.valid[self.rng.usize(..self.valid.len())].clone()
     }
 
-    pub fn is_new(&mut self, case: &TestCase) -> bool {
-        self.seen.insert(case.digest())
+    pub fn is_new(&mut self, trial: &Trial) -> bool {
+        self.seen.insert(trial.digest())
     }
 
     fn round(&mut self, round: usize) -> Result<Trial> {
@@ -221,7 +241,7 @@ impl<'a, 'm> Search<'a, 'm> {
         };
         let mut memrefs = self.version.function.arguments.iter().filter(|ty| ty.is_memref());
         let can_have_gaps = memrefs.any(|ty| !ty.is_dense_memref());
-        let end = self.steps.saturating_add(self.options.limits.steps / REPAIRS_PER_SEARCH);
+        let end = self.steps.saturating_add(self.effort / REPAIRS_PER_SEARCH);
         for attempt in 0..attempts + usize::from(can_have_gaps) {
             if fault.0.cause == Cause::Unsupported || self.is_spent() || self.steps > end {
                 break;
@@ -267,10 +287,20 @@ impl<'a, 'm> Search<'a, 'm> {
             this.version.trial(TestCase::generate(&this.space, spec, budget)?, budget)
         });
         trial.inspect_err(|fault| {
+            self.note_failure(spec, fault);
             if fault.0.cause == Cause::Unsettled && spec.distribution == Distribution::Moderate {
                 self.dropped.get_or_insert_with(|| fault.clone());
             }
         })
+    }
+
+    /// After a run of the reference that has failed.
+    pub fn note_failure(&mut self, spec: &InputSpec, fault: &Fault) {
+        if fault.0.cause == Cause::Undefined
+            && self.coverage.excuse_doomed(self.version.function.program)
+        {
+            self.doomed.push(spec.clone());
+        }
     }
 
     /// Gives `work` the limits of one run, and counts its steps.

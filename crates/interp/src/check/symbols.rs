@@ -2,10 +2,13 @@
 
 use std::cell::OnceCell;
 
-use kerf_ir::{Attribute, Block, Module, Op, PrintOptions};
+use kerf_ir::{Attribute, Block, Module, Op, PrintOptions, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::program::Program;
+use crate::Meanings;
+use crate::convention::kerf;
+use crate::global::is_global;
+use crate::program::{Program, is_function, symbol_used_by};
 
 /// Names a function in every version of a module.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,35 +34,40 @@ pub(super) struct Symbols<'m> {
     pub program: Program<'m>,
     functions: Vec<(FunctionId, Op<'m>)>,
     by_id: FxHashMap<FunctionId, Op<'m>>,
-    /// The names of symbols of other kinds, such as `llvm.func`.
+    /// The names of symbols of other kinds, such as `gpu.func`.
     other_names: FxHashSet<&'m str>,
     /// For each mutable global, the entry points that may write it.
     writers: OnceCell<FxHashMap<Op<'m>, Vec<FunctionId>>>,
 }
 
 impl<'m> Symbols<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    pub fn new(module: &'m Module, vscale: i64, meanings: &Meanings) -> Self {
         let mut counts = FxHashMap::<&str, usize>::default();
         let identify = |op: Op<'m>| {
             let name = op.symbol_name().unwrap_or_default();
             let occurrence = *counts.entry(name).and_modify(|count| *count += 1).or_default();
             (FunctionId { occurrence, ..FunctionId::named(name) }, op)
         };
-        let functions: Vec<_> = module.functions().into_iter().map(identify).collect();
+        let program = Program::new(module, vscale, meanings);
+        let in_order = program.symbols.iter().rev().copied();
+        let functions: Vec<_> = in_order.filter(|&op| is_function(op)).map(identify).collect();
         let by_id = functions.iter().cloned().collect();
-        let program = Program::new(module);
-        let others = program.symbols.iter().filter(|op| !op.is("func.func"));
+        let others = program.symbols.iter().filter(|&&op| !is_function(op));
         let other_names = others.filter_map(|op| op.symbol_name()).collect();
         Self { module, program, functions, by_id, other_names, writers: OnceCell::new() }
     }
 
     pub fn function(&self, id: &FunctionId) -> Option<Op<'m>> {
-        self.by_id.get(id).copied()
+        let compiled = || FunctionId { name: format!("{}{}", kerf::PREFIX, id.name), ..*id };
+        self.by_id
+            .get(id)
+            .or_else(|| self.by_id.get(&compiled()).filter(|it| it.is("llvm.func")))
+            .copied()
     }
 
     /// Whether a function is gone, and has not just become another kind of op.
     pub fn lacks(&self, id: &FunctionId) -> bool {
-        !self.by_id.contains_key(id) && !self.other_names.contains(id.name())
+        self.function(id).is_none() && !self.other_names.contains(id.name())
     }
 
     /// The functions that have a body.
@@ -97,8 +105,16 @@ impl<'m> Symbols<'m> {
             for (id, function) in self.entry_points() {
                 let ops = self.closure(function).into_iter().flat_map(Op::descendants);
                 let may_write = |op: &Op<'m>| {
-                    op.is("memref.get_global")
-                        && op.result(0).users().any(|user| !user.is("memref.load"))
+                    let is_only_read = || {
+                        op.results()
+                            .iter()
+                            .flat_map(|it| it.users())
+                            .all(|user| user.name().ends_with(".load"))
+                    };
+                    op.is("ml_program.global_store")
+                        || op.dialect() != "ml_program"
+                            && symbol_used_by(*op).is_some()
+                            && !is_only_read()
                 };
                 let written: FxHashSet<_> =
                     ops.filter(may_write).filter_map(|op| self.named_by(op)).collect();
@@ -109,15 +125,16 @@ impl<'m> Symbols<'m> {
         writers.get(&global).map_or(&[], Vec::as_slice)
     }
 
-    /// Code outside any `func.func`, which the interpreter has no way to call.
+    /// Code outside any function, which the interpreter has no way to call.
     pub fn other_code(&self) -> Vec<Op<'m>> {
         let (mut pending, mut code) = (vec![self.module.op()], Vec::new());
         while let Some(op) = pending.pop() {
             let is_script = matches!(op.dialect(), "transform" | "pdl");
-            let is_declaration = op.symbol_name().is_some() && op.blocks().next().is_none();
+            let is_declaration =
+                op.symbol_name().is_some() && op.blocks().next().is_none() || is_global(op);
             if op.is("builtin.module") {
                 pending.extend(op.blocks().flat_map(Block::ops));
-            } else if !(op.is("func.func") || is_script || is_declaration || is_private(op)) {
+            } else if !(is_function(op) || is_script || is_declaration || is_private(op)) {
                 code.push(op);
             }
         }
@@ -144,21 +161,29 @@ impl<'m> Symbols<'m> {
 
     /// The function that an op calls, or the global that it gets.
     pub fn named_by(&self, op: Op<'m>) -> Option<Op<'m>> {
-        let name = match op.name() {
-            "func.call" => op.attribute("callee"),
-            "memref.get_global" => op.attribute("name"),
-            _ => None,
+        Some(self.program.symbols[self.program.resolve(op, symbol_used_by(op)?).ok()?])
+    }
+
+    /// Whether a function, or anything that it leads to, depends on `vscale`.
+    pub fn is_scalable(&self, function: Op<'m>) -> bool {
+        let is_scalable = |ty: Type<'_>| {
+            [ty, ty.element()]
+                .iter()
+                .any(|it| (0..it.rank().unwrap_or(0)).any(|axis| it.is_scalable(axis)))
         };
-        Some(self.program.symbols[self.program.resolve(op, name?.as_str()?).ok()?])
+        self.closure(function).into_iter().flat_map(Op::descendants).any(|op| {
+            let mut values = op.results().into_iter().chain(op.blocks().flat_map(Block::arguments));
+            op.name().ends_with(".vscale") || values.any(|value| is_scalable(value.ty()))
+        })
     }
 }
 
 pub(super) fn is_private(symbol: Op<'_>) -> bool {
+    let is_local = |linkage: Attribute<'_>| {
+        ["<private>", "<internal>"].iter().any(|it| linkage.to_string().ends_with(it))
+    };
     symbol.attribute("sym_visibility").and_then(Attribute::as_str) == Some("private")
-}
-
-pub(super) fn is_mutable_global(symbol: Op<'_>) -> bool {
-    symbol.is("memref.global") && symbol.attribute("constant").is_none()
+        || symbol.attribute("linkage").is_some_and(is_local)
 }
 
 /// An op as text, less its locations and large constants.

@@ -8,8 +8,10 @@ use super::differential::Stop;
 use super::symbols::{Symbols, are_identical, is_private, outline};
 use super::{FunctionId, Verdict, verdict};
 use crate::Limits;
+use crate::convention::kerf;
 use crate::data::Budget;
 use crate::fault::{Cause, Fault};
+use crate::global::Global;
 
 /// A verdict of "not checked" for each such change that code outside the module could see.
 pub(super) fn verdicts<'m>(
@@ -23,7 +25,13 @@ pub(super) fn verdicts<'m>(
     let (known, callees) =
         (old.definitions().map(|it| &it.0).collect::<FxHashSet<_>>(), new.callees());
     for (id, op) in new.definitions() {
-        if !(known.contains(id) || is_private(*op) || callees.contains(op)) {
+        // Lowering renames a function, or adds one that only calls it.
+        let original = [kerf::PREFIX, "_mlir_ciface_"]
+            .iter()
+            .find_map(|prefix| id.name().strip_prefix(prefix));
+        let is_lowered = op.is("llvm.func")
+            && old.function(&FunctionId::named(original.unwrap_or(id.name()))).is_some();
+        if !(known.contains(id) || is_lowered || is_private(*op) || callees.contains(op)) {
             changes.push((*op, because("it is new, so there is nothing to compare it with")));
         }
     }
@@ -31,16 +39,18 @@ pub(super) fn verdicts<'m>(
     let kept: FxHashMap<_, _> = new.other_code().into_iter().map(|op| (outline(op), op)).collect();
     for op in old.other_code() {
         if !kept.get(&outline(op)).is_some_and(|&other| are_identical(op, other)) {
-            changes.push((op, because("it changes, and only a `func.func` can be run")));
+            changes.push((op, because("it changes, and only a function can be run")));
         }
     }
 
-    let globals: FxHashMap<_, _> = globals_of(new).collect();
-    for (name, global) in globals_of(old).filter(|&(_, global)| !is_private(global)) {
-        let counterpart = globals.get(&name).copied();
-        if !counterpart.is_some_and(|it| are_identical(global, it)) {
-            let compared = compare_global(global, counterpart, [None, None], &Budget::new(limits));
-            changes.extend(compared.err().map(|fault| (global, fault)));
+    let mut globals: FxHashMap<_, _> = globals_of(new).collect();
+    for (name, global) in globals_of(old).filter(|(_, global)| !is_private(global.op)) {
+        let (op, counterpart) = (global.op, globals.remove(&name));
+        if !counterpart.as_ref().is_some_and(|it| are_identical(op, it.op)) {
+            let programs = [&old.program, &new.program];
+            let compared =
+                compare_global(programs, global, counterpart, [None, None], &Budget::new(limits));
+            changes.extend(compared.err().map(|fault| (op, fault)));
         }
     }
 
@@ -52,10 +62,12 @@ pub(super) fn verdicts<'m>(
 }
 
 /// Each global, under its name and the number of earlier ones of that name.
-fn globals_of<'m>(symbols: &Symbols<'m>) -> impl Iterator<Item = ((&'m str, usize), Op<'m>)> {
-    let mut counts = FxHashMap::<&str, usize>::default();
-    symbols.program.symbols.iter().filter(|op| op.is("memref.global")).map(move |&op| {
-        let name = op.symbol_name().unwrap_or_default();
-        ((name, *counts.entry(name).and_modify(|count| *count += 1).or_default()), op)
-    })
+fn globals_of<'m>(symbols: &Symbols<'m>) -> impl Iterator<Item = ((&'m str, usize), Global<'m>)> {
+    let (mut counts, program) = (FxHashMap::<&str, usize>::default(), &symbols.program);
+    (0..program.symbols.len()).filter_map(|symbol| Global::of(program, symbol).ok()).map(
+        move |global| {
+            let name = global.name();
+            ((name, *counts.entry(name).and_modify(|count| *count += 1).or_default()), global)
+        },
+    )
 }

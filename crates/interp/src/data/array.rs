@@ -2,7 +2,7 @@
 
 use super::budget::{Charge, repeated};
 use super::{Budget, Extents, Scalar, shape};
-use crate::fault::Result;
+use crate::fault::{Result, expect_equal};
 
 /// Dense, row-major elements.
 #[derive(Debug)]
@@ -31,6 +31,11 @@ impl Array {
             *slot = element(number)?;
         }
         Ok(array)
+    }
+
+    pub fn from_slice(shape: &[i64], elements: &[Scalar], budget: &Budget) -> Result<Self> {
+        expect_equal("the number of elements", elements.len() as i64, shape::count(shape)?)?;
+        Self::from_numbered(shape, budget, |number| Ok(elements[number]))
     }
 
     /// Asks for each element by its index.

@@ -3,12 +3,16 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::item::Compounds;
 use crate::Limits;
 use crate::fault::{Cause, Fault, Result};
 
 pub(crate) struct Budget {
     pub limits: Limits,
     steps: Cell<u64>,
+    /// The steps that shortcuts have saved, which another version may have to take.
+    spared: Cell<u64>,
+    pub compounds: Rc<Compounds>,
     bytes: Rc<Cell<u64>>,
 }
 
@@ -21,11 +25,20 @@ pub(crate) struct Charge {
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, steps: Cell::new(0), bytes: Rc::default() }
+        let compounds = Rc::new(Compounds::new(limits.memory));
+        Self { limits, steps: Cell::new(0), spared: Cell::new(0), compounds, bytes: Rc::default() }
     }
 
     pub fn steps_taken(&self) -> u64 {
         self.steps.get().min(self.limits.steps)
+    }
+
+    pub fn steps_spared(&self) -> u64 {
+        self.spared.get()
+    }
+
+    pub fn spare(&self, steps: u64) {
+        self.spared.set(self.spared.get().saturating_add(steps));
     }
 
     #[inline]
@@ -53,6 +66,11 @@ impl Budget {
         self.step(amount / 64)?;
         self.bytes.set(total);
         Ok(Charge { amount, bytes: self.bytes.clone() })
+    }
+
+    /// Pays for bytes that stay in use until the run ends.
+    pub fn spend(&self, bytes: usize) -> Result<()> {
+        self.charge(bytes as u64, 1).map(|mut charge| charge.amount = 0)
     }
 }
 

@@ -6,6 +6,7 @@ use super::{Format, Quantized};
 use crate::fault::{Fault, Result};
 
 /// How to read a scalar's bits. `index` has 64, and a quantized type is its storage.
+/// A pointer, a function and a value of an unknown type are 64 bits too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Element {
     Int(u32),
@@ -22,7 +23,9 @@ impl Element {
             TypeKind::F32 => Some(Self::Float(Format::F32)),
             TypeKind::F64 => Some(Self::Float(Format::F64)),
             _ if ty.is_float() => Format::named(&ty.to_string()).map(Self::Float),
-            _ => Quantized::of(ty).map(|quantized| Self::Int(quantized.bits)),
+            TypeKind::Other if is_opaque(ty) => Some(Self::Int(64)),
+            TypeKind::Other => Quantized::of(ty).map(|quantized| Self::Int(quantized.bits)),
+            _ => None,
         };
         element.ok_or_else(|| Fault::unsupported(format_args!("the type `{ty}`")))
     }
@@ -45,6 +48,13 @@ impl Element {
             Self::Int(_) => Err(Fault::unsupported("an integer in place of a float")),
         }
     }
+}
+
+/// Whether a type is none of those whose values have parts or a meaning of their own.
+fn is_opaque(ty: Type<'_>) -> bool {
+    let text = ty.to_string();
+    let known = ["complex<", "tuple<", "!quant.", "!tosa.", "!llvm.struct", "!llvm.array"];
+    !known.iter().any(|start| text.starts_with(start))
 }
 
 /// The low `width` bits set.

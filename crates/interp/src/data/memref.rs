@@ -1,165 +1,171 @@
-//! Memory, byte by byte, and strided views of it.
+//! Views of memory.
 
-use std::cell::{Cell, RefCell};
-use std::ops::Range;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use kerf_ir::{AffineMap, Type};
 
-use super::budget::{Charge, repeated};
-use super::{Budget, Element, Extents, Scalar, State, mask, shape};
-use crate::fault::{Cause, Fault, Result, expect_inside};
+use super::{Allocation, Array, Budget, Data, Extents, Item, Owner, Scalar, affine, shape};
+use crate::fault::{Result, expect_at_least, expect_inside, expect_shape};
 
-/// Who may write and free an allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Owner {
-    /// From `memref.alloc`, or donated: the only kind that may be freed.
-    Heap,
-    /// From `memref.alloca`, in the call at this depth.
-    Stack {
-        depth: usize,
-    },
-    /// An argument or a mutable global.
-    Other,
-    Constant,
-}
-
-#[derive(Debug)]
-pub(crate) struct Allocation {
-    pub owner: Owner,
-    /// Whether it is read as several types, so that a float's exact bits would show.
-    pub is_punned: Cell<bool>,
-    /// `None` once freed.
-    contents: RefCell<Option<Contents>>,
-}
-
-#[derive(Debug)]
-struct Contents {
-    bytes: Vec<(u8, State)>,
-    /// The error bounds, real and waived, of the elements that have one, by their first byte.
-    error_bound: FxHashMap<usize, (f32, half::bf16)>,
-    _charge: Charge,
-}
-
-impl Allocation {
-    /// Room for `count` undefined elements.
-    pub fn new(count: i64, element: Element, owner: Owner, budget: &Budget) -> Result<Rc<Self>> {
-        let _charge = budget.charge(count as u64, element.size() * size_of::<(u8, State)>())?;
-        let length = (count as usize).saturating_mul(element.size());
-        let bytes = repeated((0, State::Undefined), length)?;
-        let contents = Contents { bytes, error_bound: FxHashMap::default(), _charge };
-        Ok(Rc::new(Self {
-            owner,
-            is_punned: Cell::new(false),
-            contents: RefCell::new(Some(contents)),
-        }))
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.contents.borrow().is_some()
-    }
-
-    pub fn free(&self) -> Result<()> {
-        if self.owner != Owner::Heap {
-            return Err(Fault::undefined("this frees memory that `memref.alloc` did not give"));
-        }
-        self.contents.take().map(drop).ok_or_else(|| Fault::undefined("memory is freed twice"))
-    }
-}
-
-/// A strided view. Each access is checked against both its shape and its allocation.
+/// Each access is checked against both its shape and its allocation.
 #[derive(Clone, Debug)]
 pub(crate) struct MemRef {
     pub allocation: Rc<Allocation>,
     /// The byte that `offset` counts from, which `memref.view` moves.
     pub base: i64,
-    pub element: Element,
+    pub item: Item,
     pub offset: i64,
     pub shape: Extents,
+    /// Of the results of `map`, if there is one.
     pub strides: Extents,
+    /// A layout that is not strided, with the values of its symbols.
+    pub map: Option<Rc<(AffineMap, Extents)>>,
+}
+
+/// What a memref type says about new memory.
+pub(crate) struct Blueprint {
+    pub item: Item,
+    /// `None` for a dense type.
+    map: Option<AffineMap>,
+    is_strided: bool,
+}
+
+impl Blueprint {
+    pub fn of(ty: Type<'_>, vscale: i64) -> Result<Self> {
+        let map = ty.layout_map().filter(|_| !ty.is_dense_memref());
+        Ok(Self { item: Item::of(ty, vscale)?, map, is_strided: ty.layout().is_some() })
+    }
+
+    pub fn symbols(&self) -> usize {
+        self.map.as_ref().map_or(0, |map| map.symbols)
+    }
+
+    /// Just enough memory for every index to have its place.
+    pub fn allocate(
+        &self,
+        shape: &[i64],
+        symbols: &[i64],
+        owner: Owner,
+        budget: &Budget,
+    ) -> Result<MemRef> {
+        let Some(map) = self.map.as_ref().filter(|_| !shape.contains(&0)) else {
+            return MemRef::allocate(shape, self.item.clone(), owner, budget);
+        };
+        budget.step(shape::count(shape)? as u64)?;
+        let at = |index: &[i64]| affine::apply(map, &[index, symbols].concat());
+        let (mut room, mut least) = (Extents::from_elem(0, map.results.len()), 0);
+        shape::each_index(shape, |index| {
+            for (room, place) in room.iter_mut().zip(at(index)?) {
+                (*room, least) = (place.saturating_add(1).max(*room), place.min(least));
+            }
+            Ok(())
+        })?;
+        expect_at_least("the place of an element", least, 0)?;
+        let mut memref = MemRef::allocate(&room, self.item.clone(), owner, budget)?;
+        memref.shape = shape.into();
+        if !self.is_strided || room.len() != 1 {
+            return Ok(MemRef { map: Some(Rc::new((map.clone(), symbols.into()))), ..memref });
+        }
+        let unit =
+            |axis| (0..shape.len()).map(|other| i64::from(other == axis)).collect::<Extents>();
+        let offset = at(&unit(shape.len()))?[0];
+        let strides = (0..shape.len()).map(|axis| Ok(at(&unit(axis))?[0].wrapping_sub(offset)));
+        Ok(MemRef { offset, strides: strides.collect::<Result<_>>()?, ..memref })
+    }
 }
 
 impl MemRef {
     /// A dense view of new memory.
-    pub fn allocate(
-        shape: &[i64],
-        element: Element,
-        owner: Owner,
-        budget: &Budget,
-    ) -> Result<Self> {
-        let allocation = Allocation::new(shape::count(shape)?, element, owner, budget)?;
+    pub fn allocate(shape: &[i64], item: Item, owner: Owner, budget: &Budget) -> Result<Self> {
+        let allocation =
+            Allocation::new(shape::count(shape)?.saturating_mul(item.size()), owner, budget)?;
+        Ok(Self::dense(allocation, 0, item, shape))
+    }
+
+    pub fn dense(allocation: Rc<Allocation>, base: i64, item: Item, shape: &[i64]) -> Self {
         let strides = shape::dense_strides(shape);
-        Ok(Self { allocation, base: 0, element, offset: 0, shape: shape.into(), strides })
+        Self { allocation, base, item, offset: 0, shape: shape.into(), strides, map: None }
     }
 
     /// The same memory under another layout.
     pub fn viewed(&self, offset: i64, shape: Extents, strides: Extents) -> Self {
-        Self { allocation: self.allocation.clone(), offset, shape, strides, ..*self }
+        let (allocation, item) = (self.allocation.clone(), self.item.clone());
+        Self { allocation, base: self.base, item, offset, shape, strides, map: None }
     }
 
+    #[inline]
     pub fn load(&self, index: &[i64]) -> Result<Scalar> {
-        let contents = self.allocation.contents.borrow();
-        let contents = contents.as_ref().ok_or_else(used_after_free)?;
-        let range = self.bytes_of(index, contents)?;
-        let (error_bound, waived) =
-            contents.error_bound.get(&range.start).copied().unwrap_or_default();
-        let (mut bits, mut state) = (0, State::Defined);
-        for &(byte, byte_state) in contents.bytes[range].iter().rev() {
-            bits = bits << 8 | u64::from(byte);
-            state = state.max(byte_state);
-        }
-        let bits = if state == State::Defined { bits & mask(self.element.bits()) } else { 0 };
-        Ok(Scalar { bits, error_bound, waived, state })
+        self.load_at(self.position(index)?)
     }
 
+    #[inline]
     pub fn store(&self, index: &[i64], element: Scalar) -> Result<()> {
-        if self.allocation.owner == Owner::Constant {
-            return Err(Fault::undefined("this writes to read-only memory"));
-        }
-        if self.allocation.is_punned.get() && self.has_open_bits(element) {
-            return Err(Fault::new(Cause::Unsettled, "the bits of a float depend on rounding"));
-        }
-        self.initialize(index, element)
+        self.store_at(self.position(index)?, element)
     }
 
-    /// Stores an element even in read-only memory.
-    pub fn initialize(&self, index: &[i64], element: Scalar) -> Result<()> {
-        let mut contents = self.allocation.contents.borrow_mut();
-        let contents = contents.as_mut().ok_or_else(used_after_free)?;
-        let range = self.bytes_of(index, contents)?;
-        if element.error_bound > 0.0 || element.waived > half::bf16::ZERO {
-            contents.error_bound.insert(range.start, (element.error_bound, element.waived));
-        } else if !contents.error_bound.is_empty() {
-            contents.error_bound.remove(&range.start);
-        }
-        for (slot, byte) in contents.bytes[range].iter_mut().zip(element.bits.to_le_bytes()) {
-            *slot = (byte, element.state);
-        }
-        Ok(())
-    }
-
-    fn has_open_bits(&self, element: Scalar) -> bool {
-        let is_nan = matches!(self.element, Element::Float(it) if it.decode(element.bits).is_nan());
-        is_nan || element.error_bound > 0.0
-    }
-
-    fn bytes_of(&self, index: &[i64], contents: &Contents) -> Result<Range<usize>> {
-        let mut position = self.offset;
-        for (dimension, &index) in index.iter().enumerate() {
-            expect_inside(index, self.shape[dimension], dimension)?;
-            position = position.saturating_add(index.saturating_mul(self.strides[dimension]));
-        }
-        let (size, length) = (self.element.size(), contents.bytes.len());
-        let start = position.saturating_mul(size as i64).saturating_add(self.base);
-        match usize::try_from(start) {
-            Ok(start) if start + size <= length => Ok(start..start + size),
-            _ => Err(Fault::undefined(format!(
-                "byte {start} is out of bounds for an allocation of {length} bytes"
-            ))),
+    /// The element that lies so many after `base`.
+    #[inline]
+    pub fn load_at(&self, position: i64) -> Result<Scalar> {
+        let (allocation, start) = (&self.allocation, self.first_byte(position));
+        match &self.item.compound {
+            None => allocation.read(start, self.item.number),
+            Some(compound) => {
+                allocation.compounds.pack(&allocation.read_all(start, &compound.storage)?)
+            }
         }
     }
-}
 
-fn used_after_free() -> Fault {
-    Fault::undefined("memory is used after it was freed")
+    #[inline]
+    pub fn store_at(&self, position: i64, element: Scalar) -> Result<()> {
+        self.allocation.expect_writable()?;
+        self.initialize_at(position, element)
+    }
+
+    /// Goes element by element, so that a copy between overlapping views shows in the result.
+    pub fn copy_from(&self, source: &Data, budget: &Budget) -> Result<()> {
+        expect_shape("the source", source.shape(), &self.shape)?;
+        budget.step(shape::count(&self.shape)? as u64)?;
+        shape::each_index(&self.shape, |index| self.store(index, source.read(index)?))
+    }
+
+    /// Gives even read-only memory its contents.
+    pub fn initialize(&self, contents: &Array) -> Result<()> {
+        shape::each_index(&self.shape, |index| {
+            self.initialize_at(self.position(index)?, contents.get(index)?)
+        })
+    }
+
+    #[inline]
+    fn initialize_at(&self, position: i64, element: Scalar) -> Result<()> {
+        let (allocation, start) = (&self.allocation, self.first_byte(position));
+        let Some(compound) = &self.item.compound else {
+            return allocation.write(start, self.item.number, element);
+        };
+        allocation.write_all(
+            start,
+            &compound.storage,
+            &allocation.compounds.unpack(element, self.item.numbers()),
+        )
+    }
+
+    #[inline]
+    pub fn position(&self, index: &[i64]) -> Result<i64> {
+        for (dimension, (&index, &extent)) in index.iter().zip(&self.shape).enumerate() {
+            expect_inside(index, extent, dimension)?;
+        }
+        let sum = |index: &[i64]| {
+            let steps =
+                index.iter().zip(&self.strides).map(|(at, &stride)| at.saturating_mul(stride));
+            steps.fold(self.offset, i64::saturating_add)
+        };
+        match self.map.as_deref() {
+            None => Ok(sum(index)),
+            Some((map, symbols)) => Ok(sum(&affine::apply(map, &[index, symbols].concat())?)),
+        }
+    }
+
+    #[inline]
+    fn first_byte(&self, position: i64) -> i64 {
+        position.saturating_mul(self.item.size()).saturating_add(self.base)
+    }
 }

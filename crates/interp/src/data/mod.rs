@@ -1,24 +1,33 @@
 //! What SSA values hold while a program runs.
 
+mod address;
+pub(crate) mod affine;
+mod allocation;
 mod array;
 mod budget;
 mod element;
 mod format;
+mod item;
 mod memref;
 mod quantized;
 pub(crate) mod shape;
+mod storage;
 
 use std::rc::Rc;
 
 use half::bf16;
 
+pub(crate) use address::Addresses;
+pub(crate) use allocation::{Allocation, Owner, regrouped};
 pub(crate) use array::Array;
 pub(crate) use budget::Budget;
 pub(crate) use element::{Element, mask, signed};
 pub(crate) use format::{Format, Rounding};
-pub(crate) use memref::{Allocation, MemRef, Owner};
+pub(crate) use item::{Compound, Item, Numbers};
+pub(crate) use memref::{Blueprint, MemRef};
 pub(crate) use quantized::Quantized;
 pub(crate) use shape::{Extents, StaticShape};
+pub(crate) use storage::Storage;
 
 use crate::fault::{Cause, Fault, Result};
 
@@ -40,6 +49,7 @@ pub(crate) struct Scalar {
     /// How far a correct compiler's value may lie from this one; see `scalar::error_bound`.
     pub error_bound: f32,
     /// For an exact sum, the error bound that it has once it is part of one that is not exact.
+    /// A run that tracks no bounds may keep a number of `origin` here.
     pub waived: bf16,
     pub state: State,
 }
@@ -75,7 +85,7 @@ impl Scalar {
 #[derive(Clone, Debug)]
 pub(crate) enum Data {
     Scalar(Scalar),
-    /// A tensor or a vector.
+    /// A tensor, a vector, or the numbers of an LLVM array or struct in a row.
     Array(Rc<Array>),
     MemRef(Rc<MemRef>),
 }
@@ -99,6 +109,15 @@ impl Data {
         }
     }
 
+    /// The one element of a scalar, or those of an array. A memref holds none itself.
+    pub fn elements(&self) -> &[Scalar] {
+        match self {
+            Self::Scalar(scalar) => std::slice::from_ref(scalar),
+            Self::Array(array) => &array.elements,
+            Self::MemRef(_) => &[],
+        }
+    }
+
     /// The array to write to, which is copied first if another value shares it.
     pub fn array_mut(&mut self, budget: &Budget) -> Result<&mut Array> {
         if !matches!(self, Self::Array(array) if Rc::strong_count(array) == 1) {
@@ -113,6 +132,16 @@ impl Data {
             Self::MemRef(memref) => Ok(memref),
             _ => Err(Fault::unsupported("this op on anything but memrefs")),
         }
+    }
+
+    /// A memref whose layout is its offset and strides.
+    pub fn strided(&self) -> Result<&MemRef> {
+        let memref = self.memref()?;
+        memref
+            .map
+            .is_none()
+            .then_some(memref)
+            .ok_or_else(|| Fault::unsupported("this op on such a layout"))
     }
 
     /// An `index` that serves as a coordinate, a size or a bound.

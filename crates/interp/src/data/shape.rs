@@ -54,7 +54,11 @@ pub(crate) fn each_index(shape: &[i64], mut visit: impl FnMut(&[i64]) -> Result<
 
 /// The values of `index` operands.
 pub(crate) fn indices(operands: &[Data]) -> Result<Extents> {
-    operands.iter().map(Data::index).collect()
+    let mut indices = Extents::new();
+    for operand in operands {
+        indices.push(operand.index()?);
+    }
+    Ok(indices)
 }
 
 /// A list such as `static_sizes`, with the next operand in place of each `?`.
@@ -68,6 +72,14 @@ pub(crate) fn of_type(ty: Type<'_>) -> Extents {
     ty.shape().into_iter().flatten().map(|extent| extent.unwrap_or(DYNAMIC)).collect()
 }
 
+/// The same, where the scalable extents of a vector are multiplied by `vscale`.
+pub(crate) fn scaled(ty: Type<'_>, vscale: i64) -> Extents {
+    let scale = |(axis, extent): (usize, i64)| {
+        if ty.is_scalable(axis) { extent.saturating_mul(vscale) } else { extent }
+    };
+    of_type(ty).into_iter().enumerate().map(scale).collect()
+}
+
 /// What a type promises about the shape and layout of its values.
 #[derive(Clone, Debug)]
 pub(crate) struct StaticShape {
@@ -77,8 +89,13 @@ pub(crate) struct StaticShape {
 }
 
 impl StaticShape {
-    pub fn of(ty: Type<'_>) -> Self {
-        Self { extents: ty.shape(), layout: ty.layout(), is_dense_memref: ty.is_dense_memref() }
+    pub fn of(ty: Type<'_>, vscale: i64) -> Self {
+        let extents = if ty.is_vector() {
+            Some(scaled(ty, vscale).into_iter().map(Some).collect())
+        } else {
+            ty.shape()
+        };
+        Self { extents, layout: ty.layout(), is_dense_memref: ty.is_dense_memref() }
     }
 
     pub fn check_extents(&self, shape: &[i64]) -> Result<()> {
@@ -94,7 +111,7 @@ impl StaticShape {
     pub fn check(&self, data: &Data) -> Result<()> {
         self.check_extents(data.shape())?;
         let (Some(layout), Data::MemRef(memref)) = (&self.layout, data) else { return Ok(()) };
-        if memref.shape.contains(&0) {
+        if memref.shape.contains(&0) || memref.map.is_some() {
             return Ok(());
         }
         expect_equal("the offset", memref.offset, layout.offset.unwrap_or(memref.offset))?;

@@ -1,10 +1,11 @@
-//! Affine maps, and the `affine` ops on indices.
+//! The `affine` ops on indices.
 
-use kerf_ir::{AffineExpr, AffineOp, Op};
+use kerf_ir::{AffineOp, Op};
 
-use super::{Action, as_arguments, general, ints, unknown, value};
-use crate::data::{Extents, shape};
-use crate::fault::{Result, expect_at_least, expect_inside};
+use super::{Action, as_arguments, direct, general, ints, map, unknown, value};
+use crate::data::affine::{combine, evaluate};
+use crate::data::{Extents, Scalar, shape};
+use crate::fault::{Result, expect_inside};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     let pick: fn(i64, i64) -> i64 = match op.name() {
@@ -14,40 +15,19 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         "affine.delinearize_index" => return Ok(delinearize(op)),
         _ => return Err(unknown(op)),
     };
-    let map = op.attribute("map").and_then(|map| map.as_affine_map());
-    let map = map.filter(|map| !map.results.is_empty()).ok_or_else(|| unknown(op))?;
-    Ok(value(move |_, operands| {
-        let operands = shape::indices(&operands)?;
-        let (dims, symbols) = operands.split_at(map.dims);
+    let map =
+        Some(map(op, "map")?).filter(|map| !map.results.is_empty()).ok_or_else(|| unknown(op))?;
+    Ok(direct(move |machine, slots| {
+        let mut inputs = Extents::new();
+        for &slot in slots {
+            inputs.push(machine.slot(slot).index()?);
+        }
+        let (dims, symbols) = inputs.split_at(map.dims);
         let mut results = map.results.iter().map(|result| evaluate(result, dims, symbols));
         let first = results.next().expect("the map has a result")?;
-        results.try_fold(first, |best, result| Ok(pick(best, result?)))
+        let best = results.try_fold(first, |best, result| result.map(|it| pick(best, it)))?;
+        Ok(Scalar::new(best as u64))
     }))
-}
-
-#[inline]
-pub(super) fn evaluate(expr: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Result<i64> {
-    match expr {
-        AffineExpr::Dim(dim) => Ok(dims[*dim]),
-        AffineExpr::Symbol(symbol) => Ok(symbols[*symbol]),
-        AffineExpr::Constant(constant) => Ok(*constant),
-        AffineExpr::Binary(op, a, b) => {
-            combine(*op, evaluate(a, dims, symbols)?, evaluate(b, dims, symbols)?)
-        }
-    }
-}
-
-fn combine(op: AffineOp, a: i64, b: i64) -> Result<i64> {
-    if !matches!(op, AffineOp::Add | AffineOp::Mul) {
-        expect_at_least("the divisor", b, 1)?;
-    }
-    Ok(match op {
-        AffineOp::Add => a.wrapping_add(b),
-        AffineOp::Mul => a.wrapping_mul(b),
-        AffineOp::Mod => a.rem_euclid(b),
-        AffineOp::FloorDiv => a.div_euclid(b),
-        AffineOp::CeilDiv => a.div_euclid(b) + i64::from(a.rem_euclid(b) != 0),
-    })
 }
 
 fn linearize(op: Op<'_>) -> Action {

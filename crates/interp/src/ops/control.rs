@@ -1,11 +1,10 @@
-//! Calls, branches and assertions.
+//! Branches and assertions.
 
 use kerf_ir::{Attribute, Op};
 
 use super::{Action, effect, general, ints, unknown};
 use crate::data::Values;
 use crate::fault::{Fault, Result};
-use crate::program::Program;
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     Ok(match op.name() {
@@ -29,14 +28,14 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
             let failure = Fault::undefined(format!("assertion failed: {message}"));
             effect(move |_, operands| operands[0].condition()?.then_some(()).ok_or(failure.clone()))
         }
-        "ub.unreachable" => {
+        "ub.unreachable" | "llvm.unreachable" => {
             effect(|_, _| Err(Fault::undefined("an unreachable point was reached")))
         }
-        "cf.br" => branch(op, 0, &[op.operand_count() as i64], |_| 0),
-        "cf.cond_br" => {
+        "cf.br" | "llvm.br" => branch(op, 0, &[op.operand_count() as i64], |_| 0),
+        "cf.cond_br" | "llvm.cond_br" => {
             branch(op, 1, &ints(op, "operandSegmentSizes")[1..], |bits| 1 - bits as usize)
         }
-        "cf.switch" => {
+        "cf.switch" | "llvm.switch" => {
             let values = op.attribute("case_values").and_then(Attribute::elements);
             let cases: Vec<u64> =
                 values.iter().flat_map(|all| (0..all.len()).map(|case| all.bits(case))).collect();
@@ -48,12 +47,6 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         }
         _ => return Err(unknown(op)),
     })
-}
-
-pub(super) fn call<'m>(op: Op<'m>, program: &Program<'m>) -> Result<Action> {
-    let name = op.attribute("callee").and_then(Attribute::as_str).ok_or_else(|| unknown(op))?;
-    let callee = program.resolve(op, name)?;
-    Ok(general(move |machine, _, operands| machine.call(callee, operands)))
 }
 
 /// A jump to the successor that `choose` picks by the first operand. The successors' arguments

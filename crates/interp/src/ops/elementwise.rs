@@ -2,25 +2,43 @@
 
 use kerf_ir::{Op, Type};
 
-use super::{Action, general, identity, unknown, value};
+use super::{Action, general, value};
 use crate::data::{Array, Data, Element, Scalar};
-use crate::fault::{Fault, Result, expect_shape};
+use crate::fault::{Result, expect_shape};
 use crate::machine::Machine;
-use crate::scalar::ScalarOp;
+use crate::scalar::wide::{WideOp, is_wide};
+use crate::scalar::{ScalarOp, Signature};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
-    let is_scalar = |ty: Type<'_>| ty == ty.element();
-    let ops = (0..op.result_count()).map(|number| ScalarOp::of(op, number));
-    let mut ops = ops.collect::<Result<Vec<_>>>()?;
-    Ok(if ops.len() == 1 && is_scalar(op.result(0).ty()) {
-        Action::Scalar(ops.remove(0))
-    } else if op.is("arith.select") && is_scalar(op.operand(0).ty()) {
-        select_whole()
-    } else {
-        general(move |machine, _, operands| {
-            ops.iter().map(|op| apply(op, &operands, machine)).collect()
-        })
-    })
+    let is_scalar = |ty: Type<'_>| {
+        ty == ty.element()
+            && (Element::of(ty).is_ok() || is_wide(ty) || ty.complex_part().is_some())
+    };
+    let is_select = op.name().ends_with(".select");
+    if !is_select && op.operands().into_iter().chain(op.results()).any(|it| is_wide(it.ty())) {
+        let ops: Vec<_> = (0..op.result_count()).map(|number| WideOp::of(op, number)).collect();
+        return Ok(general(move |machine, _, operands| {
+            ops.iter()
+                .map(|op| apply(&operands, machine, |scalars| op.apply(scalars, machine.budget)))
+                .collect()
+        }));
+    } else if is_select && is_scalar(op.operand(0).ty()) && !is_scalar(op.result(0).ty()) {
+        return Ok(select_whole());
+    }
+    let scalar = |number| match is_select {
+        true => ScalarOp::new(&Signature::plain("select", 3, Element::Int(64))),
+        false => ScalarOp::of(op, number),
+    };
+    let mut ops = (0..op.result_count()).map(scalar).collect::<Result<Vec<_>>>()?;
+    if ops.len() == 1 && is_scalar(op.result(0).ty()) {
+        return Ok(Action::Scalar(ops.remove(0)));
+    }
+    Ok(general(move |machine, _, operands| {
+        let error_bound = machine.error_bound();
+        ops.iter()
+            .map(|op| apply(&operands, machine, |scalars| op.apply(scalars, error_bound)))
+            .collect()
+    }))
 }
 
 /// `arith.select` with one condition for all elements.
@@ -33,7 +51,12 @@ fn select_whole() -> Action {
     })
 }
 
-fn apply(op: &ScalarOp, operands: &[Data], machine: &Machine<'_, '_>) -> Result<Data> {
+/// Applies `op` to each element. A scalar among shaped operands goes with all of them.
+pub(super) fn apply(
+    operands: &[Data],
+    machine: &Machine<'_, '_>,
+    op: impl Fn([Scalar; 3]) -> Result<Scalar>,
+) -> Result<Data> {
     let at = |number: usize| {
         let mut scalars = [Scalar::new(0); 3];
         for (scalar, operand) in scalars.iter_mut().zip(operands) {
@@ -42,25 +65,10 @@ fn apply(op: &ScalarOp, operands: &[Data], machine: &Machine<'_, '_>) -> Result<
                 _ => operand.array()?.elements[number],
             };
         }
-        op.apply(scalars, machine.error_bound())
+        op(scalars)
     };
-    if let Data::Scalar(_) = operands[0] {
-        return Ok(at(0)?.into());
-    }
-    let shape = operands[0].shape();
-    operands.iter().try_for_each(|other| expect_shape("an operand", other.shape(), shape))?;
+    let mut shaped = operands.iter().filter(|it| !matches!(it, Data::Scalar(_)));
+    let Some(shape) = shaped.next().map(Data::shape) else { return Ok(at(0)?.into()) };
+    shaped.try_for_each(|other| expect_shape("an operand", other.shape(), shape))?;
     Ok(Array::from_numbered(shape, machine.budget, at)?.into())
-}
-
-/// A cast that keeps every bit, from `ui8` to `i8` or from a quantized type to its storage.
-pub(super) fn relabel(op: Op<'_>) -> Result<Action> {
-    let ([from], [to]) = (&op.operands()[..], &op.results()[..]) else { return Err(unknown(op)) };
-    let (from, to) = (from.ty(), to.ty());
-    let family =
-        |ty: Type<'_>| (ty.is_tensor(), ty.is_memref(), ty.is_vector().then(|| ty.shape()));
-    if family(from) == family(to) && Element::of(from)? == Element::of(to)? {
-        Ok(identity())
-    } else {
-        Err(Fault::unsupported(format_args!("a conversion from `{from}` to `{to}`")))
-    }
 }

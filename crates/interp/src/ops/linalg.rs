@@ -3,8 +3,9 @@
 use kerf_ir::{AffineMap, Op};
 
 use super::half_sums::WideTotals;
-use super::{Action, affine, general, int, unknown, value};
-use crate::data::{Data, Element, Extents, Format, Scalar, Values, shape};
+use super::products::Contraction;
+use super::{Action, access, direct, general, int, unknown};
+use crate::data::{Data, Element, Extents, Format, Scalar, Values, affine, shape};
 use crate::fault::{Fault, Result, expect_equal, expect_shape};
 use crate::machine::{Machine, Mode};
 use crate::program::Region;
@@ -15,8 +16,12 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         "linalg.index" => {
             let dim = int(op, "dim")? as usize;
             let outside = Fault::unsupported("`linalg.index` outside a structured op");
-            Ok(value(move |machine, _| {
-                machine.point.get(dim).copied().ok_or_else(|| outside.clone())
+            Ok(direct(move |machine, _| {
+                machine
+                    .point
+                    .get(dim)
+                    .map(|&at| Scalar::new(at as u64))
+                    .ok_or_else(|| outside.clone())
             }))
         }
         "linalg.softmax" => softmax(op),
@@ -32,17 +37,25 @@ fn structured(op: Op<'_>) -> Result<Action> {
     }
     let inputs = maps.len() - op.body().yielded().len();
     let half_sum = |(operand, map): (usize, &AffineMap)| {
-        let output = operand.checked_sub(inputs).filter(|_| map.results.len() < map.dims)?;
+        let is_reduced =
+            map.results.len() < map.dims && !op.body().argument(operand).ty().is_vector();
+        let output = operand.checked_sub(inputs).filter(|_| is_reduced)?;
         WideTotals::format_of(op.body(), operand, output)
     };
     let half_sums = maps.iter().enumerate().map(half_sum).collect();
-    let nest = Nest { maps, inputs, half_sums };
+    let contraction = Contraction::of(op, &maps);
+    let holds_vectors = op.body().arguments().iter().any(|it| access::is_shaped(it.ty()));
+    let nest = Nest { maps, inputs, half_sums, holds_vectors };
     Ok(general(move |machine, op, mut operands| {
         let extents = nest.extents(&operands)?;
-        let terms = std::mem::replace(&mut machine.terms, nest.terms(&extents));
-        let point = std::mem::replace(&mut machine.point, extents.clone());
-        nest.run(machine, &op.regions[0], &extents, &mut operands)?;
-        (machine.terms, machine.point) = (terms, point);
+        if contraction.as_ref().map_or(Ok(false), |it| it.run(machine, &extents, &mut operands))? {
+            machine.enter(&op.regions[0][0]);
+        } else {
+            let terms = std::mem::replace(&mut machine.terms, nest.terms(&extents));
+            let point = std::mem::replace(&mut machine.point, extents.clone());
+            nest.run(machine, &op.regions[0], &extents, &mut operands)?;
+            (machine.terms, machine.point) = (terms, point);
+        }
         Ok(operands.drain(nest.inputs..).filter(|data| matches!(data, Data::Array(_))).collect())
     }))
 }
@@ -54,6 +67,8 @@ struct Nest {
     inputs: usize,
     /// For each operand, its format if it is a sum of half floats.
     half_sums: Vec<Option<Format>>,
+    /// Whether the elements of some operand are vectors.
+    holds_vectors: bool,
 }
 
 impl Nest {
@@ -90,7 +105,8 @@ impl Nest {
         operands: &mut [Data],
     ) -> Result<()> {
         let mut indices: Vec<_> = self.maps.iter().map(|map| vec![0; map.results.len()]).collect();
-        let widens = machine.mode.widens_half_sums;
+        let (widens, type_of) =
+            (machine.mode.widens_half_sums, |number| body[0].source.argument(number).ty());
         let mut wide: Vec<_> =
             self.half_sums.iter().map(|sum| sum.filter(|_| widens).map(WideTotals::new)).collect();
         shape::each_index(extents, |point| {
@@ -100,12 +116,22 @@ impl Nest {
                     *coordinate = affine::evaluate(result, point, &[])?;
                 }
                 let element = operands[number].read(index)?;
-                arguments.push(wide[number].as_ref().map_or(element, WideTotals::nothing).into());
+                let element = wide[number].as_ref().map_or(element, WideTotals::nothing);
+                arguments.push(if self.holds_vectors {
+                    access::open(machine, element, type_of(number))?
+                } else {
+                    element.into()
+                });
             }
             machine.point.copy_from_slice(point);
             let yielded = machine.run(body, arguments)?;
             for (number, element) in (self.inputs..).zip(&yielded) {
-                let (index, mut element) = (&indices[number], element.scalar()?);
+                let index = &indices[number];
+                let mut element = if self.holds_vectors {
+                    access::close(machine, element, type_of(number))?
+                } else {
+                    element.scalar()?
+                };
                 if let Some(totals) = &mut wide[number] {
                     element = totals.add(index, operands[number].read(index)?, element);
                 }

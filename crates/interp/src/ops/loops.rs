@@ -56,14 +56,14 @@ fn counted(op: Op<'_>) -> Result<Action> {
 }
 
 /// The iterations of a parallel loop, which may run in any order.
-struct Grid {
+pub(super) struct Grid {
     starts: Extents,
     trips: Extents,
     steps: Extents,
 }
 
 impl Grid {
-    fn new(starts: Extents, ends: &[i64], steps: Extents) -> Result<Self> {
+    pub fn new(starts: Extents, ends: &[i64], steps: Extents) -> Result<Self> {
         steps.iter().try_for_each(|&step| expect_at_least("the step", step, 1))?;
         let trips = |dim: usize| {
             let span = ends[dim].saturating_sub(starts[dim]).max(0);
@@ -72,7 +72,11 @@ impl Grid {
         Ok(Self { trips: (0..ends.len()).map(trips).collect(), starts, steps })
     }
 
-    fn each(&self, backwards: bool, mut visit: impl FnMut(Values) -> Result<()>) -> Result<()> {
+    pub fn iterations(&self) -> f64 {
+        self.trips.iter().map(|&trips| trips as f64).product()
+    }
+
+    pub fn each(&self, backwards: bool, mut visit: impl FnMut(Values) -> Result<()>) -> Result<()> {
         shape::each_index(&self.trips, |index| {
             let coordinate = |dim: usize| {
                 let trip = if backwards { self.trips[dim] - 1 - index[dim] } else { index[dim] };
@@ -90,8 +94,7 @@ fn parallel(op: Op<'_>) -> Action {
         let grid = Grid::new(group(0)?, &group(1)?, group(2)?)?;
         let mut totals = Values::from(&operands[3 * rank..]);
         let reduce = op.regions[0][0].instructions.last().expect("the body has a terminator");
-        let terms = grid.trips.iter().map(|&trips| trips as f64).product();
-        let outer_terms = std::mem::replace(&mut machine.terms, terms);
+        let outer_terms = std::mem::replace(&mut machine.terms, grid.iterations());
         grid.each(machine.mode.runs_backwards && totals.is_empty(), |point| {
             let terms = machine.run(&op.regions[0], point)?;
             for ((total, term), combiner) in totals.iter_mut().zip(terms).zip(&reduce.regions) {

@@ -1,98 +1,143 @@
-//! The `memref` dialect, less its subviews, reshapes and globals; and the ops of `bufferization`
-//! that go between tensors and memrefs.
+//! The `memref` dialect, less its accesses, subviews, reshapes, transfers and globals.
 
 use kerf_ir::Op;
 
-use super::{Action, as_arguments, effect, general, identity, ints, tensor, unknown, value};
-use crate::data::{Data, Element, Extents, MemRef, Owner, shape};
-use crate::fault::{Fault, Result, expect_at_least, expect_shape};
-use crate::machine::Machine;
+use super::{Action, as_arguments, effect, general, identity, ints, map, tensor, unknown, value};
+use crate::data::{Blueprint, Data, Extents, Item, MemRef, Owner, Scalar, shape};
+use crate::fault::{Fault, Result, expect_at_least};
 
-pub(super) fn decode(op: Op<'_>) -> Result<Action> {
+pub(super) fn decode(op: Op<'_>, vscale: i64) -> Result<Action> {
     Ok(match op.name() {
-        "memref.alloc" => allocate(op, |_| Owner::Heap)?,
-        "memref.alloca" => allocate(op, |depth| Owner::Stack { depth })?,
+        "memref.alloc" => allocate(op, vscale, |_| Owner::Heap)?,
+        "memref.alloca" => allocate(op, vscale, |depth| Owner::Stack { depth })?,
+        "memref.alloca_scope" => {
+            general(|machine, op, none| machine.run_in_frame(&op.regions[0], none))
+        }
+        "memref.realloc" => reallocate(op),
         "memref.dealloc" => effect(|_, operands| operands[0].memref()?.allocation.free()),
-        "memref.cast" | "memref.assume_alignment" => identity(),
-        "memref.prefetch" => effect(|_, _| Ok(())),
+        "memref.cast" | "memref.assume_alignment" | "memref.memory_space_cast" => identity(),
+        "memref.distinct_objects" => {
+            general(|_, _, operands| expect_apart(&operands).map(|()| operands))
+        }
         "memref.dim" => tensor::dim(),
         "memref.rank" => tensor::rank(),
-        "memref.load" => tensor::extract(),
-        "memref.store" => effect(|_, operands| {
-            operands[1].memref()?.store(&shape::indices(&operands[2..])?, operands[0].scalar()?)
+        "memref.copy" => effect(|machine, operands| {
+            operands[1].memref()?.copy_from(&operands[0], machine.budget)
         }),
-        "memref.copy" => {
-            effect(|machine, operands| copy(machine, &operands[0], operands[1].memref()?))
-        }
-        "memref.view" => view(op)?,
+        "memref.view" => view(op, vscale)?,
+        "memref.transpose" => transpose(op)?,
         "memref.reinterpret_cast" => reinterpret(op),
         "memref.extract_strided_metadata" => general(|_, _, operands| {
-            let memref = operands[0].memref()?;
+            let memref = operands[0].strided()?;
             let mut results =
                 as_arguments(&[&[memref.offset], &*memref.shape, &*memref.strides].concat());
             results.insert(0, memref.viewed(0, Extents::new(), Extents::new()).into());
             Ok(results)
         }),
-        "bufferization.to_tensor" => {
-            value(|machine, operands| Ok(Data::Array(operands[0].snapshot(machine.budget)?)))
-        }
-        "bufferization.to_buffer" => {
-            let element = Element::of(op.result(0).ty())?;
-            value(move |machine, operands| {
-                let (source, budget) = (&operands[0], machine.budget);
-                let memref = MemRef::allocate(source.shape(), element, Owner::Other, budget)?;
-                copy(machine, source, &memref).map(|()| memref)
-            })
-        }
+        "memref.extract_aligned_pointer_as_index" => address(op),
         _ => return Err(unknown(op)),
     })
 }
 
-/// `owner_at` is given the depth of the running call.
-fn allocate(op: Op<'_>, owner_at: fn(usize) -> Owner) -> Result<Action> {
+/// `owner_at` is given the depth of the running frame.
+fn allocate(op: Op<'_>, vscale: i64, owner_at: fn(usize) -> Owner) -> Result<Action> {
     let ty = op.result(0).ty();
-    let (known, element, position) =
-        (shape::of_type(ty), Element::of(ty)?, op.location().position());
-    if !ty.is_dense_memref() {
-        return Err(Fault::unsupported("an allocation with a layout"));
-    }
+    let (known, blueprint, position) =
+        (shape::of_type(ty), Blueprint::of(ty, vscale)?, op.location().position());
     Ok(value(move |machine, operands| {
-        let extents = shape::resolve(&known, &mut operands.iter())?;
-        let owner = owner_at(machine.depth);
-        let memref = MemRef::allocate(&extents, element, owner, machine.budget)?;
+        let (mut rest, owner) = (operands.iter(), owner_at(machine.depth));
+        let extents = shape::resolve(&known, &mut rest)?;
+        let memref = blueprint.allocate(
+            &extents,
+            &shape::indices(rest.as_slice())?,
+            owner,
+            machine.budget,
+        )?;
         if owner == Owner::Heap {
-            if machine.heap.len() == machine.heap.capacity() {
-                machine.heap.retain(|(allocation, _)| allocation.is_live());
-                machine.heap.reserve(machine.heap.len());
-            }
-            machine.heap.push((memref.allocation.clone(), position.clone()));
+            machine.note_allocation(&memref.allocation, position.clone());
         }
         Ok(memref)
     }))
 }
 
-/// Goes element by element, so that a copy between overlapping views shows in the result.
-fn copy(machine: &Machine<'_, '_>, source: &Data, target: &MemRef) -> Result<()> {
-    expect_shape("the source", source.shape(), &target.shape)?;
-    machine.budget.step(shape::count(&target.shape)? as u64)?;
-    shape::each_index(&target.shape, |index| target.store(index, source.read(index)?))
+/// It may stay in place, so a caller can't rely on its result being apart from anything.
+fn reallocate(op: Op<'_>) -> Action {
+    let (known, position) = (shape::of_type(op.result(0).ty()), op.location().position());
+    value(move |machine, operands| {
+        let (old, extents) =
+            (operands[0].memref()?, shape::resolve(&known, &mut operands[1..].iter())?);
+        let new = MemRef::allocate(&extents, old.item.clone(), Owner::Heap, machine.budget)?;
+        let kept = old.shape[0].min(extents[0]).saturating_mul(old.item.size());
+        new.allocation.copy_from(0, &old.allocation, old.base, kept)?;
+        old.allocation.free()?;
+        new.allocation.may_be_alias.set(true);
+        machine.note_allocation(&new.allocation, position.clone());
+        Ok(new)
+    })
 }
 
-fn view(op: Op<'_>) -> Result<Action> {
+fn expect_apart(operands: &[Data]) -> Result<()> {
+    let mut seen = rustc_hash::FxHashMap::default();
+    for (number, operand) in operands.iter().enumerate() {
+        let memref = operand.memref()?;
+        shape::each_index(&memref.shape, |index| {
+            let place = (
+                std::rc::Rc::as_ptr(&memref.allocation),
+                memref.base + memref.position(index)? * memref.item.size(),
+            );
+            match *seen.entry(place).or_insert(number) == number {
+                true => Ok(()),
+                false => Err(Fault::undefined("objects that are said to be distinct overlap")),
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// Another version may have another address, so the reference can only compare it with its own.
+fn address(op: Op<'_>) -> Action {
+    let is_only_compared =
+        op.result(0).users().all(|user| user.is("arith.cmpi") || user.is("memref.store"));
+    value(move |machine, operands| {
+        let memref = operands[0].memref()?;
+        let address = machine.addresses.of(&memref.allocation)?.wrapping_add_signed(memref.base);
+        let is_open = machine.mode.tracks_error_bounds && !is_only_compared;
+        Ok(Scalar {
+            error_bound: if is_open { f32::INFINITY } else { 0.0 },
+            ..Scalar::new(address)
+        })
+    })
+}
+
+fn view(op: Op<'_>, vscale: i64) -> Result<Action> {
     let ty = op.result(0).ty();
-    let (known, element) = (shape::of_type(ty), Element::of(ty)?);
+    let (known, item) = (shape::of_type(ty), Item::of(ty, vscale)?);
     Ok(value(move |_, operands| {
         let (bytes, shift) = (operands[0].memref()?, operands[1].index()?);
         let extents = shape::resolve(&known, &mut operands[2..].iter())?;
-        let size = shape::count(&extents)?.saturating_mul(element.size() as i64);
+        let size = shape::count(&extents)?.saturating_mul(item.size());
         expect_at_least("the byte shift", shift, 0)?;
         expect_at_least(
             "the size of the viewed buffer",
             bytes.shape[0],
             size.saturating_add(shift),
         )?;
-        let (base, strides) = (bytes.base.saturating_add(shift), shape::dense_strides(&extents));
-        Ok(MemRef { base, element, ..bytes.viewed(0, extents, strides) })
+        Ok(MemRef::dense(
+            bytes.allocation.clone(),
+            bytes.base.saturating_add(shift),
+            item.clone(),
+            &extents,
+        ))
+    }))
+}
+
+fn transpose(op: Op<'_>) -> Result<Action> {
+    let order = map(op, "permutation")?.as_projection().ok_or_else(|| unknown(op))?;
+    Ok(value(move |_, operands| {
+        let memref = operands[0].strided()?;
+        let [sizes, strides] =
+            [&memref.shape, &memref.strides].map(|all| order.iter().map(|&dim| all[dim]).collect());
+        Ok(memref.viewed(memref.offset, sizes, strides))
     }))
 }
 

@@ -15,14 +15,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         "tensor.cast" => identity(),
         "tensor.dim" => dim(),
         "tensor.rank" => rank(),
-        "tensor.extract" => extract(),
         "tensor.from_elements" => from_elements(op),
-        "tensor.insert" => value(|machine, mut operands| {
-            let (element, index) = (operands[0].scalar()?, shape::indices(&operands[2..])?);
-            let mut result = operands.swap_remove(1);
-            result.write(&index, element, machine.budget)?;
-            Ok(result)
-        }),
         "tensor.empty" => empty(op),
         "tensor.splat" => value(move |machine, operands| {
             let extents = shape::resolve(&known, &mut operands[1..].iter())?;
@@ -64,10 +57,6 @@ pub(super) fn dim() -> Action {
 
 pub(super) fn rank() -> Action {
     value(|_, operands| Ok(operands[0].shape().len() as i64))
-}
-
-pub(super) fn extract() -> Action {
-    value(|_, operands| operands[0].read(&shape::indices(&operands[1..])?))
 }
 
 pub(super) fn from_elements(op: Op<'_>) -> Action {

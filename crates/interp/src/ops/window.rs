@@ -23,7 +23,8 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     Ok(value(move |machine, operands| -> Result<Data> {
         let window = slice.within(operands[0].shape(), &operands[1..])?;
         let shape = slice.reduce(&window.sizes);
-        if let Data::MemRef(whole) = &operands[0] {
+        if let Data::MemRef(_) = &operands[0] {
+            let whole = operands[0].strided()?;
             let (offset, strides) = window.layout(&whole.strides);
             let offset = whole.offset.wrapping_add(offset);
             return Ok(whole.viewed(offset, shape, slice.reduce(&strides)).into());

@@ -85,6 +85,12 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
         "isinf" => test(|a, _| a.is_infinite()),
         "isfinite" => test(|a, _| a.is_finite()),
         "isnormal" => test(|a, format| a.is_finite() && a.abs() >= format.least_normal()),
+        "is.fpclass" => {
+            let classes = op.variant;
+            Box::new(move |[a, ..]| {
+                Outcome::Value(u64::from(classes & class(format.decode(a), format) != 0))
+            })
+        }
         "fpowi" => {
             let width = op.operands[1].bits();
             Box::new(move |[a, n, _]| {
@@ -93,6 +99,8 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
                 format.encode(if n % 2 == 1 { size.copysign(base) } else { size }).into()
             })
         }
+        "addf" if format == Format::F32 => single(|a, b| a + b),
+        "mulf" if format == Format::F32 => single(|a, b| a * b),
         // An `f64` is not wide enough to spare a fused `f32` a second rounding.
         "fma" if format == Format::F32 => Box::new(|bits| {
             let [a, b, c] = bits.map(|bits| f32::from_bits(bits as u32));
@@ -109,6 +117,24 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
             })
         }
     })
+}
+
+/// The commonest ops are spared the way through `f64`.
+fn single(formula: impl Fn(f32, f32) -> f32 + 'static) -> Function {
+    Box::new(move |[a, b, _]| {
+        Outcome::Value(formula(f32::from_bits(a as u32), f32::from_bits(b as u32)).to_bits().into())
+    })
+}
+
+/// The bits of `llvm.is.fpclass` that a value matches: NaNs, and then from −∞ up to +∞.
+fn class(value: f64, format: Format) -> i64 {
+    let rank = match value.abs() {
+        size if size.is_nan() => return 0b11,
+        0.0 => 0,
+        size if size < format.least_normal() => 1,
+        size => 2 + i64::from(size.is_infinite()),
+    };
+    1 << if value.is_sign_negative() { 5 - rank } else { 6 + rank }
 }
 
 /// Makes it poison to break the promises `nnan` and `ninf`.

@@ -3,7 +3,8 @@
 use super::{Function, Outcome, Signature};
 use crate::data::{Element, mask, signed};
 
-const PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+pub(super) const PREDICATES: [&str; 10] =
+    ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
 
 /// The `arith` op that means the same as an `index` op.
 pub(super) fn arith_twin(name: &str) -> &str {
@@ -89,6 +90,21 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
         ("mulsi_extended" | "mului_extended", 0) => total(|a, b, _| a.s * b.s),
         ("mulsi_extended", _) => total(|a, b, width| (a.s * b.s) >> width),
         ("mului_extended", _) => total(|a, b, width| a.u.wrapping_mul(b.u) >> width),
+        ("absi" | "ctlz" | "cttz", _) if op.has("poisons_edge") => {
+            let edge = if op.name == "absi" { 1 << (width - 1) } else { 0 };
+            let plain = function(&Signature::plain(op.name, 1, op.result))?;
+            Box::new(move |bits| if bits[0] == edge { Outcome::Poison } else { plain(bits) })
+        }
+        ("sadd.sat", _) => {
+            total(|a, b, width| (a.s + b.s).clamp(-1 << (width - 1), (1 << (width - 1)) - 1))
+        }
+        ("ssub.sat", _) => {
+            total(|a, b, width| (a.s - b.s).clamp(-1 << (width - 1), (1 << (width - 1)) - 1))
+        }
+        ("uadd.sat", _) => total(|a, b, width| (a.u + b.u).min((1 << width) - 1)),
+        ("usub.sat", _) => total(|a, b, _| (a.u - b.u).max(0)),
+        ("bswap", _) => total(|a, _, width| a.u.swap_bytes() >> (128 - width)),
+        ("bitreverse", _) => total(|a, _, width| a.u.reverse_bits() >> (128 - width)),
         ("absi", _) => total(|a, _, _| a.s.abs()),
         ("ctpop", _) => total(|a, _, _| a.u.count_ones().into()),
         ("ctlz", _) => total(|a, _, width| (a.u.leading_zeros() + width - 128).into()),
@@ -144,13 +160,17 @@ fn division(op: &Signature<'_>, width: u32) -> Option<Function> {
         _ => return None,
     };
     let (is_signed, is_exact) = (op.name.ends_with("si"), op.has("exact"));
+    let shares_overflow = op.op == "llvm.srem";
     Some(binary(width, move |a, b| {
         let (a, b) = if is_signed { (a.s, b.s) } else { (a.u, b.u) };
         if b == 0 {
             return Outcome::Trap("division by zero");
         }
         match function(a, b) {
-            result if is_signed && result == 1 << (width - 1) => {
+            result
+                if is_signed
+                    && (if shares_overflow { a / b } else { result }) == 1 << (width - 1) =>
+            {
                 Outcome::Trap("signed division overflows")
             }
             _ if is_exact && a % b != 0 => Outcome::Poison,

@@ -4,7 +4,9 @@ mod convert;
 mod error_bound;
 mod float;
 mod integer;
+pub(crate) mod llvm;
 mod sum;
+pub(crate) mod wide;
 
 use kerf_ir::{List, Op};
 
@@ -32,7 +34,7 @@ impl From<Option<u64>> for Outcome {
 
 type Function = Box<dyn Fn([u64; 3]) -> Outcome>;
 
-/// Everything that picks a scalar function. `index` ops go by the names of their `arith` twins.
+/// Everything that picks a scalar function. `index` and `llvm` ops go by the names of their `arith` twins.
 pub(crate) struct Signature<'a> {
     /// The op's own name, for messages.
     pub op: &'a str,
@@ -64,20 +66,15 @@ impl<'a> Signature<'a> {
     }
 
     fn of(op: Op<'a>, number: usize) -> Result<Self> {
-        let name = op.name().split_once('.').map_or("", |(_, name)| name);
         let operands = op.operands().into_iter().map(|value| Element::of(value.ty()));
-        let variant = ["predicate", "roundingmode"].iter().find_map(|name| op.attribute(name));
         Ok(Self {
             op: op.name(),
-            name: if op.dialect() == "index" { integer::arith_twin(name) } else { name },
+            name: name_of(op),
             operands: operands.collect::<Result<_>>()?,
             result: Element::of(op.result(number).ty())?,
             number,
             flags: flags_of(op),
-            variant: match op.attribute("pred") {
-                Some(predicate) => integer::predicate_number(&predicate.to_string()),
-                None => variant.and_then(|variant| variant.as_int()).unwrap_or(0),
-            },
+            variant: variant_of(op),
         })
     }
 
@@ -90,12 +87,31 @@ impl<'a> Signature<'a> {
     }
 }
 
+fn name_of(op: Op<'_>) -> &str {
+    let name = op.name().split_once('.').map_or("", |(_, name)| name);
+    match op.dialect() {
+        "index" => integer::arith_twin(name),
+        "llvm" => llvm::twin(op.name()).unwrap_or(name),
+        _ => name,
+    }
+}
+
+fn variant_of(op: Op<'_>) -> i64 {
+    let variant = ["predicate", "roundingmode", "bit"].iter().find_map(|name| op.attribute(name));
+    match op.attribute("pred") {
+        Some(predicate) => integer::predicate_number(&predicate.to_string()),
+        None => variant.and_then(|variant| variant.as_int()).unwrap_or(0),
+    }
+}
+
 /// The flags of an op, separated by commas.
 pub(crate) fn flags_of(op: Op<'_>) -> String {
-    let listed = ["fastmath", "overflowFlags"].iter().find_map(|name| op.attribute(name));
+    let listed =
+        ["fastmath", "fastmathFlags", "overflowFlags"].iter().find_map(|name| op.attribute(name));
     let listed = listed.map(|flags| flags.to_string()).unwrap_or_default();
     let words = listed.split(['<', '>']).nth(1).unwrap_or_default();
-    format!("{words}{}", if op.attribute("isExact").is_some() { ",exact" } else { "" })
+    let exact = if op.attribute("isExact").is_some() { "exact" } else { "" };
+    format!("{words},{exact},{}", llvm::flags(op))
 }
 
 /// One result of an op on numbers.
@@ -136,6 +152,33 @@ impl ScalarOp {
     /// The same op as a step of a reduction whose running value is the first operand.
     pub fn reducing(self) -> Self {
         Self { relaxations: self.relaxations.reducing(Some(0)), ..self }
+    }
+
+    /// The step of a reduction, by a name that `vector`, `memref` or LLVM gives to its kind.
+    pub fn combining(kind: &str, element: Element, flags: &str) -> Result<Self> {
+        let is_float = matches!(element, Element::Float(_));
+        let name = match kind {
+            "add" | "mul" | "sub" if is_float => &format!("{kind}f"),
+            "add" | "mul" | "sub" | "and" | "or" | "xor" | "maxs" | "maxu" | "mins" | "minu" => {
+                &format!("{kind}i")
+            }
+            "fadd" | "fmul" | "fsub" | "fmaximum" | "fminimum" => &format!("{}f", &kind[1..]),
+            "fmax" | "fmin" => &format!("{}numf", &kind[1..]),
+            "smax" | "smin" | "umax" | "umin" => &format!("{}{}i", &kind[1..], &kind[..1]),
+            _ => kind,
+        };
+        Self::new(&Signature { flags: flags.to_owned(), ..Signature::plain(name, 2, element) })
+    }
+
+    /// The conversion that makes `from` a `to` of the same kind, unless they are the same.
+    pub fn widening(from: Element, to: Element, is_signed: bool) -> Result<Option<Self>> {
+        let name = match from {
+            _ if from == to => return Ok(None),
+            Element::Float(_) => "extf",
+            Element::Int(_) if is_signed => "extsi",
+            Element::Int(_) => "extui",
+        };
+        Self::new(&Signature { result: to, ..Signature::plain(name, 1, from) }).map(Some)
     }
 
     /// Operands that the op does not have must be defined and exact.

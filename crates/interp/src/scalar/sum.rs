@@ -68,6 +68,19 @@ impl FloatSum {
         Self { accumulator, total, magnitude: 0.0, terms: 0.0, are_whole: true }
     }
 
+    /// A sum that was worked out elsewhere. `bounds` holds its terms' error bounds, real and waived.
+    pub fn given(
+        accumulator: Format,
+        value: f64,
+        magnitude: f64,
+        bounds: [f64; 2],
+        terms: f64,
+        are_whole: bool,
+    ) -> Self {
+        let total = Real { waived: bounds[1], ..Real::near(value, bounds[0]) };
+        Self { accumulator, total, magnitude, terms, are_whole }
+    }
+
     pub fn add(&mut self, term: Real) {
         self.total.value += term.value;
         self.total.error_bound += term.error_bound;

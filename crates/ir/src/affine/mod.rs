@@ -51,6 +51,15 @@ pub struct AffineMap {
     pub results: Vec<AffineExpr>,
 }
 
+/// `(dims)[symbols] : (constraints)`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct IntegerSet {
+    /// The left side of each constraint, as a result.
+    pub sides: AffineMap,
+    /// For each, whether it must be zero. Otherwise it must not be negative.
+    pub are_equalities: Vec<bool>,
+}
+
 impl AffineExpr {
     /// `left op right`.
     pub fn binary(op: AffineOp, left: Self, right: Self) -> Self {
@@ -193,7 +202,23 @@ impl Attribute<'_> {
         })
     }
 
-    pub(crate) fn as_affine_maps(self) -> Option<Vec<AffineMap>> {
+    /// The integer set that it holds.
+    pub fn as_integer_set(self) -> Option<IntegerSet> {
+        let set = mlir!(mlirAttributeIsAIntegerSet(self.raw))
+            .then(|| mlir!(mlirIntegerSetAttrGetValue(self.raw)))?;
+        let numbers = || 0..mlir!(mlirIntegerSetGetNumConstraints(set));
+        let side = |number| AffineExpr::from_raw(mlir!(mlirIntegerSetGetConstraint(set, number)));
+        let is_equality = |number| mlir!(mlirIntegerSetIsConstraintEq(set, number));
+        let sides = AffineMap {
+            dims: mlir!(mlirIntegerSetGetNumDims(set)) as usize,
+            symbols: mlir!(mlirIntegerSetGetNumSymbols(set)) as usize,
+            results: numbers().map(side).collect(),
+        };
+        Some(IntegerSet { sides, are_equalities: numbers().map(is_equality).collect() })
+    }
+
+    /// The maps of `[map, map, …]`.
+    pub fn as_affine_maps(self) -> Option<Vec<AffineMap>> {
         self.as_array()?.into_iter().map(Self::as_affine_map).collect()
     }
 }

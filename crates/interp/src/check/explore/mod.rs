@@ -3,11 +3,14 @@
 
 mod sweeps;
 
+use std::collections::BTreeSet;
+
 use super::case::{TestCase, Trial};
 use super::constants::Constants;
 use super::coverage::Coverage;
 use super::differential::{DifferentialTest, Stop};
 use super::evidence::Evidence;
+use super::findings::Findings;
 use super::input::InputSpec;
 use super::integers::IntegerWidths;
 use super::mutate::mutate;
@@ -15,6 +18,7 @@ use super::scenario::Scenarios;
 use super::search::Search;
 use super::values::{Distribution, wide_integer};
 use crate::fault::{Cause, Result};
+use crate::machine::Mode;
 
 /// The steps that a function is given for its inputs, of which the first search takes its part.
 const BUDGET: u64 = 500_000;
@@ -48,8 +52,42 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         Self { search, test, evidence, coverage, inputs: 0, longest_rounded: None, repeats: 0 }
     }
 
+    /// Compares the trials of the search. Where the counterpart is dear, it stops at enough evidence.
+    pub fn compare_all(&mut self, findings: &Findings) -> Result<(), Stop> {
+        let (mut evidence, start) = (findings.evidence.without_trials(), self.search.steps);
+        let mut taken = BTreeSet::new();
+        for (trial, path) in &findings.trials {
+            let is_spent =
+                self.search.steps - start > self.search.effort && evidence.lack().is_none();
+            if is_spent && !path.is_further && path.ways.iter().all(|way| taken.contains(way)) {
+                continue;
+            }
+            if self.compare(trial)? {
+                evidence.add(self.search.version, trial, path);
+                taken.extend(path.ways.iter().copied());
+            }
+        }
+        self.evidence = evidence;
+        Ok(())
+    }
+
+    /// The counterpart need not have taken a way that only invalid inputs take.
+    fn excuse_doomed(&mut self) {
+        let Some(after) = self.test.after.version() else { return };
+        for spec in std::mem::take(&mut self.search.doomed) {
+            self.search.spend(|search, budget| {
+                let mode = Mode { is_traced: true, ..Mode::default() };
+                drop(
+                    TestCase::generate(&search.space, &spec, budget)
+                        .and_then(|case| after.run(&case, budget, mode)),
+                );
+            });
+            self.coverage.add(after.function.program, None);
+        }
+    }
+
     /// Runs the counterpart on a trial, and tells whether the two were compared.
-    pub fn compare(&mut self, trial: &Trial) -> Result<bool, Stop> {
+    fn compare(&mut self, trial: &Trial) -> Result<bool, Stop> {
         let Some(steps) = self.test.run(trial, &self.search.space)? else { return Ok(false) };
         self.search.steps += steps.saturating_sub(trial.steps);
         if let Some(after) = self.test.after.version() {
@@ -63,7 +101,7 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
     /// Repeats valid inputs with aliased arguments, and after other calls.
     pub fn try_scenarios(&mut self, rounds: usize) -> Result<(), Stop> {
         let Some(scenarios) = self.scenarios() else { return Ok(()) };
-        let (inputs, end) = (self.inputs, self.search.steps + self.search.options.limits.steps);
+        let (inputs, end) = (self.inputs, self.search.steps + self.search.effort);
         for _ in 0..rounds {
             if self.search.steps < end {
                 let spec = self.search.known_input();
@@ -83,6 +121,7 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         self.search.space.constants = Constants::of(&symbols);
         let mut widths = IntegerWidths::new(&self.search.space, &versions);
         let scenarios = self.scenarios();
+        self.excuse_doomed();
         self.sweep(scenarios.as_ref())?;
 
         let (mut is_lacking, mut doubted, start) = (true, None, self.search.steps);
@@ -95,7 +134,7 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
             let budget = if aimed.is_some() || is_lacking { PERSISTENCE * BUDGET } else { BUDGET };
             let is_owed = round < MIN_ROUNDS
                 && (aimed.is_some() || scenarios.is_some())
-                && self.search.steps - start < self.search.options.limits.steps;
+                && self.search.steps - start < self.search.effort;
             if self.search.steps >= budget && !is_owed || self.repeats > MAX_REPEATS {
                 break;
             }
@@ -112,8 +151,12 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
             if trial.as_ref().is_err_and(|fault| fault.0.cause == Cause::Limit) {
                 widths.narrow();
             }
+            if let (Err(fault), None) = (&trial, scenario) {
+                self.search.note_failure(&spec, fault);
+            }
             self.add(trial)?;
         }
+        self.excuse_doomed();
         Ok(())
     }
 
@@ -169,7 +212,7 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
 
     fn add(&mut self, trial: Result<Trial>) -> Result<(), Stop> {
         match trial {
-            Ok(trial) if self.search.is_new(&trial.case) => {
+            Ok(trial) if self.search.is_new(&trial) => {
                 self.repeats = 0;
                 let before = self.search.version;
                 let path =

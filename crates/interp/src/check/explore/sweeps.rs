@@ -8,7 +8,6 @@ use crate::check::input::InputSpec;
 use crate::check::output::imprecision;
 use crate::check::scenario::{SHORT_HISTORY, Scenarios};
 use crate::check::values::{Distribution, LONG};
-use crate::data::Element;
 
 /// The steps of one sweep.
 const SWEEP_BUDGET: u64 = PERSISTENCE * BUDGET;
@@ -42,7 +41,7 @@ impl<'m> Exploration<'_, '_, 'm> {
     ) -> Result<(), Stop> {
         let usual = (self.search.steps, self.search.step_limit);
         self.search.steps = 0;
-        self.search.step_limit = step_limit.min(self.search.options.limits.steps);
+        self.search.step_limit = step_limit.min(self.search.effort);
         let outcome = sweep(self);
         (self.search.steps, self.search.step_limit) = usual;
         outcome
@@ -121,10 +120,9 @@ impl<'m> Exploration<'_, '_, 'm> {
     }
 
     fn is_settled(&self, trial: &Trial) -> bool {
-        self.search.version.outputs(&trial.effects).into_iter().all(|(_, ty, array)| {
-            Element::of(ty).is_ok_and(|it| {
-                array.elements.iter().all(|&scalar| imprecision(it, scalar).is_none())
-            })
+        let outputs = self.search.version.outputs(&trial.effects);
+        outputs.iter().all(|(_, element, array)| {
+            array.elements.iter().all(|&it| imprecision(*element, it).is_none())
         })
     }
 

@@ -71,7 +71,10 @@ fn tensors<const N: usize>(
         if machine.mode.tracks_error_bounds {
             expect_elements(instruction.op, &operands)?;
         } else {
-            results.iter_mut().flat_map(|it| &mut it.elements).for_each(|it| it.error_bound = 0.0);
+            results
+                .iter_mut()
+                .flat_map(|it| &mut it.elements)
+                .for_each(|it| *it = Scalar { state: it.state, ..Scalar::new(it.bits) });
         }
         Ok(results.into_iter().map(Data::from).collect())
     })
