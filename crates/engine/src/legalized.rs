@@ -1,5 +1,6 @@
 //! A program reduced to what its entry function needs, in a form that can be compiled again.
 
+use kerf_dialect::Opcode;
 use kerf_ir::{Attribute, Context, Diagnostic, Module, Op, Result, Sources};
 use kerf_passes::CallGraph;
 
@@ -19,6 +20,9 @@ pub(crate) struct Legalized {
 /// The function to run: the one with this name, or else `main`, or else the only public one.
 pub fn entry_function<'m>(module: &'m Module, name: Option<&str>) -> Result<Op<'m>> {
     let mut functions = module.functions();
+    functions.extend(
+        module.body().into_iter().flat_map(|body| body.ops()).filter(|op| op.is(Opcode::LlvmFunc)),
+    );
     functions.retain(|function| function.region(0).entry().is_some());
     let named =
         |name| functions.iter().copied().find(|function| function.symbol_name() == Some(name));
@@ -83,7 +87,7 @@ impl Legalized {
 fn refuse_memrefs(module: &Module) -> Result<()> {
     let makes_one = |op: &Op<'_>| op.result_types().iter().any(|ty| ty.is_memref());
     module.op().descendants().into_iter().find(makes_one).map_or(Ok(()), |op| {
-        let advice = "write the program on tensors, or run it with `--engine interp`";
+        let advice = "write the program on tensors, or run it with `kerf run`";
         Err(op.error(format!("`{}` can't be compiled: {advice}", op.name())))
     })
 }

@@ -7,6 +7,7 @@
 //! | make an object file for a processor | `llvm`, `processor`, `byte_vectors` |
 //! | link it into this process | `jit` |
 //! | or into a library with a C interface | `bundle` |
+//! | compile what is below tensors, with upstream's passes | `upstream` |
 //! | check arguments, call, and take the results | `signature`, `invoke`, `function`, `variants`, `fork` |
 
 mod bundle;
@@ -21,6 +22,8 @@ mod lower;
 mod processor;
 mod profile;
 mod signature;
+#[doc(hidden)]
+pub mod upstream;
 mod variants;
 mod weights;
 

@@ -49,11 +49,40 @@ impl LlvmModule {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = LLVMValueRef> {
-        // SAFETY: the module lives while it is borrowed, and only `optimize` removes functions.
+        // SAFETY: the module lives while it is borrowed, and only passes remove functions.
         unsafe { list(ir::LLVMGetFirstFunction(self.module), ir::LLVMGetNextFunction) }
     }
 
     pub fn optimize(&mut self, processor: &Processor) -> Result<()> {
+        self.run_passes(PASSES, processor)
+    }
+
+    /// Makes calls of each external function for which there is an address go there.
+    pub fn bind(&mut self, address_of: impl Fn(&str) -> Option<usize>) {
+        for function in self.functions() {
+            // SAFETY: the function is of our module, and a pointer takes the place of a pointer.
+            unsafe {
+                let mut length = 0;
+                let name =
+                    CStr::from_ptr(ir::LLVMGetValueName2(function, &mut length)).to_string_lossy();
+                if let Some(address) =
+                    address_of(&name).filter(|_| ir::LLVMIsDeclaration(function) != 0)
+                {
+                    let number = ir::LLVMConstInt(
+                        ir::LLVMInt64TypeInContext(self.context),
+                        address as u64,
+                        0,
+                    );
+                    ir::LLVMReplaceAllUsesWith(
+                        function,
+                        ir::LLVMConstIntToPtr(number, ir::LLVMTypeOf(function)),
+                    );
+                }
+            }
+        }
+    }
+
+    pub fn run_passes(&mut self, pipeline: &CStr, processor: &Processor) -> Result<()> {
         // SAFETY: the module is ours alone, and everything made here is freed here.
         unsafe {
             let triple = machine::LLVMGetTargetMachineTriple(processor.raw());
@@ -65,7 +94,7 @@ impl LlvmModule {
 
             let options = passes::LLVMCreatePassBuilderOptions();
             let outcome =
-                passes::LLVMRunPasses(self.raw(), PASSES.as_ptr(), processor.raw(), options);
+                passes::LLVMRunPasses(self.raw(), pipeline.as_ptr(), processor.raw(), options);
             passes::LLVMDisposePassBuilderOptions(options);
             self.functions().for_each(|function| byte_vectors::split_if_wide(function));
             check(outcome)

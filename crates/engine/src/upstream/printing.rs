@@ -1,0 +1,150 @@
+//! The prints of upstream's runner utilities. A call's text is collected, and given to its caller.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, c_char};
+
+use kerf_runtime::runner::{self, Piece};
+use kerf_runtime::{bf16, f16};
+
+use super::host::Strided;
+
+thread_local! {
+    static PRINTED: RefCell<String> = RefCell::default();
+}
+
+pub(super) fn print(text: &str) {
+    PRINTED.with_borrow_mut(|printed| printed.push_str(text));
+}
+
+pub(super) fn take() -> String {
+    PRINTED.take()
+}
+
+trait Number: Copy {
+    fn text(self) -> String;
+}
+
+macro_rules! numbers {
+    ($($ty:ty),+ => |$number:ident| $text:expr) => {
+        $(impl Number for $ty {
+            fn text(self) -> String {
+                let $number = self;
+                $text
+            }
+        })+
+    };
+}
+
+numbers!(i8, i16, i32, i64, u64 => |number| number.to_string());
+numbers!(f16, bf16, f32, f64 => |number| runner::float(number.into()));
+numbers!([f32; 2], [f64; 2] => |parts| format!("({},{})", parts[0].text(), parts[1].text()));
+
+/// The address of the function of this name.
+pub(super) fn address_of(name: &str) -> Option<usize> {
+    let (is_packed, name) =
+        name.strip_prefix("_mlir_ciface_").map_or((false, name), |rest| (true, rest));
+    let name = name.strip_prefix("print")?;
+    if let Some(name) = name.strip_prefix("Memref") {
+        let (has_data, name) =
+            name.strip_prefix("Shape").map_or((true, name), |rest| (false, rest));
+        return if has_data {
+            memref_printer::<true>(name, is_packed)
+        } else {
+            memref_printer::<false>(name, is_packed)
+        };
+    }
+    let function = match name {
+        "Open" => punctuation::<0> as *const (),
+        "Close" => punctuation::<1> as *const (),
+        "Comma" => punctuation::<2> as *const (),
+        "Newline" => punctuation::<3> as *const (),
+        "Flops" => punctuation::<4> as *const (),
+        "String" => string as *const (),
+        "I64" => number::<i64> as *const (),
+        "U64" => number::<u64> as *const (),
+        "F32" => number::<f32> as *const (),
+        "F64" => number::<f64> as *const (),
+        "F16" => number::<f16> as *const (),
+        "BF16" => number::<bf16> as *const (),
+        _ => return None,
+    };
+    Some(function as usize)
+}
+
+fn memref_printer<const HAS_DATA: bool>(name: &str, is_packed: bool) -> Option<usize> {
+    let ranked =
+        name.split_once('d').and_then(|(rank, rest)| Some((rank.parse::<usize>().ok()?, rest)));
+    let of = match ranked.map_or(name, |it| it.1) {
+        "I8" => printers::<i8, HAS_DATA>,
+        "I16" => printers::<i16, HAS_DATA>,
+        "I32" => printers::<i32, HAS_DATA>,
+        "I64" => printers::<i64, HAS_DATA>,
+        "Ind" => printers::<u64, HAS_DATA>,
+        "F16" => printers::<f16, HAS_DATA>,
+        "BF16" => printers::<bf16, HAS_DATA>,
+        "F32" => printers::<f32, HAS_DATA>,
+        "F64" => printers::<f64, HAS_DATA>,
+        "C32" => printers::<[f32; 2], HAS_DATA>,
+        "C64" => printers::<[f64; 2], HAS_DATA>,
+        _ => return None,
+    };
+    let (unranked, by_rank) = of();
+    let function = match ranked {
+        Some((rank, _)) => *by_rank.get(rank).filter(|_| is_packed)?,
+        None => unranked[usize::from(is_packed)],
+    };
+    Some(function as usize)
+}
+
+fn printers<T: Number, const HAS_DATA: bool>() -> ([*const (); 2], [*const (); 5]) {
+    let by_rank = [
+        ranked::<T, HAS_DATA, 0>,
+        ranked::<T, HAS_DATA, 1>,
+        ranked::<T, HAS_DATA, 2>,
+        ranked::<T, HAS_DATA, 3>,
+        ranked::<T, HAS_DATA, 4>,
+    ];
+    (
+        [memref::<T, HAS_DATA> as _, packed::<T, HAS_DATA> as _],
+        by_rank.map(|function| function as _),
+    )
+}
+
+extern "C" fn punctuation<const WHICH: usize>() {
+    print(["( ", " )", ", ", "\n", ""][WHICH]);
+}
+
+extern "C" fn number<T: Number>(number: T) {
+    print(&number.text());
+}
+
+pub(super) unsafe extern "C" fn string(text: *const c_char) {
+    // SAFETY: the caller passes a C string.
+    print(&unsafe { CStr::from_ptr(text) }.to_string_lossy());
+}
+
+unsafe extern "C" fn memref<T: Number, const HAS_DATA: bool>(rank: i64, words: *const i64) {
+    // SAFETY: the caller passes a memref of `T`s.
+    let memref = unsafe { Strided::at(rank, words) };
+    print(&runner::header(memref.aligned as u64, memref.offset, memref.sizes, memref.strides));
+    if !HAS_DATA {
+        return print("\n");
+    }
+    runner::data(memref.sizes, &mut |piece| match piece {
+        Piece::Text(text) => print(text),
+        // SAFETY: the index is one of the memref's.
+        Piece::Element(index) => print(
+            &unsafe { memref.element(index, size_of::<T>()).cast::<T>().read_unaligned() }.text(),
+        ),
+    });
+}
+
+unsafe extern "C" fn packed<T: Number, const HAS_DATA: bool>(unranked: *const [i64; 2]) {
+    // SAFETY: the caller passes a rank, and the address of a memref of `T`s.
+    unsafe { memref::<T, HAS_DATA>((*unranked)[0], (*unranked)[1] as *const i64) }
+}
+
+unsafe extern "C" fn ranked<T: Number, const HAS_DATA: bool, const RANK: i64>(words: *const i64) {
+    // SAFETY: the caller passes a memref of `T`s of this rank.
+    unsafe { memref::<T, HAS_DATA>(RANK, words) }
+}
