@@ -24,7 +24,7 @@
 //! | build a program from Rust | [`trace`] |
 //! | bring IR from [`melior`], and take it back | [`Module::from_melior`] and [`Module::to_melior`] |
 
-// The one exception is where the command line loads a bundle.
+// The exceptions are where the command line runs code that checks nothing.
 #![deny(unsafe_code)]
 
 pub mod check;

@@ -1,6 +1,7 @@
 //! The flags of the interpreter and the checker, which several commands share.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use kerf_interp::{CheckOptions, Limits, element_type};
@@ -107,7 +108,7 @@ pub(crate) struct SemanticsFlags {
     /// Run the program before and after each pass, and name the pass or pattern that changes it
     #[arg(long)]
     check_semantics: bool,
-    /// Fail, with status 4, if --check-semantics has to leave a function unchecked before the LLVM dialect
+    /// Fail, with status 4, if --check-semantics has to leave a function unchecked
     #[arg(long, requires = "check_semantics")]
     require_checked: bool,
     #[command(flatten)]
@@ -116,19 +117,26 @@ pub(crate) struct SemanticsFlags {
 
 impl SemanticsFlags {
     /// The hook for a pipeline that is about to run on `module`, if it is to be checked.
-    pub fn hook(&self, module: &Module) -> Result<Option<impl Hook<Failure> + use<>>, Failure> {
+    pub fn hook(
+        &self,
+        module: &Module,
+        reproducers: Option<&Path>,
+    ) -> Result<Option<impl Hook<Failure> + use<>>, Failure> {
         if !self.check_semantics {
             return Ok(None);
         }
         let mut options = self.search.options();
         let inputs = self.search.load_inputs(module, &mut options)?;
         let checker = CheckSemantics::new(options).with_input(inputs);
-        Ok(Some(Reporter(checker.requiring_all(self.require_checked))))
+        Ok(Some(Reporter(
+            checker.requiring_all(self.require_checked),
+            reproducers.map(Path::to_owned),
+        )))
     }
 }
 
-/// Prints what the checker finds, pass by pass.
-struct Reporter(CheckSemantics);
+/// Prints what the checker finds, pass by pass, and keeps a difference below this folder.
+struct Reporter(CheckSemantics, Option<PathBuf>);
 
 impl Observer for Reporter {
     fn is_watching(&self) -> bool {
@@ -171,10 +179,11 @@ impl Reporter {
                 return Failure { status: Status::Undecided, ..Failure::error(error) };
             }
         };
-        let mut evidence = Evidence::default();
+        let texts = [&fault.before, &fault.after].map(Module::to_string);
+        let mut evidence = Evidence::below(self.1.as_deref(), &texts);
         let mut explained = || {
-            let before = evidence.save("before.mlir", &fault.before.to_string())?;
-            let after = evidence.save("after.mlir", &fault.after.to_string())?;
+            let (before, after) =
+                (evidence.save("before.mlir", &texts[0])?, evidence.save("after.mlir", &texts[1])?);
             let has_unknown_dialects = fault.before.context().allows_unregistered_dialects();
             let rules =
                 Rules { options: &self.0.options, memory: fault.memory, has_unknown_dialects };

@@ -11,11 +11,11 @@ mod span;
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
+use kerf_dialect::Opcode;
 pub use kerf_interp::{
-    Baseline, CheckOptions, Difference, FunctionId, Limits, Memory, Report, Verdict,
+    Baseline, CheckOptions, Difference, FunctionId, Limits, Meanings, Memory, Report, Verdict,
 };
 use kerf_ir::{Diagnostic, Module, Severity, one_line};
-use kerf_passes::TO_LLVM;
 use kerf_rewrite::{Hook, Observer, PassReport, Step};
 use kerf_runtime::Tensor;
 
@@ -118,23 +118,27 @@ impl CheckSemantics {
     }
 
     fn check(&mut self, step: &Step, before: Module, after: &Module) -> Result<(), CheckError> {
-        if step.name() == TO_LLVM.name() {
-            let why = "the interpreter stops short of LLVM";
-            self.say(Severity::Remark, format!("`{}` is not checked: {why}", step.name()));
-            return Ok(());
-        }
-        let mut all_waiting = HashSet::new();
+        let (mut all_waiting, has_lowered) =
+            (HashSet::new(), self.spans.iter().any(|span| !span.lowered.is_empty()));
         for mut span in std::mem::take(&mut self.spans) {
-            let waiting: HashSet<_> = span.waiting.iter().map(|(id, _)| id.clone()).collect();
+            let waiting = span.followed();
             let comparison = span.extend(step, after, |id| waiting.contains(id));
             self.report(span, comparison.map_err(CheckError::Differs)?)?;
             all_waiting.extend(waiting);
         }
+        // What lowering has made is checked through the functions that it was made from.
+        let made = before
+            .op()
+            .descendants()
+            .into_iter()
+            .filter(|op| has_lowered && op.is(Opcode::LlvmFunc));
+        let made: HashSet<_> = made.filter_map(|op| op.symbol_name().map(str::to_owned)).collect();
         if self.options.entry.is_some() && !all_waiting.is_empty() {
             return Ok(());
         }
         let mut span = Span::new(record(before, &self.options, &self.input)?);
-        let comparison = span.extend(step, after, |id| !all_waiting.contains(id));
+        let comparison =
+            span.extend(step, after, |id| !all_waiting.contains(id) && !made.contains(id.name()));
         let comparison = comparison.map_err(CheckError::Differs)?;
         let verdicts =
             comparison.report.functions + comparison.unchecked.len() + span.waiting.len();
@@ -152,7 +156,7 @@ impl CheckSemantics {
             self.has_compared = true;
             self.say(Severity::Remark, format!("{passes} keeps the results of {report}"));
         }
-        self.spans.extend((!span.waiting.is_empty()).then_some(span));
+        self.spans.extend((!span.followed().is_empty()).then_some(span));
         self.warn(passes, unchecked)
     }
 

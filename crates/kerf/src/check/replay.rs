@@ -1,5 +1,6 @@
 //! Writes the command that shows a difference again.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
 use kerf_interp::{CheckOptions, Difference, Limits, Memory};
@@ -25,6 +26,12 @@ pub(crate) struct Evidence(Option<PathBuf>);
 impl Evidence {
     pub fn in_folder(folder: PathBuf) -> Self {
         Self(Some(folder))
+    }
+
+    /// In a folder of its own inside `parent`, if there is one, which is named after the two programs.
+    pub fn below(parent: Option<&Path>, programs: &[String; 2]) -> Self {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(programs);
+        Self(parent.map(|parent| parent.join(format!("difference_{:08x}", hash as u32))))
     }
 
     fn path(&mut self, name: &str) -> Result<PathBuf, Failure> {

@@ -1,6 +1,6 @@
 //! Compares functions across the passes that lie between two versions that can be run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use kerf_interp::{Baseline, FunctionId, Memory, Report, Verdict};
@@ -16,6 +16,8 @@ pub(super) struct Span {
     memory: Memory,
     /// The functions that could be run then and have not been since, with the first reason.
     pub waiting: Vec<(FunctionId, Diagnostic)>,
+    /// The functions that are in the LLVM dialect now. Only this version says what inputs they take.
+    pub lowered: Vec<FunctionId>,
 }
 
 /// What came of comparing a span's baseline with one more version.
@@ -31,7 +33,13 @@ pub(super) struct Passes(pub Vec<String>);
 
 impl Span {
     pub fn new(baseline: Baseline) -> Self {
-        Self { baseline, passes: Passes::default(), memory: Memory::Strict, waiting: Vec::new() }
+        let (passes, waiting, lowered) = Default::default();
+        Self { baseline, passes, memory: Memory::Strict, waiting, lowered }
+    }
+
+    /// The functions that later versions are still to be compared with.
+    pub fn followed(&self) -> HashSet<FunctionId> {
+        self.waiting.iter().map(|(id, _)| id).chain(&self.lowered).cloned().collect()
     }
 
     pub fn passes(&self) -> &Passes {
@@ -51,6 +59,7 @@ impl Span {
             self.memory = Memory::Lenient;
         }
         let mut reasons: HashMap<_, _> = self.waiting.drain(..).collect();
+        self.lowered.clear();
         let (mut passed, mut unchecked) = (Vec::new(), Vec::new());
         for (id, verdict) in self.baseline.check_each(after, self.memory, is_wanted) {
             match verdict {
@@ -75,7 +84,12 @@ impl Span {
                     self.waiting.push((id, reason));
                 }
                 Verdict::NotChecked(reason) => unchecked.push((id, reason)),
-                verdict => passed.push(verdict),
+                verdict => {
+                    self.lowered.extend(
+                        matches!(&verdict, Verdict::Same(it) if it.lowered > 0).then_some(id),
+                    );
+                    passed.push(verdict);
+                }
             }
         }
         Ok(Comparison { report: passed.into_iter().collect(), unchecked })

@@ -1,15 +1,19 @@
 //! `kerf bench`.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, KernelProfile, LoadedBundle};
-use kerf_runtime::{Tensor, TensorRef};
+use kerf_engine::{Function, KernelProfile, entry_function};
+use kerf_interp::{Baseline, CheckOptions, Memory};
+use kerf_ir::{Diagnostic, Module};
+use kerf_runtime::{TensorRef, Tolerance};
 use serde_json::{Value, json};
 
-use super::program::{ProgramFlags, element_types};
-use super::run::views;
-use crate::tool::{self, Failure};
+use super::program::{Caller, Program, ProgramFlags, views};
+use crate::tool::{self, Failure, Status};
 
+/// How far apart the floats of two versions may be, where the checker has no verdict.
+const TOLERANCE: f64 = 1e-3;
 /// Calls before the timed ones, which fill the caches and the memory pool.
 const WARM_UP_CALLS: u32 = 3;
 /// Short calls go on for this long, until the threads have settled on their cores.
@@ -29,83 +33,167 @@ pub(super) struct Arguments {
     /// Also report each kernel's time, GB/s and GFLOP/s
     #[arg(long)]
     profile: bool,
+    /// Time another version of the program in turns with this one, and check that they agree
+    #[arg(long, value_name = "OTHER", conflicts_with = "profile")]
+    compare: Option<PathBuf>,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let start = Instant::now();
-    if let Some(bundle) = arguments.program.bundle()? {
-        return time_bundle(arguments, &bundle);
+    let (flags, start) = (&arguments.program, Instant::now());
+    let (program, module) = flags.load(&flags.file)?;
+    let compile_time = module.as_ref().map(|_| start.elapsed());
+    if arguments.profile && !matches!(program, Program::Compiled(_)) {
+        return Err(Failure::usage(
+            "only what Kerf's own pipeline compiles from source can be profiled",
+        ));
     }
-    let module = arguments.program.read()?;
-    let copy = module.clone();
-    let function = arguments.program.compile(module, false)?;
-    let compile_time = start.elapsed();
-    let inputs = arguments.program.inputs(element_types(function.signature().arguments()))?;
-    let times = time_calls(|inputs| function.call(inputs), &views(&inputs), arguments.runs)?;
-    let (arena, kernel_count) = (
-        function.statistic("arena bytes"),
-        function.statistic("kernels") + function.statistic("contractions"),
-    );
-    drop(function);
-
-    // Counting costs time, so other code does it.
-    let counting = arguments.program.compile(copy, true)?;
-    let runs = if arguments.profile { arguments.runs } else { 1 };
-    let kernels = count_calls(&counting, &views(&inputs), runs)?;
-    let mut report = json!({
-        "compile_ms": milliseconds(compile_time),
-        "median_ms": milliseconds(times[times.len() / 2]),
-        "min_ms": milliseconds(times[0]),
-        "max_ms": milliseconds(times[times.len() - 1]),
-        "runs": times.len(),
-        "kernels": kernel_count,
-        "arena_bytes": arena,
-        "bytes_copied": kernels.iter().map(|kernel| kernel.copied_bytes).sum::<u64>() / u64::from(runs),
-    });
-    if arguments.profile {
-        report["profile"] = kernels
-            .iter()
-            .filter(|kernel| kernel.runs > 0)
-            .map(|kernel| describe(kernel, runs))
-            .collect();
+    let inputs = flags.prepare(&program, module.as_ref())?.0;
+    let inputs = views(&inputs);
+    if let Some(other) = &arguments.compare {
+        return compare(arguments, (&program, module, compile_time), other, &inputs);
+    }
+    let [times] = time_calls([&program.bind(&inputs)?], arguments.runs)?;
+    let mut report = summary(compile_time, &times);
+    if let (Program::Compiled(function), Some(module)) = (program, module) {
+        report["kernels"] =
+            (function.statistic("kernels") + function.statistic("contractions")).into();
+        report["arena_bytes"] = function.statistic("arena bytes").into();
+        drop(function);
+        // Counting costs time, so other code does it.
+        let runs = if arguments.profile { arguments.runs } else { 1 };
+        let kernels = count_calls(&flags.compile(module, true)?, &inputs, runs)?;
+        report["bytes_copied"] = (kernels.iter().map(|kernel| kernel.copied_bytes).sum::<u64>()
+            / u64::from(runs))
+        .into();
+        if arguments.profile {
+            report["profile"] = kernels
+                .iter()
+                .filter(|kernel| kernel.runs > 0)
+                .map(|kernel| describe(kernel, runs))
+                .collect();
+        }
     }
     tool::print(if arguments.json { format!("{report}\n") } else { as_text(&report) })
 }
 
-/// A bundle is compiled already, and counts nothing.
-fn time_bundle(arguments: &Arguments, bundle: &LoadedBundle) -> Result<(), Failure> {
-    if arguments.profile {
-        return Err(Failure::usage("a bundle can't be profiled"));
+fn compare(
+    arguments: &Arguments,
+    (program, module, compile_time): (&Program, Option<Module>, Option<Duration>),
+    file: &Path,
+    inputs: &[&TensorRef],
+) -> Result<(), Failure> {
+    let start = Instant::now();
+    let (other, other_module) = arguments.program.load(file)?;
+    let other_compile_time = other_module.as_ref().map(|_| start.elapsed());
+    let callers = [&program.bind(inputs)?, &other.bind(inputs)?];
+    let is_checked = match module.zip(other_module) {
+        Some((module, other)) => {
+            is_checked(module, &other, arguments.program.entry.as_deref(), inputs)?
+        }
+        None => false,
+    };
+    let agreement =
+        if is_checked { "by the checker".to_owned() } else { compare_outputs(callers)? };
+
+    let times = time_calls(callers, arguments.runs)?;
+    let (mut report, other) =
+        (summary(compile_time, &times[0]), summary(other_compile_time, &times[1]));
+    let ratio = median(&times[1]).div_duration_f64(median(&times[0]).max(Duration::from_nanos(1)));
+    if arguments.json {
+        (report["other"], report["ratio"], report["agreement"]) =
+            (other, ratio.into(), agreement.into());
+        return tool::print(format_args!("{report}\n"));
     }
-    let inputs = arguments.program.inputs(element_types(bundle.signature().arguments()))?;
-    let times = time_calls(|inputs| bundle.call(inputs), &views(&inputs), arguments.runs)?;
-    let (median, runs) = (milliseconds(times[times.len() / 2]), times.len());
-    tool::print(match arguments.json {
-        true => format!("{}\n", json!({ "median_ms": median, "runs": runs })),
-        false => format!("call     {median:.3} ms (median of {runs})\n"),
-    })
+    let [first, second] =
+        [&arguments.program.file, file].map(|file| tool::quote::one_line(&file.to_string_lossy()));
+    let texts = [&report, &other].map(as_text);
+    tool::print(format_args!(
+        "{first}\n{}\n{second}\n{}\nThe second takes {ratio:.2} times as long. They agree {agreement}.\n",
+        texts[0], texts[1]
+    ))
 }
 
-/// The times of warm calls, shortest first.
-fn time_calls(
-    function: impl Fn(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
+/// Whether the checker passes the two on these inputs. A difference is an error.
+fn is_checked(
+    module: Module,
+    other: &Module,
+    entry: Option<&str>,
     inputs: &[&TensorRef],
-    runs: u32,
-) -> Result<Vec<Duration>, Failure> {
-    let call = |_| {
-        let start = Instant::now();
-        drop(function(inputs)?);
-        Ok(start.elapsed())
+) -> Result<bool, Failure> {
+    let mut options = CheckOptions::default();
+    options.entry = entry_function(&module, entry)?.symbol_name().map(str::to_owned);
+    let report = Baseline::record_input(module, &options, inputs)?.check(other, Memory::Lenient);
+    let is_passed = report.passed();
+    let Some(found) = report.difference.map(|difference| difference.diagnostic) else {
+        return Ok(is_passed);
     };
-    let start = Instant::now();
-    for warming in
-        (0..).take_while(|&calls| calls < WARM_UP_CALLS || start.elapsed() < WARM_UP_TIME)
-    {
-        call(warming)?;
+    let message = format!("the two versions differ: {}", found.message());
+    Err(Failure::new(
+        Status::Differs,
+        other.context().with_source_lines(found.with_message(message)),
+    ))
+}
+
+/// Compares what one call of each gives, and says how.
+fn compare_outputs([first, second]: [&Caller<'_>; 2]) -> Result<String, Failure> {
+    let (first, second) = (first()?, second()?);
+    let differ = |how: String| {
+        Failure::new(Status::Differs, Diagnostic::error(format!("the two versions differ: {how}")))
+    };
+    if first.results.is_empty() {
+        let reason = "the checker has no verdict, and there are no results to compare";
+        return Err(Failure::new(Status::Undecided, Diagnostic::error(reason)));
+    } else if first.results.len() != second.results.len() {
+        return Err(differ("in the number of their results".into()));
     }
-    let mut times = (0..runs).map(call).collect::<Result<Vec<_>, Failure>>()?;
-    times.sort();
+    for (number, (expected, found)) in first.results.iter().zip(&second.results).enumerate() {
+        let tolerance = if found.kind().is_float() {
+            Tolerance::close(TOLERANCE, TOLERANCE)
+        } else {
+            Tolerance::EXACT
+        };
+        let comparison = found.compare(expected, tolerance)?;
+        comparison
+            .is_match()
+            .then_some(())
+            .ok_or_else(|| differ(format!("result {number}: {comparison}")))?;
+    }
+    Ok(format!("in their results, with a tolerance of {TOLERANCE}"))
+}
+
+/// For each program, the times of its warm calls, shortest first. The programs take turns.
+fn time_calls<const N: usize>(
+    callers: [&Caller<'_>; N],
+    runs: u32,
+) -> Result<[Vec<Duration>; N], Failure> {
+    let start = Instant::now();
+    for _ in (0..).take_while(|&calls| calls < WARM_UP_CALLS || start.elapsed() < WARM_UP_TIME) {
+        callers.iter().try_for_each(|call| call().map(drop))?;
+    }
+    let mut times = [const { Vec::new() }; N];
+    for _ in 0..runs {
+        for (call, times) in callers.iter().zip(&mut times) {
+            times.push(call()?.time);
+        }
+    }
+    times.iter_mut().for_each(|times| times.sort());
     Ok(times)
+}
+
+fn median(times: &[Duration]) -> Duration {
+    times[times.len() / 2]
+}
+
+/// A bundle has no time of compilation.
+fn summary(compile_time: Option<Duration>, times: &[Duration]) -> Value {
+    let mut report = json!({
+        "median_ms": milliseconds(median(times)),
+        "min_ms": milliseconds(times[0]),
+        "max_ms": milliseconds(times[times.len() - 1]),
+        "runs": times.len(),
+    });
+    compile_time.into_iter().for_each(|time| report["compile_ms"] = milliseconds(time).into());
+    report
 }
 
 /// What each kernel does in `runs` warm calls.
@@ -140,14 +228,20 @@ fn as_text(report: &Value) -> String {
     let number = |object: &Value, name: &str| object[name].as_f64().unwrap_or_default();
     let [compile, median, min, max] =
         ["compile_ms", "median_ms", "min_ms", "max_ms"].map(|name| number(report, name));
-    let mut text = format!(
-        "compile  {compile:.1} ms\n\
-         call     {median:.3} ms (median of {}; from {min:.3} to {max:.3})\n\
-         kernels  {}\n\
-         arena    {} bytes\n\
-         copied   {} bytes\n",
-        report["runs"], report["kernels"], report["arena_bytes"], report["bytes_copied"]
+    let mut text = if report["compile_ms"].is_null() {
+        String::new()
+    } else {
+        format!("compile  {compile:.1} ms\n")
+    };
+    text += &format!(
+        "call     {median:.3} ms (median of {}; from {min:.3} to {max:.3})\n",
+        report["runs"]
     );
+    if !report["kernels"].is_null() {
+        let [kernels, arena, copied] =
+            ["kernels", "arena_bytes", "bytes_copied"].map(|name| &report[name]);
+        text += &format!("kernels  {kernels}\narena    {arena} bytes\ncopied   {copied} bytes\n");
+    }
     if let Some(kernels) = report["profile"].as_array() {
         text += "\n       ms    GB/s  GFLOP/s   runs  kind         source\n";
         for kernel in kernels {

@@ -23,6 +23,12 @@ pub(super) struct Arguments {
     /// Accept ops, types and attributes of unknown dialects
     #[arg(long)]
     allow_unregistered_dialect: bool,
+    /// Load the dialects that this file describes in IRDL
+    #[arg(long, value_name = "FILE")]
+    irdl_file: Option<PathBuf>,
+    /// Keep both programs and the input of a difference here
+    #[arg(long, value_name = "DIR")]
+    reproducer_dir: Option<PathBuf>,
     #[command(flatten)]
     search: SearchFlags,
 }
@@ -32,6 +38,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let read = |path: &PathBuf| {
         let context = Context::new();
         context.allow_unregistered_dialects(arguments.allow_unregistered_dialect);
+        arguments.irdl_file.iter().try_for_each(|file| context.load_irdl(file))?;
         Module::read(&context, path)
     };
     let (before, after) = (read(&arguments.before)?, read(&arguments.after)?);
@@ -47,16 +54,23 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         let message = format!("@{} differs: {}", one_line(&difference.function), found.message());
         // A place in the second file can only be quoted from its own context.
         let quoted = after.context().with_source_lines(found.clone().with_message(message));
-        let mut evidence = Evidence::default();
+        let (kept, texts) = (
+            arguments.reproducer_dir.as_deref(),
+            [baseline.module(), &after].map(Module::to_string),
+        );
+        let mut evidence = Evidence::below(kept, &texts);
         // A pipe can't be read again.
-        let mut lasting =
-            |path: &PathBuf, name, module: &Module| match path != "-" && path.is_file() {
-                true => Ok(path.clone()),
-                false => evidence.save(name, &module.to_string()),
-            };
-        let before = lasting(&arguments.before, "before.mlir", baseline.module())?;
-        let after = lasting(&arguments.after, "after.mlir", &after)?;
-        let has_unknown_dialects = arguments.allow_unregistered_dialect;
+        let mut lasting = |path: &PathBuf, name, text: &str| match kept.is_none()
+            && path != "-"
+            && path.is_file()
+        {
+            true => Ok(path.clone()),
+            false => evidence.save(name, text),
+        };
+        let before = lasting(&arguments.before, "before.mlir", &texts[0])?;
+        let after = lasting(&arguments.after, "after.mlir", &texts[1])?;
+        let has_unknown_dialects =
+            arguments.allow_unregistered_dialect || arguments.irdl_file.is_some();
         let rules = Rules { options: &options, memory, has_unknown_dialects };
         let explained = evidence.explain(quoted, [&before, &after], difference, rules)?;
         return Err(Failure::new(Status::Differs, explained));

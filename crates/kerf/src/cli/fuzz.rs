@@ -1,19 +1,21 @@
 //! `kerf fuzz`.
 
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kerf_interp::{CheckOptions, Dialect};
 use kerf_ir::{Context, Diagnostic, Module, process};
-use kerf_rewrite::{Pipeline, Step};
+use kerf_rewrite::Pipeline;
 
-use crate::fuzz::{Campaign, Examiner, Finding, Passing, Programs, Score, progress};
-use crate::tool::{self, CRASHED, Failure, Status};
+use crate::fuzz::{Campaign, Compiler, Examiner, Finding, Passing, Programs, Score, progress};
+use crate::tool::{self, CRASHED, Failure, Status, child};
 
 const TRIALS: u32 = 5;
 
-/// Test the compiler on generated programs, and shrink those that it gets wrong
+/// Test Kerf, some passes or any other compiler on generated programs, and shrink those that it gets wrong
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// Examine these programs in place of generated ones
@@ -47,11 +49,17 @@ pub(super) struct Arguments {
     #[arg(long)]
     no_shrink: bool,
     /// Save failing programs here [default: a new temporary folder]
-    #[arg(long, short, value_name = "FOLDER")]
+    #[arg(long, short, visible_alias = "reproducer-dir", value_name = "FOLDER")]
     output: Option<PathBuf>,
     /// Only print the program that has this seed
     #[arg(long, value_name = "SEED")]
     print: Option<u64>,
+    /// The time limit of each run of the command
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = child::parse_seconds)]
+    timeout: Duration,
+    /// A tool to test, which prints the program that it makes of the file {}, or of its standard input
+    #[arg(last = true, conflicts_with = "passes")]
+    command: Vec<OsString>,
 }
 
 fn dialect() -> impl TypedValueParser<Value = Dialect> {
@@ -70,24 +78,38 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(seed) = arguments.print {
         return tool::print(arguments.programs().generate(seed));
     }
-    let passes = arguments.passes.as_deref().unwrap_or(kerf_passes::PIPELINE.name());
-    let pipeline = Pipeline::parse(kerf_passes::PASSES, passes);
     let mut options = CheckOptions::default();
     options.inputs = Some(arguments.trials as usize);
     options.judges_each_output = false;
-    let pipeline = pipeline.map_err(|error| Failure::new(Status::Usage, error))?;
-    let steps = pipeline.steps();
-    let is_lowering = |step: &Step| step.name() == kerf_passes::TO_LLVM.name();
-    let checked = steps.iter().position(is_lowering).unwrap_or(steps.len());
-    if checked == 0 || checked + 1 < steps.len() {
-        let message = "--passes needs a pass to test, and can't go beyond `kerf-to-llvm`";
-        return Err(Failure::usage(message));
-    }
-    let examiner = Examiner { pipeline, options, runs_jit: arguments.passes.is_none() };
+    let examiner = Examiner { compiler: compiler(arguments)?, options };
     conclude(&match arguments.files.is_empty() {
         true => examine_seeds(arguments, &examiner)?,
         false => examine_files(&arguments.files, &examiner)?,
     })
+}
+
+fn compiler(arguments: &Arguments) -> Result<Compiler, Failure> {
+    if !arguments.command.is_empty() {
+        // A command that can't start is a wrong call, and no fault in each program.
+        child::run_on(&arguments.command, "", arguments.timeout)?;
+        return Ok(Compiler::Command {
+            words: arguments.command.clone(),
+            timeout: arguments.timeout,
+        });
+    }
+    let is_own_input = matches!(arguments.dialect, Dialect::Tensor | Dialect::Tosa);
+    if arguments.passes.is_none() && !is_own_input {
+        return Err(Failure::usage(
+            "Kerf's pipeline takes tensors; for this dialect give --passes or a command",
+        ));
+    }
+    let passes = arguments.passes.as_deref().unwrap_or(kerf_passes::PIPELINE.name());
+    let pipeline = Pipeline::parse(kerf_passes::PASSES, passes)
+        .map_err(|error| Failure::new(Status::Usage, error))?;
+    if pipeline.steps().is_empty() {
+        return Err(Failure::usage("--passes needs a pass to test"));
+    }
+    Ok(Compiler::Passes { pipeline, runs_jit: arguments.passes.is_none() })
 }
 
 fn examine_files(files: &[PathBuf], examiner: &Examiner) -> Result<Score, Failure> {
@@ -113,6 +135,11 @@ fn examine_seeds(arguments: &Arguments, examiner: &Examiner) -> Result<Score, Fa
     let mut replay = vec!["kerf".to_owned(), "fuzz".to_owned()];
     replay.extend(arguments.passes.as_ref().map(|passes| format!("--passes={passes}")));
     replay.extend((arguments.trials != TRIALS).then(|| format!("--trials={}", arguments.trials)));
+    let dashes = (!arguments.command.is_empty()).then(|| "--".into());
+    let replay = [
+        replay.into_iter().map(OsString::from).collect(),
+        dashes.into_iter().chain(arguments.command.clone()).collect(),
+    ];
     let campaign = Campaign {
         examiner,
         programs,

@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod completions;
 mod fuzz;
+mod low_level;
 mod program;
 mod reduce;
 mod run;

@@ -1,18 +1,19 @@
 //! What `kerf run` and `kerf bench` share: a program, and inputs for it.
 
 use std::ffi::OsString;
-
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use kerf_engine::{Function, LoadedBundle, Options, ValueType};
-use kerf_ir::{Context, Module};
-use kerf_runtime::{ElementType, Tensor};
+use kerf_engine::{Function, LoadedBundle, Options, ValueType, entry_function, upstream};
+use kerf_interp::{complete_inputs, declared_types, element_type};
+use kerf_ir::{Context, Diagnostic, Module, Op, Severity};
+use kerf_runtime::{ElementType, Tensor, TensorRef};
 
-use crate::tool::{Failure, load_tensors, status_line};
+use super::low_level::LowLevel;
+use crate::tool::{self, Failure, load_tensors, status_line};
 
 /// A compile that takes longer than this shows its progress on a terminal.
 const PROGRESS_DELAY: Duration = Duration::from_millis(300);
@@ -25,7 +26,7 @@ pub(super) struct ProgramFlags {
     /// The function to run [default: main, or else the only public one]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4, [[1,2],[3,4]] or 7
+    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4, [[1,2],[3,4]] or 7 [default: generated]
     #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
     inputs: Vec<OsString>,
     /// The most threads to use [default: one per core that this process may use]
@@ -39,15 +40,15 @@ fn thread_count(text: &str) -> Result<usize, String> {
 }
 
 impl ProgramFlags {
-    /// The file as a bundle, if it is one.
-    pub fn bundle(&self) -> Result<Option<LoadedBundle>, Failure> {
-        if !LoadedBundle::is_library(&self.file) {
+    /// A file as a bundle, if it is one.
+    pub fn bundle(&self, file: &Path) -> Result<Option<LoadedBundle>, Failure> {
+        if !LoadedBundle::is_library(file) {
             return Ok(None);
         }
         #[expect(unsafe_code, reason = "running a bundle is running foreign code")]
         // SAFETY: the user named this file as the program to run, and so vouches for it as for any
         // executable.
-        let bundle = unsafe { LoadedBundle::open(&self.file, self.threads) }?;
+        let bundle = unsafe { LoadedBundle::open(file, self.threads) }?;
         match &self.entry {
             Some(entry) if entry.trim_start_matches('@') != bundle.function() => {
                 Err(Failure::error(format!("the bundle holds only @{}", bundle.function())))
@@ -56,11 +57,18 @@ impl ProgramFlags {
         }
     }
 
-    pub fn read(&self) -> Result<Module, Failure> {
-        with_progress(|report| {
-            report("parsing");
-            Module::read(&Context::new(), &self.file)
-        })
+    /// Compiles a file, and gives its module too unless it is a bundle.
+    pub fn load(&self, file: &Path) -> Result<(Program, Option<Module>), Failure> {
+        if let Some(bundle) = self.bundle(file)? {
+            return Ok((Program::Bundle(bundle), None));
+        }
+        let module = read(file)?;
+        let function = entry_function(&module, self.entry.as_deref())?;
+        let program = match upstream::is_needed(function) {
+            true => Program::LowLevel(Box::new(LowLevel::compile(function)?)),
+            false => Program::Compiled(Box::new(self.compile(module.clone(), false)?)),
+        };
+        Ok((program, Some(module)))
     }
 
     pub fn compile(&self, module: Module, profile: bool) -> Result<Function, Failure> {
@@ -72,17 +80,104 @@ impl ProgramFlags {
         })
     }
 
-    /// The inputs, each read as the type of its argument.
-    pub fn inputs(
+    /// The inputs for a program, and the types of the elements of its results.
+    pub fn prepare(
         &self,
-        types: impl IntoIterator<Item = Option<ElementType>>,
-    ) -> Result<Vec<Tensor>, Failure> {
-        load_tensors(&self.inputs, types)
+        program: &Program,
+        module: Option<&Module>,
+    ) -> Result<(Vec<Tensor>, Types), Failure> {
+        match (program, module) {
+            (Program::Bundle(bundle), _) => {
+                let types = |all: &[ValueType]| {
+                    all.iter().map(|it| Some(it.element().clone())).collect::<Types>()
+                };
+                Ok((
+                    load_tensors(&self.inputs, types(bundle.signature().arguments()))?,
+                    types(bundle.signature().results()),
+                ))
+            }
+            (_, module) => self.prepare_for(entry_function(
+                module.expect("only a bundle has no module"),
+                self.entry.as_deref(),
+            )?),
+        }
+    }
+
+    /// The same for a function. The inputs that are not given are generated, and a note says so.
+    pub fn prepare_for(&self, function: Op<'_>) -> Result<(Vec<Tensor>, Types), Failure> {
+        let [arguments, results] = declared_types(function)
+            .map(|all| all.into_iter().map(element_type).collect::<Types>());
+        let (wanted, mut inputs) = (arguments.len(), load_tensors(&self.inputs, arguments)?);
+        if inputs.len() < wanted {
+            let name = function.symbol_name().unwrap_or_default();
+            for input in complete_inputs(function.module(), name, &views(&inputs))? {
+                let message = format!(
+                    "argument {} is not given, so a `{}` is generated",
+                    inputs.len(),
+                    input.ty().compact()
+                );
+                tool::report(Diagnostic::new(Severity::Note, message));
+                inputs.push(input);
+            }
+        }
+        Ok((inputs, results))
     }
 }
 
-pub(super) fn element_types(value_types: &[ValueType]) -> Vec<Option<ElementType>> {
-    value_types.iter().map(|value_type| Some(value_type.element().clone())).collect()
+pub(super) fn read(file: &Path) -> Result<Module, Failure> {
+    with_progress(|report| {
+        report("parsing");
+        Module::read(&Context::new(), file)
+    })
+}
+
+pub(super) fn views(tensors: &[Tensor]) -> Vec<&TensorRef> {
+    tensors.iter().map(|tensor| &**tensor).collect()
+}
+
+/// The type of the elements of each of some values, where the runtime has one.
+pub(super) type Types = Vec<Option<ElementType>>;
+
+/// Machine code from any source.
+pub(super) enum Program {
+    Compiled(Box<Function>),
+    LowLevel(Box<LowLevel>),
+    Bundle(LoadedBundle),
+}
+
+/// What one call gave.
+pub(super) struct Outcome {
+    pub results: Vec<Tensor>,
+    pub printed: String,
+    pub time: Duration,
+}
+
+/// Calls a program on the inputs that it was bound to.
+pub(super) type Caller<'a> = Box<dyn Fn() -> kerf_ir::Result<Outcome> + 'a>;
+
+impl Program {
+    pub fn bind<'a>(&'a self, inputs: &'a [&'a TensorRef]) -> Result<Caller<'a>, Failure> {
+        let timed = |call: &dyn Fn() -> kerf_ir::Result<Vec<Tensor>>| {
+            let start = Instant::now();
+            Ok(Outcome { results: call()?, time: start.elapsed(), printed: String::new() })
+        };
+        Ok(match self {
+            Self::Compiled(function) => Box::new(move || timed(&|| function.call(inputs))),
+            Self::Bundle(bundle) => Box::new(move || timed(&|| bundle.call(inputs))),
+            Self::LowLevel(program) => {
+                let admitted = program.admit(inputs)?;
+                Box::new(move || {
+                    let mut time = Duration::ZERO;
+                    let (results, printed) = admitted.call(|call| {
+                        let start = Instant::now();
+                        call();
+                        time = start.elapsed();
+                    })?;
+                    Ok(Outcome { results, printed, time })
+                })
+            }
+        })
+    }
 }
 
 /// Runs `work`, which names its steps to the function that it is given.

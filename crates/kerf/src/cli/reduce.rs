@@ -1,16 +1,13 @@
 //! `kerf reduce`.
 
-use std::ffi::{OsStr, OsString};
-
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use kerf_interp::{Baseline, CheckOptions, Memory};
 use kerf_ir::{Context, Diagnostic, Module, Severity};
-use kerf_runtime::cleanup::Temporary;
 
 use crate::reduce;
 use crate::tool::child::{self, Ending, Finished};
@@ -48,8 +45,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     let context = Context::new();
     context.allow_unregistered_dialects(true);
     let module = Module::read(&context, &arguments.file)?;
-    let folder = Temporary::folder().map_err(Failure::error)?;
-    let judge = Judge { arguments, path: &folder.path().join("candidate.mlir") };
+    let judge = Judge { arguments };
 
     let text = reduce::text_of(&module);
     let first = judge.run(&text)?;
@@ -69,23 +65,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
 /// Runs the user's command and reads its verdict.
 struct Judge<'a> {
     arguments: &'a Arguments,
-    path: &'a Path,
 }
 
 impl Judge<'_> {
     fn run(&self, text: &str) -> Result<Finished, Failure> {
-        Output::save(self.path, text)?;
-        let words = &self.arguments.command;
-        let mut command = Command::new(&words[0]);
-        command.args(words[1..].iter().map(|word| self.with_path(word)));
-        // Whatever a try leaves in the temporary folder goes away with ours.
-        command.env("TMPDIR", self.path.parent().unwrap_or(self.path));
-        child::run(&mut command, text.as_bytes(), self.arguments.timeout)
-    }
-
-    fn with_path(&self, word: &OsStr) -> OsString {
-        let pieces = word.to_str().map(|text| text.split("{}").map(OsStr::new).collect::<Vec<_>>());
-        pieces.map_or_else(|| word.to_owned(), |pieces| pieces.join(self.path.as_os_str()))
+        child::run_on(&self.arguments.command, text, self.arguments.timeout)
     }
 
     fn shows_failure(

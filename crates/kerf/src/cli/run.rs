@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use kerf_engine::{Signature, entry_function};
-use kerf_interp::{Limits, element_type};
+use kerf_engine::{LoadedBundle, entry_function};
+use kerf_interp::RunOptions;
 use kerf_ir::{Diagnostic, Severity};
-use kerf_runtime::{ElementType, Tensor, TensorRef, Tolerance, write_npy_files};
+use kerf_runtime::{Tensor, TensorRef, Tolerance, write_npy_files};
 
-use super::program::{ProgramFlags, element_types};
+use super::program::{ProgramFlags, Types, read, views};
 use crate::check::flags::LimitFlags;
 use crate::tool::{self, Failure, Status, counted, load_tensors};
 
@@ -62,41 +62,33 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Failure::usage("the limits are the interpreter's; add --engine interp"));
     }
     tool::refuse_overwriting(&[&arguments.program.file], &arguments.outputs)?;
-    match (arguments.engine, arguments.program.bundle()?) {
-        (Engine::Jit, None) => {
-            let function = arguments.program.compile(arguments.program.read()?, false)?;
-            compiled(arguments, function.signature(), |inputs| function.call(inputs))
-        }
-        (Engine::Jit, Some(bundle)) => {
-            compiled(arguments, bundle.signature(), |inputs| bundle.call(inputs))
-        }
-        (Engine::Interp, None) => interpreted(arguments),
-        (Engine::Interp, Some(_)) => Err(Failure::usage("a bundle can't be interpreted")),
+    let flags = &arguments.program;
+    if matches!(arguments.engine, Engine::Interp) {
+        return interpreted(arguments);
     }
-}
-
-pub(super) fn views(tensors: &[Tensor]) -> Vec<&TensorRef> {
-    tensors.iter().map(|tensor| &**tensor).collect()
-}
-
-fn compiled(
-    arguments: &Arguments,
-    signature: &Signature,
-    function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<Vec<Tensor>>,
-) -> Result<(), Failure> {
-    let types = [signature.arguments(), signature.results()].map(element_types);
-    arguments.call(types, |inputs| Ok((function(inputs)?, Vec::new())))
+    let (program, module) = flags.load(&flags.file)?;
+    let prepared = flags.prepare(&program, module.as_ref())?;
+    drop(module);
+    arguments.call(prepared, |inputs| {
+        let outcome = program.bind(inputs)?()?;
+        tool::print(outcome.printed).map(|()| (outcome.results, Vec::new()))
+    })
 }
 
 fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
-    let module = arguments.program.read()?;
-    let function = entry_function(&module, arguments.program.entry.as_deref())?;
-    let (parameters, _) = function.signature().unwrap_or_default();
-    let types = [parameters, function.declared_results()];
-    arguments.call(types.map(|types| types.into_iter().map(element_type).collect()), |inputs| {
+    let flags = &arguments.program;
+    if LoadedBundle::is_library(&flags.file) {
+        return Err(Failure::usage("a bundle can't be interpreted"));
+    }
+    let module = read(&flags.file)?;
+    let function = entry_function(&module, flags.entry.as_deref())?;
+    arguments.call(flags.prepare_for(function)?, |inputs| {
+        let (mut options, mut printed) = (RunOptions::default(), String::new());
+        options.limits = arguments.limits.or(options.limits);
         let name = function.symbol_name().unwrap_or_default();
-        let outputs =
-            kerf_interp::run(&module, name, inputs, arguments.limits.or(Limits::default()))?;
+        let outputs = kerf_interp::run_with(&module, name, inputs, &options, &mut printed);
+        tool::print(printed)?;
+        let outputs = outputs.map_err(|stopped| stopped.diagnostic)?;
         for (number, &count) in
             outputs.undefined.iter().enumerate().filter(|(_, count)| **count > 0)
         {
@@ -111,15 +103,14 @@ fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 impl Arguments {
-    /// Calls a function with these types of elements, and prints, saves or checks its results.
+    /// Calls a function whose results have these types of elements, and prints, saves or checks them.
     /// With those it may give the number of undefined elements in each.
     fn call(
         &self,
-        [argument_types, result_types]: [Vec<Option<ElementType>>; 2],
-        function: impl FnOnce(&[&TensorRef]) -> kerf_ir::Result<(Vec<Tensor>, Vec<usize>)>,
+        (inputs, result_types): (Vec<Tensor>, Types),
+        function: impl FnOnce(&[&TensorRef]) -> Result<(Vec<Tensor>, Vec<usize>), Failure>,
     ) -> Result<(), Failure> {
         self.check_result_count(result_types.len())?;
-        let inputs = self.program.inputs(argument_types)?;
         let expected = load_tensors(&self.expected, result_types)?;
         let (results, undefined) = function(&views(&inputs))?;
         if !self.outputs.is_empty() {

@@ -1,22 +1,38 @@
 //! Takes one program through the passes and the JIT.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use kerf_engine::{Function, Options};
-use kerf_interp::{Baseline, CheckOptions, Difference, Report};
-use kerf_ir::{Diagnostic, Module, Severity, one_line};
+use kerf_interp::{Baseline, CheckOptions, Difference, Memory, Report};
+use kerf_ir::{Context, Diagnostic, Module, Severity, one_line};
 use kerf_passes::TO_LLVM;
 use kerf_rewrite::{Pipeline, Step};
 
 use super::Passing;
 use crate::check::check_step;
 use crate::check::replay::describe_input;
+use crate::reduce;
+use crate::tool::child::{self, Ending};
 
 pub(crate) struct Examiner {
-    pub pipeline: Pipeline,
+    pub compiler: Compiler,
     pub options: CheckOptions,
-    pub runs_jit: bool,
+}
+
+/// What is under test.
+pub(crate) enum Compiler {
+    Passes {
+        pipeline: Pipeline,
+        runs_jit: bool,
+    },
+    /// Any tool that reads MLIR and prints MLIR.
+    Command {
+        words: Vec<OsString>,
+        timeout: Duration,
+    },
 }
 
 pub(crate) enum Finding {
@@ -55,7 +71,13 @@ impl Examiner {
     ) -> Result<usize, Finding> {
         let baseline =
             Baseline::record(original.clone(), &self.options).map_err(Finding::Undecided)?;
-        let steps = self.pipeline.steps().iter().take_while(|step| step.name() != TO_LLVM.name());
+        let (pipeline, runs_jit) = match &self.compiler {
+            Compiler::Passes { pipeline, runs_jit } => (pipeline, *runs_jit),
+            Compiler::Command { words, timeout } => return run_command(&baseline, words, *timeout),
+        };
+        // Machine code is a better test of the last stage, and a quicker one.
+        let steps =
+            pipeline.steps().iter().take_while(|step| !runs_jit || step.name() != TO_LLVM.name());
         let (mut module, mut inputs, jit) = (original.clone(), 0, steps.clone().count());
         // A lack of evidence at one stage is no reason to miss a fault at a later one.
         let mut doubt = None;
@@ -70,7 +92,7 @@ impl Examiner {
                 return Ok(inputs);
             }
         }
-        if self.runs_jit {
+        if runs_jit {
             guarded(jit, Passing::Dense.stage(), || run_compiled(&baseline, passings))?;
         }
         doubt.map_or(Ok(inputs), Err)
@@ -100,6 +122,44 @@ fn run_compiled(baseline: &Baseline, passings: &[Passing]) -> Result<(), Finding
         passed(report)?;
     }
     Ok(())
+}
+
+fn run_command(
+    baseline: &Baseline,
+    words: &[OsString],
+    timeout: Duration,
+) -> Result<usize, Finding> {
+    const STAGE: &str = "the command";
+    let run = child::run_on(words, &reduce::text_of(baseline.module()), timeout);
+    let run = run.map_err(|failure| {
+        Finding::Undecided(failure.diagnostic.unwrap_or_else(|| Diagnostic::error(STAGE)))
+    })?;
+    if run.ending != Ending::Exit(0) {
+        let said = run.stderr.lines().find_map(|line| Some(line.split_once("error: ")?.1));
+        let how = if run.crashed() {
+            format!("it crashes: it {}", run.ending)
+        } else {
+            format!("it {}", run.ending)
+        };
+        return Err(failed(
+            STAGE,
+            Diagnostic::error(one_line(said.filter(|_| !run.crashed()).unwrap_or(&how))),
+        ));
+    }
+    let context = Context::new();
+    context.allow_unregistered_dialects(true);
+    let after = Module::parse(&context, "<output>", run.stdout)
+        .map_err(|error| failed("reading its output", error))?;
+    let mut report = baseline.check(&after, Memory::Lenient);
+    let Some(difference) = report.difference.take() else { return passed(report) };
+    let found = &difference.diagnostic;
+    let message =
+        format!("{STAGE} changes @{}: {}", one_line(&difference.function), found.message());
+    Err(differs(
+        STAGE,
+        &difference,
+        after.context().with_source_lines(found.clone().with_message(message)),
+    ))
 }
 
 fn run_step(
@@ -133,7 +193,7 @@ fn passed(mut report: Report) -> Result<usize, Finding> {
 fn differs(stage: &str, difference: &Difference, diagnostic: Diagnostic) -> Finding {
     let message = difference.diagnostic.message();
     let symptom =
-        if message.starts_with("result") { "a result differs".into() } else { gist(message) };
+        if message.contains(", and is now ") { "a result differs".into() } else { gist(message) };
     let diagnostic = diagnostic.with_note(describe_input(difference));
     Finding::Fault(Fault { kind: format!("{stage}: {symptom}"), diagnostic, stage: 0 })
 }

@@ -6,6 +6,7 @@ mod examine;
 pub(crate) mod progress;
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
@@ -15,7 +16,7 @@ use kerf_ir::{Context, Diagnostic, Module, Severity};
 
 pub(crate) use self::compiled::Passing;
 use self::examine::Fault;
-pub(crate) use self::examine::{Examiner, Finding};
+pub(crate) use self::examine::{Compiler, Examiner, Finding};
 use crate::check::replay::Evidence;
 use crate::reduce;
 use crate::tool::{self, Failure, quote};
@@ -51,8 +52,8 @@ pub(crate) struct Campaign<'a> {
     pub shrinks: bool,
     /// Where failing programs go, or `None` for a new temporary folder.
     pub folder: Option<PathBuf>,
-    /// The command that examines a file in the same way.
-    pub replay: Vec<String>,
+    /// The command that examines a file in the same way: the words before its name, and after.
+    pub replay: [Vec<OsString>; 2],
 }
 
 /// What has come of the programs so far.
@@ -124,7 +125,7 @@ impl Campaign<'_> {
             Finding::Fault(fault) => fault,
             _ => first,
         };
-        let command = quote::command(self.replay.iter().chain([&name]));
+        let command = quote::command(self.replay.join(&OsString::from(name)));
         Ok(fault
             .diagnostic
             .with_note(Diagnostic::new(Severity::Note, format!("to replay it:\n{command}"))))

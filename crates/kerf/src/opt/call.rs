@@ -7,13 +7,13 @@ use kerf_ir::Diagnostic;
 use kerf_rewrite::{Pass, Pipeline, did_you_mean};
 
 use super::flags::Flags;
+use super::response::Words;
 use crate::tool::{Failure, Status};
 
 /// Flags of `mlir-opt` that MLIR's C API gives no way to offer, by how they start.
-const LACKING: [&str; 10] = [
+const LACKING: [&str; 9] = [
     "debug",
     "elide-resource-data-from-bytecode",
-    "irdl-file",
     "load-dialect-plugin",
     "load-pass-plugin",
     "log-actions-to",
@@ -43,7 +43,7 @@ impl Call {
             plain: vec!["kerf-opt".into()],
             replay_flags: Vec::new(),
         };
-        reader.read(words.into_iter())?;
+        reader.read(Words::new(words))?;
         let Reader { mut command, mut pipeline, plain, replay_flags } = reader;
         if plain.iter().any(|word| word == "--help" || word == "-h") {
             command = command.after_help(super::help::epilogue(passes));
@@ -77,8 +77,8 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, mut words: impl Iterator<Item = OsString>) -> Result<(), Failure> {
-        while let Some(word) = words.next() {
+    fn read(&mut self, mut words: Words) -> Result<(), Failure> {
+        while let Some(word) = words.next_expanded()? {
             let text = word.to_string_lossy();
             let Some(flag) = text.strip_prefix("--").or(text.strip_prefix('-')) else {
                 self.plain.push(word);

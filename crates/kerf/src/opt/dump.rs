@@ -1,12 +1,14 @@
 //! `--mlir-print-ir-before`, `-after` and their kin.
 
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
 
 use kerf_ir::{Module, Op, PrintOptions};
 use kerf_rewrite::{Hook, PassReport, Step};
 
 use super::flags::DumpFlags;
-use crate::tool::{self, Failure};
+use crate::tool::{self, Failure, Output};
 
 /// Prints the IR around passes in `mlir-opt`'s format and order.
 pub(super) struct Dumper<'a> {
@@ -19,12 +21,15 @@ pub(super) struct Dumper<'a> {
     /// until the passes with this nesting end.
     nesting: Vec<String>,
     waiting: Vec<(usize, String)>,
+    /// The number of the last file in each folder of the tree.
+    last_files: HashMap<PathBuf, usize>,
 }
 
 impl<'a> Dumper<'a> {
     pub fn new(flags: &'a DumpFlags, options: PrintOptions) -> Self {
         let hasher = RandomState::new();
-        Self { flags, options, hasher, before: vec![], nesting: vec![], waiting: vec![] }
+        let (before, nesting, waiting, last_files) = Default::default();
+        Self { flags, options, hasher, before, nesting, waiting, last_files }
     }
 
     fn is_wanted_after(&self, step: &Step) -> bool {
@@ -42,7 +47,13 @@ impl<'a> Dumper<'a> {
         self.hasher.hash_one(op.print(&exact))
     }
 
-    fn dump(&mut self, heading: &str, step: &Step, index: usize, root: Op<'_>) {
+    fn dump(
+        &mut self,
+        heading: &str,
+        step: &Step,
+        index: usize,
+        root: Op<'_>,
+    ) -> Result<(), Failure> {
         let mut options = self.options.clone();
         let (scope, shown) = if self.flags.mlir_print_ir_module_scope {
             let symbol = root.symbol_name().map(|name| format!(": @{}", name.escape_debug()));
@@ -54,10 +65,31 @@ impl<'a> Dumper<'a> {
         };
         let (name, ir) = (step.name(), shown.print(&options));
         let text = format!("// -----// IR Dump {heading} ({name}){scope} //----- //\n{ir}\n");
-        match index {
-            0 => tool::report(text),
-            _ => self.waiting.push((index, text)),
+        match (&self.flags.mlir_print_ir_tree_dir, index) {
+            (Some(tree), _) => Output::save(&self.next_file(tree, root, name)?, text + "\n")?,
+            (None, 0) => tool::report(text),
+            (None, _) => self.waiting.push((index, text)),
         }
+        Ok(())
+    }
+
+    /// Its name has the number of the last file in each folder on the way, so that names sort by time.
+    fn next_file(&mut self, tree: &Path, root: Op<'_>, pass: &str) -> Result<PathBuf, Failure> {
+        let (mut folder, mut name) = (tree.to_owned(), String::new());
+        for op in root.ancestors().collect::<Vec<_>>().into_iter().rev() {
+            let own = format!(
+                "{}_{}",
+                op.name().replace('.', "_"),
+                op.symbol_name().unwrap_or("no-symbol-name")
+            );
+            folder.push(own.replace(['/', '\\', '\0'], "_"));
+            let last = self
+                .last_files
+                .entry(folder.clone())
+                .and_modify(|last| *last += usize::from(op == root));
+            name += &format!("{}_", last.or_default());
+        }
+        tool::create_folder(&folder).map(|()| folder.join(format!("{name}{pass}.mlir")))
     }
 
     fn flush(&mut self) {
@@ -78,7 +110,7 @@ impl Hook<Failure> for Dumper<'_> {
         let names = &self.flags.mlir_print_ir_before;
         if self.flags.mlir_print_ir_before_all || names.iter().any(|name| step.is_called(name)) {
             for (index, root) in step.roots(module).into_iter().enumerate() {
-                self.dump(&format!("Before {}", step.title()), step, index, root);
+                self.dump(&format!("Before {}", step.title()), step, index, root)?;
             }
         }
         Ok(())
@@ -88,7 +120,7 @@ impl Hook<Failure> for Dumper<'_> {
         if self.is_wanted_after(step) && !self.flags.mlir_print_ir_after_failure {
             for (index, root) in step.roots(module).into_iter().enumerate() {
                 if self.before.get(index).is_none_or(|&hash| hash != self.hash(root)) {
-                    self.dump(&format!("After {}", step.title()), step, index, root);
+                    self.dump(&format!("After {}", step.title()), step, index, root)?;
                 }
             }
         }
@@ -98,7 +130,10 @@ impl Hook<Failure> for Dumper<'_> {
     fn after_failure(&mut self, step: &Step, module: &Module) {
         if self.is_wanted_after(step) {
             for (index, root) in step.roots(module).into_iter().enumerate() {
-                self.dump(&format!("After {} Failed", step.title()), step, index, root);
+                drop(
+                    self.dump(&format!("After {} Failed", step.title()), step, index, root)
+                        .map_err(Failure::report),
+                );
             }
         }
     }

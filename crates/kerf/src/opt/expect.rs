@@ -149,7 +149,7 @@ fn regex_of(mut text: &str) -> Result<Regex, String> {
     let mut pattern = String::from("(?s)");
     while let Some((plain, rest)) = text.split_once("{{") {
         let (inner, rest) = rest.split_once("}}").ok_or("found start of regex with no end '}}'")?;
-        pattern.extend([&regex_lite::escape(plain), "(?:", inner, ")"]);
+        pattern.extend([&regex_lite::escape(plain), "(?:", &super::posix::translate(inner), ")"]);
         text = rest;
     }
     pattern.push_str(&regex_lite::escape(text));

@@ -84,6 +84,9 @@ pub(super) struct InputFlags {
     /// Accept ops, types and attributes of unknown dialects
     #[arg(long)]
     pub allow_unregistered_dialect: bool,
+    /// Load the dialects that this file describes in IRDL
+    #[arg(long, value_name = "FILE")]
+    pub irdl_file: Option<PathBuf>,
     /// Expect one top-level op, and wrap no module around it
     #[arg(long)]
     pub no_implicit_module: bool,
@@ -213,6 +216,9 @@ pub(super) struct DumpFlags {
     /// Print the whole module, not only the op that a nested pass ran on
     #[arg(long)]
     pub mlir_print_ir_module_scope: bool,
+    /// Write each dump to a file of its own, in folders that mirror the nesting of the ops
+    #[arg(long, value_name = "DIR")]
+    pub mlir_print_ir_tree_dir: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -223,7 +229,7 @@ pub(super) struct ManyFlags {
     /// Write a report: JSON if the name ends in .json, JUnit if in .xml
     #[arg(long, value_name = "FILE")]
     pub report: Vec<PathBuf>,
-    /// Where a failure leaves its input and a replay script [default in a batch: kerf-reproducers]
+    /// Where a failure or a difference leaves what replays it [default in a batch: kerf-reproducers]
     #[arg(long, value_name = "DIR")]
     pub reproducer_dir: Option<PathBuf>,
     /// How many files to work on at once [default: one for each core]

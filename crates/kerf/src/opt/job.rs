@@ -96,7 +96,10 @@ impl Job<'_> {
 
         self.witness.watch("upstream's parser or verifier");
         let options = ParseOptions { part, single_op: flags.input.no_implicit_module };
-        let parsed = measurements.time("Parser", || Module::load(&context, &self.source, &options));
+        let parsed = measurements.time("Parser", || {
+            flags.input.irdl_file.iter().try_for_each(|file| context.load_irdl(file))?;
+            Module::load(&context, &self.source, &options)
+        });
         let outcome = parsed.map_err(Failure::from).and_then(|module| {
             // The process is about to end, which frees a large module much faster.
             let mut module = ManuallyDrop::new(module);
@@ -134,7 +137,7 @@ impl Job<'_> {
             tool::report(pipeline.outline());
         }
         let mut dumper = Dumper::new(&flags.dump, flags.print.options());
-        let mut checker = flags.check.hook(module)?;
+        let mut checker = flags.check.hook(module, flags.many.reproducer_dir.as_deref())?;
         let is_coloured = flags.watch.colours(&std::io::stderr());
         let (mut tracer, mut differ) = (Tracer::new(is_coloured), Differ::new(is_coloured));
         let (mut explainer, mut witness) =

@@ -11,7 +11,9 @@ mod flags;
 mod help;
 mod job;
 mod measure;
+mod posix;
 mod reproducer;
+mod response;
 mod split;
 mod trace;
 

@@ -89,7 +89,7 @@ impl Witness {
 
     /// After an ordinary failure, leaves a reproducer if the user named a folder for it.
     pub fn failed(&self) {
-        self.save(self.folder.clone());
+        self.save(self.folder.clone().filter(|_| self.saves));
     }
 
     fn save(&self, folder: Option<PathBuf>) {

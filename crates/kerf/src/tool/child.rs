@@ -1,5 +1,6 @@
 //! Running another command under a time limit.
 
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -7,7 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use kerf_runtime::cleanup::ProcessGroup;
+use kerf_runtime::cleanup::{ProcessGroup, Temporary};
 
 use super::{CRASHED, Failure};
 
@@ -57,6 +58,25 @@ pub(crate) fn run(
     capture(command, input, limit).map_err(|error| {
         Failure::error(format!("cannot run `{}`: {error}", command.get_program().display()))
     })
+}
+
+/// Runs a command on a program, which it gets on standard input and in a file that stands for each `{}`.
+pub(crate) fn run_on(
+    words: &[OsString],
+    program: &str,
+    limit: Duration,
+) -> Result<Finished, Failure> {
+    let folder = Temporary::folder().map_err(Failure::error)?;
+    let path = folder.path().join("candidate.mlir");
+    std::fs::write(&path, program).map_err(Failure::error)?;
+    let with_path = |word: &OsString| {
+        let pieces = word.to_str().map(|text| text.split("{}").map(OsStr::new).collect::<Vec<_>>());
+        pieces.map_or_else(|| word.clone(), |pieces| pieces.join(path.as_os_str()))
+    };
+    let mut command = Command::new(&words[0]);
+    // Whatever it leaves in the temporary folder goes away with ours.
+    command.args(words[1..].iter().map(with_path)).env("TMPDIR", folder.path());
+    run(&mut command, program.as_bytes(), limit)
 }
 
 /// Reads a time limit in seconds from the command line.

@@ -119,6 +119,13 @@ impl Pipeline {
         if self.verifies_each {
             module.verify()?;
         }
+        // A pass may create ops of a dialect that only a later one declares.
+        let upstream = self.steps.iter().filter(|step| step.is_upstream());
+        if let passes @ [_, _, ..] =
+            &upstream.map(|step| step.nested_in(module)).collect::<Vec<_>>()[..]
+        {
+            module.context().load_dialects_of(&passes.join(","));
+        }
         for step in &self.steps {
             hooks.iter_mut().try_for_each(|hook| hook.before_pass(step, module))?;
             match self.run_step(step, module, hooks) {

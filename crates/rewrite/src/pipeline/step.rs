@@ -118,14 +118,20 @@ impl Step {
         &self.nesting[usize::from(is_there_already)..]
     }
 
+    /// The pass with its nesting, as pipeline text.
+    pub(super) fn nested_in(&self, module: &Module) -> String {
+        self.nesting_in(module)
+            .iter()
+            .rfold(self.to_string(), |inner, anchor| format!("{anchor}({inner})"))
+    }
+
     /// Runs the pass alone: a hook can replay it on a copy of the module with its own observer.
     pub fn run(&self, module: &mut Module, observer: &mut dyn Observer) -> Result<Statistics> {
         let nesting = self.nesting_in(module);
         match &self.action {
             Action::Own(pass, options) => pass.run_with(module, options, nesting, observer),
             Action::Upstream(_) => {
-                let nest = |inner, anchor| format!("{anchor}({inner})");
-                module.run_upstream(&nesting.iter().rfold(self.to_string(), nest))?;
+                module.run_upstream(&self.nested_in(module))?;
                 Ok(Statistics::new())
             }
         }
