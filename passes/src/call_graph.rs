@@ -44,7 +44,7 @@ impl<'m> CallGraph<'m> {
     }
 
     /// The function that `op` calls, if it is a call.
-    pub(crate) fn callee(&self, op: Op<'m>) -> Option<Op<'m>> {
+    pub fn callee(&self, op: Op<'m>) -> Option<Op<'m>> {
         resolve(&self.symbols, op)
     }
 

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use kerf_ir::{Op, Type};
+use kerf_ir::Type;
 
 use crate::convention::Convention;
 use crate::data::{
     Allocation, Array, Blueprint, Budget, Data, Extents, Item, MemRef, Owner, StaticShape, shape,
 };
-use crate::fault::{Fault, Result};
+use crate::fault::Result;
 use crate::function::{Function, of_argument};
 
 /// How the memref arguments of a call lie in memory.
@@ -161,36 +161,5 @@ impl View {
         );
         let memref = MemRef { offset: self.offset, strides: self.strides, ..dense };
         memref.initialize(contents).map(|()| memref)
-    }
-}
-
-/// A structured op or a copy visits its elements in any order. So what it writes to `shared` may
-/// overlap another operand only where each step reads the very element that it writes.
-pub(crate) fn expect_no_overlap(
-    op: Op<'_>,
-    operands: &[Data],
-    shared: &Rc<Allocation>,
-) -> Result<()> {
-    let view = |number: usize| {
-        let memref = operands[number].memref().ok()?;
-        let view = (&memref.item, memref.base, memref.offset, &memref.shape, &memref.strides);
-        Rc::ptr_eq(&memref.allocation, shared).then_some(view)
-    };
-    let sharing: Vec<_> = (0..operands.len()).filter(|&number| view(number).is_some()).collect();
-    if sharing.len() < 2 || op.dialect() != "linalg" && !op.is("memref.copy") {
-        return Ok(());
-    }
-    let maps = op.indexing_maps();
-    let outputs = op.blocks().next().map_or(1, |body| body.yielded().len());
-    let is_in_place = |written: usize, other: usize| {
-        view(written) == view(other)
-            && maps.as_ref().map_or(op.is("memref.copy"), |maps| {
-                maps[written] == maps[other] && maps[written].results.len() == maps[written].dims
-            })
-    };
-    let mut written = sharing.iter().filter(|&&number| number + outputs >= operands.len());
-    match written.all(|&it| sharing.iter().all(|&other| other == it || is_in_place(it, other))) {
-        true => Ok(()),
-        false => Err(Fault::undefined("an output overlaps another operand")),
     }
 }

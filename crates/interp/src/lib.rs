@@ -22,6 +22,7 @@ mod made_up;
 mod meanings;
 mod ops;
 mod origin;
+mod overlap;
 mod program;
 mod run;
 mod scalar;

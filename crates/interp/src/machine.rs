@@ -5,13 +5,13 @@ use std::rc::Rc;
 use kerf_ir::Position;
 use rustc_hash::FxHashMap;
 
-use crate::arguments::expect_no_overlap;
 use crate::data::{Addresses, Allocation, Array, Budget, Data, Extents, Scalar, Values};
 use crate::events::Events;
 use crate::fault::{Cause, Fault, Result};
 use crate::global::Global;
 use crate::ops::{self, Action, ParallelInsert};
 use crate::origin::Origins;
+use crate::overlap::expect_no_overlap;
 use crate::program::{Block, Instruction, Program, Region};
 use crate::scalar::ErrorBounds;
 use crate::stack::StackTensors;
@@ -20,7 +20,8 @@ use crate::trace::Guard;
 /// The choices in a run that leave a valid program's results alone.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Mode {
-    /// Work out how far each float may move under a correct compiler.
+    /// Run as the reference: work out how far each float may move under a correct compiler, and hold
+    /// the program to the promises that passes rely on.
     pub tracks_error_bounds: bool,
     /// Round a sum of half floats once, as compiled code does, and not after each term.
     pub widens_half_sums: bool,
@@ -54,8 +55,6 @@ pub(crate) struct Machine<'p, 'm> {
     pub globals: FxHashMap<usize, Data>,
     /// What `memref.alloc` gave, and where.
     pub heap: Vec<(Rc<Allocation>, Option<Position>)>,
-    /// A buffer that several arguments share, if an op that they make ambiguous is to fail.
-    pub shared: Option<Rc<Allocation>>,
     /// The mask of the `vector.mask` whose op is about to run.
     pub mask: Option<Rc<Array>>,
     pub addresses: Addresses,
@@ -85,7 +84,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             inserts: Vec::new(),
             globals: FxHashMap::default(),
             heap: Vec::new(),
-            shared: None,
+
             mask: None,
             addresses: Addresses::default(),
             events: Events::default(),
@@ -265,8 +264,8 @@ impl<'p, 'm> Machine<'p, 'm> {
 
     fn execute_general(&mut self, instruction: &Instruction<'m>, run: &ops::General) -> Result<()> {
         let operands = self.take_operands(instruction);
-        if let Some(shared) = &self.shared {
-            expect_no_overlap(instruction.op, &operands, shared)?;
+        if self.mode.tracks_error_bounds {
+            expect_no_overlap(instruction.op, &operands, self.budget)?;
         }
         let viewed = operands.first().filter(|_| instruction.is_tensor_view);
         let stack_depth = viewed.and_then(|source| self.stack_tensors.owner(source));

@@ -22,8 +22,10 @@ pub(crate) struct Trace<'m> {
     /// The values that each condition had. With each are the first numbers that the op then gave,
     /// and which of its results they were.
     pub outcomes: FxHashMap<(Op<'m>, bool), Vec<(usize, Scalar)>>,
-    /// An op of a loaded dialect whose results were made up, and so may be ones that it never gives.
+    /// An op for which values were made up that it may never give, or write.
     pub guessed: Option<Op<'m>>,
+    /// A `vector.create_mask` that was asked for more lanes than it has.
+    pub cut_mask: Option<Op<'m>>,
     /// The op that stopped it.
     pub failed: Option<Op<'m>>,
     /// What decided the last condition that went into or out of a function, or to another block.

@@ -77,8 +77,8 @@ impl Compiled {
             form.pass(input, &mut arguments).map_err(Diagnostic::error)?;
         }
         let mut words = vec![0; self.results.iter().map(Form::words).sum()];
-        // SAFETY: the words are as `entry` reads and writes them; the rest is the caller's promise.
         run(&mut || {
+            // SAFETY: the words are as `entry` reads and writes them; the rest is the caller's promise.
             _ = unsafe { (self.entry)(std::ptr::null(), arguments.as_ptr(), words.as_mut_ptr(), 0) }
         });
         let mut rest = &words[..];
@@ -188,10 +188,10 @@ impl Form {
         match &self.buffer {
             None => numbers.extend(words.iter().map(|&word| word as u64)),
             Some(buffer) => {
-                // SAFETY: the caller's promise.
                 let memref = if buffer.rank.is_some() {
                     Strided::from_words(words)
                 } else {
+                    // SAFETY: the caller's promise.
                     unsafe { Strided::at(words[0], words[1] as *const i64) }
                 };
                 shape.extend(memref.sizes.iter().map(|&size| size as usize));

@@ -36,7 +36,8 @@ macro_rules! numbers {
 }
 
 numbers!(i8, i16, i32, i64, u64 => |number| number.to_string());
-numbers!(f16, bf16, f32, f64 => |number| runner::float(number.into()));
+numbers!(f16, bf16, f32 => |number| runner::float(number.into()));
+numbers!(f64 => |number| runner::float(number));
 numbers!([f32; 2], [f64; 2] => |parts| format!("({},{})", parts[0].text(), parts[1].text()));
 
 /// The address of the function of this name.

@@ -265,7 +265,7 @@ impl<'a, 'm> Version<'a, 'm> {
     }
 
     /// Gives the arguments their memory. The reference also watches a buffer that they share.
-    fn place(&self, machine: &mut Machine<'_, 'm>, case: &TestCase) -> Result<Vec<Data>> {
+    fn place(&self, machine: &Machine<'_, 'm>, case: &TestCase) -> Result<Vec<Data>> {
         let (function, placement) = (&self.function, &case.placement);
         let global = placement
             .global
@@ -278,7 +278,6 @@ impl<'a, 'm> Version<'a, 'm> {
         let mut views = aliased.chain(global);
         if let Some(first) = views.next().filter(|_| machine.mode.tracks_error_bounds) {
             first.allocation.is_punned.set(views.any(|other| other.item != first.item));
-            machine.shared = Some(first.allocation.clone());
         }
         Ok(arguments)
     }

@@ -21,7 +21,7 @@ enum Node<'m> {
     Memory,
     /// The mutable globals, as a call finds them, and what code outside gives.
     State,
-    /// The bounds of loops, the windows of slices and the operands of affine maps.
+    /// The bounds of loops, the windows of slices and masks, and the operands of affine maps.
     Addressing,
 }
 
@@ -158,6 +158,7 @@ impl<'m> Dependence<'m> {
         let results = op.results();
         let takes_no_sizes = op.dialect() == "linalg" || op.is("tensor.insert");
         let is_window = op.attribute("static_offsets").is_some();
+        let is_masking = op.is("vector.create_mask") || op.name().starts_with("vector.transfer_");
         for (number, operand) in op.operands().into_iter().enumerate() {
             let is_index = operand.ty().is_index();
             let is_size = match op.name() {
@@ -176,7 +177,7 @@ impl<'m> Dependence<'m> {
             if results.is_empty() || op.name().contains("atomic") {
                 self.edge(Node::Contents(operand), Node::Memory);
             }
-            if is_index && (is_window || op.dialect() == "affine") {
+            if is_index && (is_window || op.dialect() == "affine" || is_masking) {
                 self.edge(Node::Contents(operand), Node::Addressing);
             }
         }

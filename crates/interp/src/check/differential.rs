@@ -4,7 +4,7 @@ use kerf_ir::{Diagnostic, Severity, one_line};
 
 use super::case::{TestCase, Trial, Version};
 use super::compare::{compare_calls, compare_globals};
-use super::events::{changed_unknown_op, guessed_results};
+use super::doubt::doubt;
 use super::implementation::Implementation;
 use super::input::InputSpace;
 use super::{Difference, FunctionId, Memory, effort, shrink};
@@ -87,12 +87,8 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
         Budget::new(Limits { steps: steps.max(effort(self.limits)), ..self.limits })
     }
 
-    /// Why the difference that a trial has just shown may come from an op whose meaning is unknown.
     fn doubt(&self, trial: &Trial) -> Option<Fault> {
-        let after = self.after.version()?;
-        let guessed = after.function.program.trace.borrow().guessed.map(|op| op.name());
-        let guessed = trial.effects.guessed.as_deref().or(guessed).map(guessed_results);
-        guessed.or_else(|| changed_unknown_op(self.before, after))
+        doubt(self.before, self.after.version()?, trial)
     }
 
     fn compare(&mut self, trial: &Trial, budget: &Budget) -> Result<usize> {

@@ -1,12 +1,9 @@
 //! Whether two runs print the same, and make the same calls of code outside, in the same order.
 
-use kerf_ir::{Op, one_line};
-
-use super::case::Version;
 use super::compare::{Reading, compare_arrays, compare_numbers};
+use super::doubt::unknown_meaning;
 use crate::events::{Call, Event, Notation};
-use crate::fault::{Cause, Fault, Result};
-use crate::ops::fingerprint;
+use crate::fault::{Fault, Result};
 
 /// The most characters of a text that a message quotes.
 const MAX_QUOTED: usize = 40;
@@ -38,7 +35,7 @@ pub(super) fn compare_events(old: &[Event], new: &[Event]) -> Result<usize> {
                 // An op of a loaded dialect may be pure, and then passes may move or merge it.
                 let mut all = old.iter().chain(new).filter_map(as_call);
                 if let Some(call) = all.find(|call| call.callee.is_registered) {
-                    return Err(doubt(
+                    return Err(unknown_meaning(
                         &call.callee.name,
                         "does not run at the same points afterwards",
                     ));
@@ -66,7 +63,7 @@ fn are_alike(old: &Call, new: &Call) -> bool {
 fn compare_operands(old: &Call, new: &Call, call: usize) -> Result<usize> {
     let name = &old.callee.name;
     if !old.operands.iter().map(|it| it.0).eq(new.operands.iter().map(|it| it.0)) {
-        return Err(doubt(name, "takes other types afterwards"));
+        return Err(unknown_meaning(name, "takes other types afterwards"));
     }
     let compare = |(number, ((element, expected), (_, found))): (
         usize,
@@ -99,40 +96,4 @@ fn describe(event: Option<&Event>, other: Option<&Event>) -> String {
             event.to_string().chars().take(MAX_QUOTED).collect::<String>()
         ),
     }
-}
-
-fn doubt(name: &str, reason: &str) -> Fault {
-    Fault::new(Cause::Unsupported, format!("{name}, whose meaning is unknown, {reason}"))
-}
-
-/// Why a difference may be none: a pass has added, changed or removed an op of an unknown dialect.
-pub(super) fn changed_unknown_op<'m>(
-    before: &Version<'_, 'm>,
-    after: &Version<'_, 'm>,
-) -> Option<Fault> {
-    let [old, new] = [before, after].map(|version| {
-        let ops =
-            version.symbols.closure(version.function.op).into_iter().flat_map(Op::descendants);
-        let is_unknown = |op: &Op<'m>| {
-            !op.is_registered() && version.function.program.meanings.get(op.name()).is_none()
-        };
-        let mut ops: Vec<_> = ops.filter(is_unknown).map(|op| (fingerprint(op), op)).collect();
-        ops.sort_by_key(|it| it.0);
-        ops
-    });
-    let count = |all: &[(u64, Op<'m>)], print: u64| {
-        all.partition_point(|it| it.0 <= print) - all.partition_point(|it| it.0 < print)
-    };
-    let &(_, op) = old.iter().chain(&new).find(|it| count(&old, it.0) != count(&new, it.0))?;
-    Some(doubt(&format!("`{}`", one_line(op.name())), "is added, changed or removed").at(op))
-}
-
-/// The same where the made-up results of an op may be ones that the real op never gives.
-pub(super) fn guessed_results(name: &str) -> Fault {
-    Fault::new(
-        Cause::Unsupported,
-        format!(
-            "the versions differ, but on made-up results of `{name}`, whose meaning is unknown"
-        ),
-    )
 }

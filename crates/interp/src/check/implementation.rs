@@ -91,7 +91,16 @@ pub(super) fn are_compatible(first: &Function<'_, '_>, second: &Function<'_, '_>
     let numbers = |items: &[Item]| {
         items.iter().map(|item| (item.number, item.shape().to_vec())).collect::<Vec<_>>()
     };
-    first.arguments.len() == second.arguments.len()
+    // A pass may move a layout into the shape, which changes what an index means.
+    let is_relaid = |(old, new): (&Type<'_>, &Type<'_>)| {
+        old.is_memref()
+            && !old.is_dense_memref()
+            && old.rank().is_some()
+            && new.is_dense_memref()
+            && old.shape() != new.shape()
+    };
+    !first.results.iter().zip(&second.results).any(is_relaid)
+        && first.arguments.len() == second.arguments.len()
         && numbers(&first.result_items) == numbers(&second.result_items)
         && first
             .arguments

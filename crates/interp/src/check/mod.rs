@@ -11,6 +11,7 @@ mod constants;
 mod coverage;
 mod dependence;
 mod differential;
+mod doubt;
 mod events;
 mod evidence;
 mod explore;

@@ -165,7 +165,7 @@ impl MemRef {
     }
 
     #[inline]
-    fn first_byte(&self, position: i64) -> i64 {
+    pub fn first_byte(&self, position: i64) -> i64 {
         position.saturating_mul(self.item.size()).saturating_add(self.base)
     }
 }

@@ -4,6 +4,7 @@
 //! input, and hides a random part of that knowledge from the types. It records the example in
 //! `kerf.example` attributes, from which the checker starts its search for more.
 
+mod buffers;
 mod contractions;
 mod control;
 mod operands;
@@ -75,17 +76,26 @@ pub enum Dialect {
     Tensor,
     /// `tosa` alone.
     Tosa,
+    /// Nests of `affine` loops over memrefs.
+    Affine,
+    /// Views, copies and accesses of `memref`, with `scf` and `linalg`.
+    MemRef,
+    /// `vector`, with transfers to and from memrefs.
+    Vector,
 }
 
 impl Dialect {
     /// Every one.
-    pub const ALL: &[Self] = &[Self::Tensor, Self::Tosa];
+    pub const ALL: &[Self] = &[Self::Tensor, Self::Tosa, Self::Affine, Self::MemRef, Self::Vector];
 
     /// Its name in MLIR.
     pub fn name(self) -> &'static str {
         match self {
             Self::Tensor => "tensor",
             Self::Tosa => "tosa",
+            Self::Affine => "affine",
+            Self::MemRef => "memref",
+            Self::Vector => "vector",
         }
     }
 
@@ -96,6 +106,9 @@ impl Dialect {
         match self {
             Self::Tensor => generate(seed, max_elements),
             Self::Tosa => tosa::generate(seed, max_elements),
+            Self::Affine => buffers::generate(seed, max_elements, buffers::affine::write),
+            Self::MemRef => buffers::generate(seed, max_elements, buffers::memref::write),
+            Self::Vector => buffers::generate(seed, max_elements, buffers::vector::write),
         }
     }
 }
@@ -193,7 +206,11 @@ impl Generator {
         }
         let (names, types): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         let (names, types, arguments) = (list(names), list(types), list(&self.function.arguments));
-        self.line(format!("return {names} : {types}"));
+        self.line(if names.is_empty() {
+            "return".into()
+        } else {
+            format!("return {names} : {types}")
+        });
         format!(
             "{}func.func @main({arguments}) -> ({types}) {{\n{}}}\n",
             self.helpers, self.function.text

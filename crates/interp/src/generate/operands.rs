@@ -229,7 +229,7 @@ impl Generator {
         }
     }
 
-    fn nested(&mut self, element: Element, shape: &[i64]) -> String {
+    pub(super) fn nested(&mut self, element: Element, shape: &[i64]) -> String {
         match shape {
             [] => self.literal(element),
             [first, rest @ ..] => {

@@ -36,7 +36,7 @@ fn linearize(op: Op<'_>) -> Action {
     let is_disjoint = op.to_string().contains("linearize_index disjoint");
     value(move |_, operands| {
         let basis = shape::resolve(&basis, &mut operands[rank..].iter())?;
-        let (mut sum, mut stride) = (0i64, 1i64);
+        let (mut sum, mut stride) = (Some(0i64), Some(1i64));
         let mut extents = basis.iter().rev().copied();
         for (axis, index) in shape::indices(&operands[..rank])?.into_iter().enumerate().rev() {
             let extent = extents.next();
@@ -44,21 +44,25 @@ fn linearize(op: Op<'_>) -> Action {
             if let Some(extent) = extent.filter(|_| is_disjoint && (axis > 0 || index >= 0)) {
                 expect_inside(index, extent, axis)?;
             }
-            sum = sum.wrapping_add(index.wrapping_mul(stride));
-            stride = stride.wrapping_mul(extent.unwrap_or(1));
+            sum = sum.and_then(|sum| sum.checked_add(index.checked_mul(stride?)?));
+            stride = stride.and_then(|stride| stride.checked_mul(extent.unwrap_or(1)));
         }
-        Ok(sum)
+        Ok(sum.map_or(Scalar::POISON, |sum| Scalar::new(sum as u64)))
     })
 }
 
 fn delinearize(op: Op<'_>) -> Action {
     let (basis, rank) = (ints(op, "static_basis"), op.result_count());
-    general(move |_, _, operands| {
+    general(move |machine, _, operands| {
         let basis = shape::resolve(&basis, &mut operands[1..].iter())?;
         let (mut rest, mut index) = (operands[0].index()?, Extents::new());
         for &extent in basis.iter().rev().take(rank.saturating_sub(1)) {
             index.insert(0, combine(AffineOp::Mod, rest, extent)?);
             rest = rest.div_euclid(extent);
+        }
+        // The outermost extent takes no part in the result, but passes may rely on it.
+        if basis.len() == rank && machine.mode.tracks_error_bounds {
+            expect_inside(rest, basis[0], 0)?;
         }
         index.insert(0, rest);
         Ok(as_arguments(&index))

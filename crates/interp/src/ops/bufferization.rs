@@ -6,8 +6,8 @@ use kerf_ir::Op;
 
 use super::{Action, general, identity, nothing, one, tensor, unknown, value};
 use crate::arguments::place;
-use crate::data::{Data, Owner, Scalar, Values};
-use crate::fault::{Result, expect_shape};
+use crate::data::{Data, MemRef, Owner, Scalar, Values};
+use crate::fault::{Fault, Result, expect_shape};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     Ok(match op.name() {
@@ -56,7 +56,14 @@ fn copy(owner: Owner) -> Action {
 
 /// The operands are `count` memrefs, a condition for each, and the memrefs to retain.
 fn deallocate(count: usize) -> Action {
-    general(move |_, _, operands| {
+    general(move |machine, _, operands| {
+        // It tells buffers apart by their addresses, which `memref.view` moves.
+        let is_moved =
+            |memref: &MemRef| memref.base != 0 && memref.allocation.owner == Owner::Argument;
+        if machine.mode.tracks_error_bounds && operands.iter().flat_map(Data::memref).any(is_moved)
+        {
+            return Err(Fault::undefined("an argument is no buffer of its own"));
+        }
         let allocation = |data: &Data| data.memref().map(|memref| memref.allocation.clone());
         let mut owned: Vec<Rc<_>> = Vec::new();
         for (memref, condition) in operands[..count].iter().zip(&operands[count..]) {

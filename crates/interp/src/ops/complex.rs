@@ -17,6 +17,9 @@ const ROUNDINGS: f64 = 16.0;
 
 type Formula = fn(Complex64, Complex64) -> Complex64;
 
+/// What an op makes of the numbers of its operands, in a row.
+type OnParts = dyn Fn(&Machine<'_, '_>, &[Scalar]) -> Result<Numbers>;
+
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     let name = op.name().trim_start_matches("complex.");
     let types: Vec<_> = op.operands().into_iter().chain(op.results()).map(|it| it.ty()).collect();
@@ -32,7 +35,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
             ..Signature::plain(name, arity, part)
         })
     };
-    let with = |run: Box<dyn Fn(&Machine<'_, '_>, &[Scalar]) -> Result<Numbers>>| {
+    let with = |run: Box<OnParts>| {
         let are_complex: Vec<_> = types.iter().map(|ty| ty.complex_part().is_some()).collect();
         direct(move |machine, slots| {
             let (compounds, mut numbers) = (&machine.budget.compounds, Numbers::new());

@@ -9,7 +9,7 @@ use crate::data::{Data, Element, Extents, Format, Scalar, Values, affine, shape}
 use crate::fault::{Fault, Result, expect_equal, expect_shape};
 use crate::machine::{Machine, Mode};
 use crate::program::Region;
-use crate::scalar::{ErrorBounds, ScalarOp, Signature};
+use crate::scalar::{EITHER_ZERO, ErrorBounds, ScalarOp, Signature};
 
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     match op.name() {
@@ -56,6 +56,9 @@ fn structured(op: Op<'_>) -> Result<Action> {
             nest.run(machine, &op.regions[0], &extents, &mut operands)?;
             (machine.terms, machine.point) = (terms, point);
         }
+        if extents.contains(&0) && machine.mode.tracks_error_bounds {
+            nest.open_zeros(machine, op.op, &mut operands)?;
+        }
         Ok(operands.drain(nest.inputs..).filter(|data| matches!(data, Data::Array(_))).collect())
     }))
 }
@@ -95,6 +98,40 @@ impl Nest {
             (0..extents.len()).filter(is_reduced).map(|dim| extents[dim] as f64).product()
         };
         self.maps[self.inputs..].iter().map(of_output).fold(1.0, f64::max)
+    }
+
+    /// A sum of no terms may be padded with zeros, which changes the sign of a zero that it starts from.
+    fn open_zeros(
+        &self,
+        machine: &Machine<'_, '_>,
+        op: Op<'_>,
+        operands: &mut [Data],
+    ) -> Result<()> {
+        for (number, yielded) in (self.inputs..).zip(op.body().yielded()) {
+            let is_sum = yielded.defining_op().is_some_and(|it| it.is("arith.addf"))
+                && !yielded.ty().is_vector();
+            let Some(format) =
+                Element::of(yielded.ty()).and_then(Element::format).ok().filter(|_| is_sum)
+            else {
+                continue;
+            };
+            let output = &mut operands[number];
+            shape::each_index(&Extents::from(output.shape()), |index| {
+                machine.budget.step(1)?;
+                let start = output.read(index)?;
+                match start.is_defined()
+                    && format.decode(start.bits).to_bits() == (-0.0f64).to_bits()
+                {
+                    true => output.write(
+                        index,
+                        Scalar { error_bound: start.error_bound.max(EITHER_ZERO), ..start },
+                        machine.budget,
+                    ),
+                    false => Ok(()),
+                }
+            })?;
+        }
+        Ok(())
     }
 
     fn run<'m>(

@@ -27,13 +27,7 @@ pub(super) fn decode(op: Op<'_>, vscale: i64) -> Result<Action> {
         "memref.view" => view(op, vscale)?,
         "memref.transpose" => transpose(op)?,
         "memref.reinterpret_cast" => reinterpret(op),
-        "memref.extract_strided_metadata" => general(|_, _, operands| {
-            let memref = operands[0].strided()?;
-            let mut results =
-                as_arguments(&[&[memref.offset], &*memref.shape, &*memref.strides].concat());
-            results.insert(0, memref.viewed(0, Extents::new(), Extents::new()).into());
-            Ok(results)
-        }),
+        "memref.extract_strided_metadata" => metadata(op),
         "memref.extract_aligned_pointer_as_index" => address(op),
         _ => return Err(unknown(op)),
     })
@@ -73,6 +67,22 @@ fn reallocate(op: Op<'_>) -> Action {
         new.allocation.may_be_alias.set(true);
         machine.note_allocation(&new.allocation, position.clone());
         Ok(new)
+    })
+}
+
+/// What the type says comes first: a memref may have any offset or stride that addresses no element.
+fn metadata(op: Op<'_>) -> Action {
+    let layout = op.operand(0).ty().layout();
+    general(move |_, _, operands| {
+        let memref = operands[0].strided()?;
+        let offset = layout.as_ref().and_then(|it| it.offset).unwrap_or(memref.offset);
+        let stride = |(axis, &own): (usize, &i64)| {
+            layout.as_ref().and_then(|it| it.strides[axis]).unwrap_or(own)
+        };
+        let strides: Extents = memref.strides.iter().enumerate().map(stride).collect();
+        let mut results = as_arguments(&[&[offset], &*memref.shape, &*strides].concat());
+        results.insert(0, memref.viewed(0, Extents::new(), Extents::new()).into());
+        Ok(results)
     })
 }
 

@@ -16,7 +16,7 @@ use crate::convention::Convention;
 use crate::data::{Array, Data, Item, Owner, Scalar, Values};
 use crate::events::{Call, Callee};
 use crate::exchange::{export, import};
-use crate::fault::{Fault, Result};
+use crate::fault::{Cause, Fault, Result};
 use crate::machine::Machine;
 use crate::made_up::MadeUp;
 use crate::meanings::Meaning;
@@ -84,7 +84,7 @@ pub(super) fn unknown_op(op: Op<'_>, fault: Fault) -> Action {
             types.push(value.ty());
             operands.push(machine.slot(slot).clone());
         }
-        if is_registered && op.is_used() {
+        if is_registered && op.is_used() || operands.iter().any(is_maybe_alias) {
             machine.program.trace.borrow_mut().guessed = Some(op);
         }
         let results = happen(machine, &callee, &operands, &types, &op.result_types(), |_| true);
@@ -92,6 +92,11 @@ pub(super) fn unknown_op(op: Op<'_>, fault: Fault) -> Action {
             .ok_or_else(|| fault.clone())?
             .map_err(|it| if it.0.cause == fault.0.cause { fault.clone() } else { it })
     })
+}
+
+/// Code that is given a clone must not write to it, though other memory may be written.
+fn is_maybe_alias(operand: &Data) -> bool {
+    operand.memref().is_ok_and(|memref| memref.allocation.may_be_alias.get())
 }
 
 /// What the regions of an op use from outside it.
@@ -118,6 +123,15 @@ pub(super) fn call<'m>(
     mut operands: Values,
 ) -> Result<Values> {
     let name = format!("@{}", one_line(declared.symbol_name().unwrap_or_default()));
+    let is_named = |symbol: &Op<'_>| symbol.symbol_name() == declared.symbol_name();
+    if machine.original.is_some_and(|original| !original.symbols.iter().any(is_named)) {
+        return Err(Fault::new(
+            Cause::Unsupported,
+            format!("afterwards it calls {name}, whose meaning is unknown"),
+        ));
+    } else if operands.iter().any(is_maybe_alias) {
+        machine.program.trace.borrow_mut().guessed = Some(call);
+    }
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);
     let position = call.location().position();

@@ -52,6 +52,8 @@ pub(super) struct Relaxations {
     is_product: bool,
     /// The operand that holds a reduction's running value.
     accumulator: Option<usize>,
+    /// The terms of a contraction that may take this sum's other operand as its start.
+    joined_terms: f64,
     ignores_zero_signs: bool,
     picks_either_zero: bool,
     /// The result shows the sign or payload of a NaN, which are not fixed.
@@ -70,6 +72,7 @@ impl Relaxations {
             is_sum: matches!(op.name, "addf" | "subf" | "fma"),
             is_product: op.name == "mulf",
             accumulator: None,
+            joined_terms: 0.0,
             ignores_zero_signs: op.is_fast("nsz"),
             picks_either_zero: matches!(op.name, "maxnumf" | "minnumf" | "clampf"),
             exposes_nan: matches!(op.name, "bitcast" | "copysign"),
@@ -114,10 +117,30 @@ impl Relaxations {
     pub fn at(self, op: Op<'_>) -> Self {
         let running = if self.is_sum || self.is_product { running_values(op) } else { Vec::new() };
         if running.is_empty() {
-            return self;
+            let joined = joined_terms(op);
+            return joined.map_or(self, |joined_terms| Self {
+                is_regrouped: true,
+                joined_terms,
+                ..self
+            });
         }
         self.reducing(op.operands().iter().position(|&value| depends_on(value, &running)))
     }
+}
+
+/// Upstream folds an addition into the start of the contraction before it. This gives about the most
+/// terms that the contraction has, if `op` is such an addition.
+fn joined_terms(op: Op<'_>) -> Option<f64> {
+    let sum = op.parent().filter(|it| it.is("linalg.add")).or(op.is("arith.addf").then_some(op))?;
+    let is_contraction = |it: &Op<'_>| {
+        it.is("vector.contract")
+            || it.dialect() == "linalg"
+                && (it.name().contains("matmul") || it.is("linalg.contract"))
+    };
+    let contraction =
+        sum.operands().into_iter().filter_map(Value::defining_op).find(is_contraction)?;
+    let extents = contraction.operand(0).ty().shape()?;
+    Some(extents.into_iter().flatten().max().unwrap_or(1) as f64)
 }
 
 /// The block arguments that hold running values, if `op` lies in the body of a reduction.
@@ -225,7 +248,7 @@ impl ScalarOp {
             let size = match relaxations.accumulator.map(|number| operands[number]) {
                 _ if !relaxations.is_sum => result.abs(),
                 Some(running) => running.abs() + terms * (result - running).abs(),
-                None => result.abs() + a.abs() + b.abs(),
+                None => (result.abs() + a.abs() + b.abs()) * (1.0 + relaxations.joined_terms),
             };
             return REGROUPED * format.epsilon() * (size + format.least_normal());
         }

@@ -7,7 +7,7 @@ use super::Mask;
 use crate::data::{
     Array, Compound, Data, Element, Extents, Item, MemRef, Numbers, Storage, Values, shape, signed,
 };
-use crate::fault::{Fault, Result};
+use crate::fault::{Fault, Result, expect_inside};
 use crate::machine::Machine;
 use crate::ops::access::{self, Subscripts};
 use crate::ops::{Action, general, ints, map, one, value};
@@ -60,6 +60,20 @@ fn ahead(start: &[i64], lane: &[i64]) -> Extents {
     index
 }
 
+/// An offset that leaves its row goes on in the next, where the rows follow each other.
+fn carried(mut index: Extents, memory: &Data) -> Extents {
+    let sizes = memory.shape();
+    if !sizes.contains(&0)
+        && memory.memref().ok().is_none_or(|it| it.strides == shape::dense_strides(sizes))
+    {
+        for axis in (1..index.len()).rev() {
+            index[axis - 1] = index[axis - 1].saturating_add(index[axis].div_euclid(sizes[axis]));
+            index[axis] = index[axis].rem_euclid(sizes[axis]);
+        }
+    }
+    index
+}
+
 /// The operands are the memory, an index, perhaps a vector of offsets, a mask, and a vector: the
 /// one to store, or the one that gives the lanes that are masked off.
 fn masked_access(op: Op<'_>, name: &str) -> Result<Action> {
@@ -87,7 +101,8 @@ fn masked_access(op: Op<'_>, name: &str) -> Result<Action> {
             }
             let index = match (&offsets, lane) {
                 (Some((offsets, bits)), _) => {
-                    ahead(&start, &[signed(offsets.read(lane)?.decisive("an index")?, *bits)])
+                    let offset = signed(offsets.read(lane)?.decisive("an index")?, *bits);
+                    carried(ahead(&start, &[offset]), &memory)
                 }
                 (None, [row @ .., _]) if is_packed => ahead(&start, &[row, &[taken]].concat()),
                 _ => ahead(&start, lane),
@@ -126,6 +141,13 @@ struct Transfer {
 }
 
 impl Transfer {
+    /// A dimension that the vector lacks must be in bounds, even if no lane is accessed.
+    fn expect_start(&self, start: &[i64], sizes: &[i64]) -> Result<()> {
+        let mut fixed =
+            (0..start.len()).filter(|&dim| !self.map.results.iter().any(|it| it.mentions(dim)));
+        fixed.try_for_each(|dim| expect_inside(start[dim], sizes[dim], dim))
+    }
+
     /// Where a lane lies, unless it is masked off or past the end where that is allowed.
     fn locate(
         &self,
@@ -163,6 +185,9 @@ fn transfer(op: Op<'_>, extents: Extents, vscale: i64) -> Result<Action> {
     Ok(general(move |machine: &mut Machine<'_, '_>, _, mut operands| {
         let (budget, mask) = (machine.budget, Mask::take(machine, operands.get(rank + 2))?);
         let start = shape::indices(&operands[1 + usize::from(is_write)..][..rank])?;
+        if machine.mode.tracks_error_bounds {
+            transfer.expect_start(&start, operands[usize::from(is_write)].shape())?;
+        }
         if is_write {
             let (vector, mut memory) = (operands[0].clone(), operands.swap_remove(1));
             let mut rows = vector.elements().chunks(width.unwrap_or(1));

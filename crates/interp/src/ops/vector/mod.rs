@@ -12,7 +12,7 @@ pub(super) use self::rearrange::{
     bitcast, deinterleave, interleave, lane_access, part_access, shuffle,
 };
 pub(super) use self::reduce::fold;
-use super::{Action, general, ints, value};
+use super::{Action, general, ints, one, value};
 use crate::data::{Array, Data, Extents, Scalar, Values, shape};
 use crate::fault::Result;
 use crate::machine::Machine;
@@ -23,9 +23,13 @@ pub(super) fn decode(op: Op<'_>, vscale: i64) -> Result<Action> {
     Ok(match op.name().split_once('.').map_or("", |it| it.1) {
         "vscale" => value(move |_, _| Ok(vscale)),
         "step" => step(extents),
-        "create_mask" => {
-            value(move |machine, operands| corner(&extents, &shape::indices(&operands)?, machine))
-        }
+        "create_mask" => general(move |machine, mask, operands| {
+            let sizes = shape::indices(&operands)?;
+            if sizes.iter().zip(&extents).any(|(size, extent)| size > extent) {
+                machine.program.trace.borrow_mut().cut_mask = Some(mask.op);
+            }
+            corner(&extents, &sizes, machine).map(one)
+        }),
         "constant_mask" => {
             let scale = |(axis, size): (usize, i64)| {
                 if op.result(0).ty().is_scalable(axis) { size * vscale } else { size }

@@ -59,6 +59,8 @@ pub(super) fn decode(op: Op<'_>, extents: Extents, vscale: i64) -> Result<Action
 /// Extracts at a position, or inserts: then `insert` has the operands that are the part and the whole.
 /// The other operands stand for each `?` of the position. One that does not exist gives poison.
 pub(crate) fn lane_access(op: Op<'_>, known: List<i64>, insert: Option<[usize; 2]>) -> Action {
+    // One lane may be extracted as a vector of any rank.
+    let single = shape::of_type(op.result(0).ty());
     let (is_lane, first) = (!op.result(0).ty().is_vector(), 1 + usize::from(insert.is_some()));
     value(move |machine, mut operands| -> Result<Data> {
         let whole = insert.map_or(0, |[_, whole]| whole);
@@ -79,7 +81,12 @@ pub(crate) fn lane_access(op: Op<'_>, known: List<i64>, insert: Option<[usize; 2
             return Ok(if is_lane {
                 lane(0).into()
             } else {
-                Array::from_numbered(inner, machine.budget, |at| Ok(lane(at)))?.into()
+                Array::from_numbered(
+                    if inner.is_empty() { &single } else { inner },
+                    machine.budget,
+                    |at| Ok(lane(at)),
+                )?
+                .into()
             });
         };
         let (part, mut result) = (operands[part].clone(), operands.swap_remove(whole));

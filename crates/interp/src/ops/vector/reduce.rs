@@ -22,6 +22,11 @@ pub(super) fn decode(op: Op<'_>, extents: Extents) -> Result<Action> {
             for (at, &lane) in lanes.iter().enumerate() {
                 terms.extend(mask.has(&[at as i64])?.then_some(lane));
             }
+            // A sum may start from either zero.
+            let is_open = kind == "add"
+                && matches!(element, Element::Float(_))
+                && machine.mode.tracks_error_bounds;
+            terms.extend((is_open && terms.len() == 1).then_some(Scalar::new(0)));
             fold(machine, &combine, &terms)
         }),
         "vector.multi_reduction" => {

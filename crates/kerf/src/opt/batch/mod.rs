@@ -97,7 +97,8 @@ fn run_one(call: &Call, input: &Input, reproducers: &Path) -> Result<Outcome, Fa
     let mut output = OsString::from("-o=");
     output.push(destination);
     let mut command = files::this_program()?;
-    command.args(&call.replay_flags).arg(output).arg("--").arg(&input.path);
+    command.args(&call.replay_flags).arg(output).arg("--reproducer-dir").arg(reproducers);
+    command.arg("--").arg(&input.path);
     let finished = child::run(&mut command, &[], flags.timeout)?;
 
     let is_last_warning =
