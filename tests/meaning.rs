@@ -73,6 +73,11 @@ fn control_flow() {
 }
 
 #[test]
+fn lower_levels() {
+    run_file("levels.mlir");
+}
+
+#[test]
 fn memrefs_and_vectors() {
     run_file("memory.mlir");
 }

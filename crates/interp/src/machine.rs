@@ -1,8 +1,9 @@
 //! Runs functions, regions and blocks. What each op does is in `ops`.
 
+use std::fmt::Display;
 use std::rc::Rc;
 
-use kerf_ir::Position;
+use kerf_ir::{Op, Position};
 use rustc_hash::FxHashMap;
 
 use crate::data::{Addresses, Allocation, Array, Budget, Data, Extents, Scalar, Values};
@@ -112,6 +113,13 @@ impl<'p, 'm> Machine<'p, 'm> {
         }
         let memref = Global::of(self.program, symbol)?.create(self)?;
         Ok(self.globals.entry(symbol).or_insert(memref.into()).clone())
+    }
+
+    /// Notes why another run may differ from this one although both are right.
+    pub fn doubt(&self, op: Op<'_>, reason: impl Display) {
+        let doubt =
+            || Fault::new(Cause::Unsupported, format!("the versions differ, but {reason}")).at(op);
+        self.program.trace.borrow_mut().doubt.get_or_insert_with(doubt);
     }
 
     /// Remembers memory that the program should free or return.

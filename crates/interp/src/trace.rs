@@ -4,6 +4,7 @@ use kerf_ir::{Block, List, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::data::{Data, Element, Scalar, signed};
+use crate::fault::Fault;
 use crate::program::Instruction;
 
 /// The most values that are looked at to find the comparisons behind a condition.
@@ -22,8 +23,8 @@ pub(crate) struct Trace<'m> {
     /// The values that each condition had. With each are the first numbers that the op then gave,
     /// and which of its results they were.
     pub outcomes: FxHashMap<(Op<'m>, bool), Vec<(usize, Scalar)>>,
-    /// An op for which values were made up that it may never give, or write.
-    pub guessed: Option<Op<'m>>,
+    /// Why another run may differ from this one although both are right.
+    pub doubt: Option<Fault>,
     /// A `vector.create_mask` that was asked for more lanes than it has.
     pub cut_mask: Option<Op<'m>>,
     /// The op that stopped it.

@@ -334,6 +334,16 @@ impl<'c> Type<'c> {
         mlir!(mlirTypeIsAMemRef(self.raw)).then(|| Attribute::wrap(map()).as_affine_map())?
     }
 
+    /// The number of a memref's memory space. It is 0 for any other type, and for a space with a name.
+    pub fn memory_space(self) -> i64 {
+        let space = match (self.is_memref(), self.rank()) {
+            (true, Some(_)) => mlir!(mlirMemRefTypeGetMemorySpace(self.raw)),
+            (true, None) => mlir!(mlirUnrankedMemrefGetMemorySpace(self.raw)),
+            (false, _) => return 0,
+        };
+        (!space.ptr.is_null()).then(|| Attribute::wrap(space).as_int()).flatten().unwrap_or(0)
+    }
+
     /// Whether it is a vector whose extent in this dimension is multiplied by `vscale`.
     pub fn is_scalable(self, axis: usize) -> bool {
         self.is_vector()

@@ -48,6 +48,7 @@ fn leaves(ty: Type<'_>) -> Vec<Leaf> {
         return vec![leaf(&[], &number(ty))];
     }
     let Some(rank) = ty.rank() else { return vec![leaf(&[0], &word), leaf(&[1], &pointer)] };
+    let pointer = (format!("!llvm.ptr<{}>", ty.memory_space()), 64);
     let lists = [3, 4].into_iter().flat_map(|list| (0..rank as i64).map(move |axis| [list, axis]));
     [leaf(&[0], &pointer), leaf(&[1], &pointer), leaf(&[2], &word)]
         .into_iter()

@@ -8,16 +8,19 @@ mod entry;
 mod host;
 mod printing;
 
+use kerf_dialect::Size;
 use kerf_dialect::prelude::*;
-use kerf_ir::{Attribute, Module, Op, Result, Type, Value};
+use kerf_ir::{Attribute, Builder, Module, Op, Result, Type, Value};
 
 pub use self::call::Compiled;
 
-/// From buffers to the LLVM dialect. A conversion comes before those of the ops that it leaves.
-const PASSES: &str = "\
+const BUFFERIZE: &str = "\
     empty-tensor-to-alloc-tensor,\
     one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops allow-unknown-ops \
-        function-boundary-type-conversion=identity-layout-map},\
+        function-boundary-type-conversion=identity-layout-map}";
+
+/// From buffers to the LLVM dialect. A conversion comes before those of the ops that it leaves.
+const CONVERT: &str = "\
     convert-bufferization-to-memref,expand-realloc,convert-linalg-to-loops,scf-forall-to-for,\
     func.func(affine-expand-index-ops),lower-affine,convert-vector-to-scf,\
     convert-complex-to-standard{complex-range=improved},memref-expand,expand-strided-metadata,lower-affine,\
@@ -57,6 +60,7 @@ pub fn is_needed(function: Op<'_>) -> bool {
         values.any(is_low_level)
             || matches!(op.dialect(), "bufferization" | "llvm" | "ml_program" | "vector")
             || op.dialect() == "affine" && op.region_count() > 0
+            || matches!(op.opcode(), Opcode::LinearizeIndex | Opcode::DelinearizeIndex)
             || op.dialect() == "func"
                 && !matches!(op.opcode(), Opcode::Func | Opcode::Call | Opcode::Return)
             || op.is(Opcode::Parallel)
@@ -91,7 +95,13 @@ pub fn lower(original: &Module, entry: &str) -> Result<Module> {
         module.run_upstream("transform-interpreter{entry-point=kerf_lower}")?;
         remove_scripts(&module);
     }
-    module.run_upstream(PASSES)?;
+    // Bufferization refuses a tensor that may share its memory. The checker sees if that matters.
+    for op in module.op().descendants().into_iter().filter(|op| op.is("bufferization.to_tensor")) {
+        op.set_attribute("restrict", Attribute::unit(module.context()));
+    }
+    module.run_upstream(BUFFERIZE)?;
+    module.op().descendants().into_iter().filter_map(memref::ExpandShape::of).for_each(reinterpret);
+    module.run_upstream(CONVERT)?;
     let is_left = |op: &Op<'_>| op.dialect() != "llvm" && *op != module.op();
     match module
         .op()
@@ -107,6 +117,30 @@ pub fn lower(original: &Module, entry: &str) -> Result<Module> {
         ))),
         None => Ok(module),
     }
+}
+
+/// Upstream's lowering crashes where a dimension becomes two dynamic ones.
+fn reinterpret(op: memref::ExpandShape<'_>) {
+    let (builder, sizes, ty) = (Builder::before(*op), op.sizes(), op.result(0).ty());
+    let Some(layout) = ty.layout().filter(|_| ty.memory_space() == 0) else { return };
+    let source = memref::NewMetadata { source: op.source() }.build(builder);
+    let mut strides = vec![Size::from(1); sizes.len()];
+    for (group, outer) in op.groups().into_iter().zip(source.strides()) {
+        group.rev().fold(Size::from(outer), |stride, dim| {
+            strides[dim] = layout.strides[dim].map_or(stride, Size::from);
+            stride.times(builder, sizes[dim])
+        });
+    }
+    let offsets = &[layout.offset.map_or(source.offset().into(), Size::from)];
+    let (sizes, strides) = (&sizes[..], &strides[..]);
+    op.replace_with(&[memref::NewReinterpretCast {
+        source: source.base(),
+        offsets,
+        sizes,
+        strides,
+        ty,
+    }
+    .value(builder)]);
 }
 
 fn is_scalable(ty: Type<'_>) -> bool {

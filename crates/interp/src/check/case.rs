@@ -65,8 +65,8 @@ pub(super) struct Effects {
     pub events: Vec<Event>,
     /// The numbers in those as `f64`s, for judging the evidence.
     pub event_numbers: Option<Array>,
-    /// An op of a loaded dialect whose results were made up.
-    pub guessed: Option<String>,
+    /// Why another run may differ from this one although both are right.
+    pub doubt: Option<Fault>,
     /// Where memory was allocated that is neither freed nor returned.
     pub leaks: Vec<Option<Position>>,
 }
@@ -237,7 +237,7 @@ impl<'a, 'm> Version<'a, 'm> {
             leaks: machine.heap.drain(..).map(|(_, position)| position).collect(),
             events: std::mem::take(&mut machine.events.all),
             event_numbers: None,
-            guessed: function.program.trace.borrow().guessed.map(|op| op.name().to_owned()),
+            doubt: function.program.trace.borrow().doubt.clone(),
             freed,
         })
     }

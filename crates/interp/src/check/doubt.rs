@@ -12,11 +12,15 @@ pub(super) fn doubt<'m>(
     after: &Version<'_, 'm>,
     trial: &Trial,
 ) -> Option<Fault> {
-    let (guessed, cut_mask) = {
+    let (own, cut_mask) = {
         let trace = after.function.program.trace.borrow();
-        (trace.guessed.map(Op::name), trace.cut_mask)
+        (trace.doubt.clone(), trace.cut_mask)
     };
-    (trial.effects.guessed.as_deref().or(guessed).map(guessed_results))
+    trial
+        .effects
+        .doubt
+        .clone()
+        .or(own)
         .or_else(|| changed_unknown_op(before, after))
         .or_else(|| unordered_call(before).filter(|_| trial.calls_outside()))
         .or_else(|| broken_promise(before, cut_mask?))
@@ -25,14 +29,6 @@ pub(super) fn doubt<'m>(
 
 pub(super) fn unknown_meaning(name: &str, reason: &str) -> Fault {
     Fault::new(Cause::Unsupported, format!("{name}, whose meaning is unknown, {reason}"))
-}
-
-/// The real op may never give such values, or write them.
-fn guessed_results(name: &str) -> Fault {
-    let reason = format!(
-        "the versions differ, but on made-up results of `{name}`, whose meaning is unknown"
-    );
-    Fault::new(Cause::Unsupported, reason)
 }
 
 fn ops_of<'m>(version: &Version<'_, 'm>) -> impl Iterator<Item = Op<'m>> {

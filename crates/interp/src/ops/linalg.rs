@@ -45,9 +45,13 @@ fn structured(op: Op<'_>) -> Result<Action> {
     let half_sums = maps.iter().enumerate().map(half_sum).collect();
     let contraction = Contraction::of(op, &maps);
     let holds_vectors = op.body().arguments().iter().any(|it| access::is_shaped(it.ty()));
+    let racing = racing_loops(op, &maps[inputs..]);
     let nest = Nest { maps, inputs, half_sums, holds_vectors };
     Ok(general(move |machine, op, mut operands| {
         let extents = nest.extents(&operands)?;
+        if machine.mode.tracks_error_bounds && racing.iter().any(|&dim| extents[dim] > 1) {
+            machine.doubt(op.op, "several steps of a parallel loop write one element");
+        }
         if contraction.as_ref().map_or(Ok(false), |it| it.run(machine, &extents, &mut operands))? {
             machine.enter(&op.regions[0][0]);
         } else {
@@ -61,6 +65,20 @@ fn structured(op: Op<'_>) -> Result<Action> {
         }
         Ok(operands.drain(nest.inputs..).filter(|data| matches!(data, Data::Array(_))).collect())
     }))
+}
+
+/// The loops that are said to be parallel, and on which some output does not depend.
+fn racing_loops(op: Op<'_>, outputs: &[AffineMap]) -> Vec<usize> {
+    let kinds = op.attribute("iterator_types").map(|it| it.to_string()).unwrap_or_default();
+    let is_omitted =
+        |&dim: &usize| outputs.iter().any(|map| !map.results.iter().any(|it| it.mentions(dim)));
+    kinds
+        .split(',')
+        .enumerate()
+        .filter(|it| it.1.contains("parallel"))
+        .map(|it| it.0)
+        .filter(is_omitted)
+        .collect()
 }
 
 /// The loops of a structured op.

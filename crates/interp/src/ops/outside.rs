@@ -85,13 +85,18 @@ pub(super) fn unknown_op(op: Op<'_>, fault: Fault) -> Action {
             operands.push(machine.slot(slot).clone());
         }
         if is_registered && op.is_used() || operands.iter().any(is_maybe_alias) {
-            machine.program.trace.borrow_mut().guessed = Some(op);
+            guess(machine, op, &callee.name);
         }
         let results = happen(machine, &callee, &operands, &types, &op.result_types(), |_| true);
         results
             .ok_or_else(|| fault.clone())?
             .map_err(|it| if it.0.cause == fault.0.cause { fault.clone() } else { it })
     })
+}
+
+/// The real code may never give such values, or write them.
+fn guess(machine: &Machine<'_, '_>, op: Op<'_>, name: &str) {
+    machine.doubt(op, format_args!("on made-up results of {name}, whose meaning is unknown"));
 }
 
 /// Code that is given a clone must not write to it, though other memory may be written.
@@ -130,7 +135,7 @@ pub(super) fn call<'m>(
             format!("afterwards it calls {name}, whose meaning is unknown"),
         ));
     } else if operands.iter().any(is_maybe_alias) {
-        machine.program.trace.borrow_mut().guessed = Some(call);
+        guess(machine, call, &name);
     }
     let mut hasher = DefaultHasher::new();
     name.hash(&mut hasher);

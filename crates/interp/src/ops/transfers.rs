@@ -1,6 +1,6 @@
 //! `dma_start` of `memref` and of `affine`. A transfer is complete as soon as it starts.
 
-use kerf_ir::{AffineMap, Op, Type};
+use kerf_ir::{AffineMap, Op};
 
 use super::{Action, effect, map};
 use crate::data::{Data, affine, shape};
@@ -19,7 +19,7 @@ pub(super) fn start(op: Op<'_>) -> Result<Action> {
     let (count, strides) =
         if op.dialect() == "affine" { (end(2), end(2) + 1) } else { (end(1), end(2)) };
     let slower =
-        usize::from(memory_space(op.operand(memrefs[1]).ty()) < memory_space(op.operand(0).ty()));
+        usize::from(op.operand(memrefs[1]).ty().memory_space() < op.operand(0).ty().memory_space());
     Ok(effect(move |machine, operands| {
         let side = |number: usize| {
             let (memref, map) = (operands[memrefs[number]].memref()?, &maps[number]);
@@ -51,10 +51,4 @@ pub(super) fn start(op: Op<'_>) -> Result<Action> {
 fn chunks(operands: &[Data], count: i64) -> Result<(i64, i64)> {
     let [stride, chunk] = shape::indices(operands)?[..] else { return Ok((count, count)) };
     expect_at_least("the number of elements per stride", chunk, 1).map(|()| (stride, chunk))
-}
-
-fn memory_space(ty: Type<'_>) -> i64 {
-    let text = ty.to_string();
-    let last = text.rsplit(", ").next().and_then(|it| it.split([' ', '>']).next());
-    last.and_then(|number| number.parse().ok()).unwrap_or(0)
 }

@@ -5,12 +5,13 @@ use kerf_interp::{Baseline, CheckOptions, Memory, RunOptions, declared_types, el
 use kerf_ir::{Diagnostic, Module, Op, Severity, Type};
 use kerf_runtime::{Tensor, TensorRef};
 
-use crate::tool::{self, Failure, Status};
+use crate::tool::{self, CRASHED, Failure, Status};
 
 /// The interpreter's steps for the input at hand. They take about a second.
 const STEPS: u64 = 30_000_000;
 /// The generated inputs that stand in for one that is too large.
 const TRIALS: usize = 4;
+const ADVICE: &str = "`--engine interp` runs it as it is written";
 
 pub(super) struct LowLevel {
     original: Module,
@@ -30,6 +31,11 @@ impl LowLevel {
         };
         let [arguments, results] = declared_types(function).map(|types| {
             types.into_iter().map(|ty| Ok((ty, with_numbers(ty)?))).collect::<kerf_ir::Result<_>>()
+        });
+        kerf_ir::process::on_crash(|cause| {
+            tool::report(format_args!(
+                "error: the process {CRASHED} ({cause})\nnote: upstream's passes compile this program; {ADVICE}"
+            ));
         });
         let lowered = upstream::lower(&original, &name)?;
         let code = Compiled::new(&lowered, &name, [arguments?, results?])?;
@@ -59,8 +65,7 @@ impl LowLevel {
         if let Some(found) = report.difference.map(|difference| difference.diagnostic) {
             let message =
                 format!("upstream's passes lower the program wrongly: {}", found.message());
-            let advice =
-                Diagnostic::new(Severity::Note, "`--engine interp` runs it as it is written");
+            let advice = Diagnostic::new(Severity::Note, ADVICE);
             return Err(Failure::new(
                 Status::Differs,
                 found.with_message(message).with_note(advice),

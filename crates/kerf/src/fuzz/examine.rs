@@ -136,11 +136,8 @@ fn run_command(
     })?;
     if run.ending != Ending::Exit(0) {
         let said = run.stderr.lines().find_map(|line| Some(line.split_once("error: ")?.1));
-        let how = if run.crashed() {
-            format!("it crashes: it {}", run.ending)
-        } else {
-            format!("it {}", run.ending)
-        };
+        let how =
+            if run.crashed() { "it crashes".to_owned() } else { format!("it {}", run.ending) };
         return Err(failed(
             STAGE,
             Diagnostic::error(one_line(said.filter(|_| !run.crashed()).unwrap_or(&how))),

@@ -130,10 +130,8 @@ impl Hook<Failure> for Dumper<'_> {
     fn after_failure(&mut self, step: &Step, module: &Module) {
         if self.is_wanted_after(step) {
             for (index, root) in step.roots(module).into_iter().enumerate() {
-                drop(
-                    self.dump(&format!("After {} Failed", step.title()), step, index, root)
-                        .map_err(Failure::report),
-                );
+                let title = format!("After {} Failed", step.title());
+                _ = self.dump(&title, step, index, root).map_err(Failure::report);
             }
         }
     }

@@ -128,7 +128,9 @@ fn expand(g: &mut Generator, source: Buffer) -> Buffer {
     let inner = g.pick(&(1..=extent).filter(|it| extent % it == 0).collect::<Vec<_>>());
     let mut dims: Vec<_> = (0..source.ty.rank()).map(|dim| source.ty.dim(dim)).collect();
     dims.splice(dim..=dim, [(extent / inner, is_dynamic), (inner, false)]);
-    let layout = source.layout.clone().map(|(offset, mut strides)| {
+    // Upstream takes this one layout for none.
+    let layout = source.layout.clone().filter(|it| *it != (Some(0), vec![Some(1)]));
+    let layout = layout.map(|(offset, mut strides)| {
         strides.insert(dim, strides[dim].map(|stride| stride * inner));
         (offset, strides)
     });
