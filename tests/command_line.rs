@@ -26,7 +26,8 @@ fn a_mistyped_name_gets_a_suggestion() {
 
 #[test]
 fn what_kerf_lacks_is_refused_by_name() {
-    kerf_opt(&["--irdl-file=x"], "").fails(2, "does not support the flag `--irdl-file`");
+    kerf_opt(&["--load-pass-plugin=x"], "")
+        .fails(2, "does not support the flag `--load-pass-plugin`");
     kerf_opt(&["-mlir-print-value-users"], "").fails(2, "`--mlir-print-value-users`");
     kerf_opt(&["--test-inline"], "").fails(2, "upstream's test passes");
 }

@@ -158,7 +158,7 @@ fn nothing_that_changes_goes_unmentioned() {
         check_with(&format!("{main}\n{before}"), &format!("{main}\n{after}"), Memory::Strict)
     };
     let public = "func.func @g() { return }";
-    assert_not_checked(beside(public, ""), "no `func.func` has its name");
+    assert_not_checked(beside(public, ""), "no function with a body has its name");
     assert_not_checked(beside("", public), "@g is not checked: it is new");
     assert_passes(beside("func.func private @g() { return }", ""));
     let low = |n| {
@@ -166,7 +166,12 @@ fn nothing_that_changes_goes_unmentioned() {
             "llvm.func @g() -> i8 {{ %r = llvm.mlir.constant({n} : i8) : i8\nllvm.return %r : i8 }}"
         )
     };
-    assert_not_checked(beside(&low(1), &low(2)), "only a `func.func` can be run");
+    assert_differs(beside(&low(1), &low(2)), "was 1, and is now 2");
+    let kernels = |body| format!("gpu.module @k {{ {body} }}");
+    assert_not_checked(
+        beside(&kernels(""), &kernels("func.func private @h()")),
+        "only a function can be run",
+    );
     assert_passes(beside(&low(1), &low(1)));
     assert_not_checked(beside("func.func private @g() { return }", &low(1)), "@g is not checked");
     let table = |n| format!("memref.global constant @t : memref<i8> = dense<{n}>");

@@ -196,7 +196,7 @@ fn open_strides_are_not_taken_for_dense() {
 fn what_cannot_run_is_never_passed() {
     let huge = "tensor<100000x100000xf32>";
     for (source, reason) in [
-        (function("%x: f32", "f32", "%r = \"my.op\"(%x) : (f32) -> f32"), "`my.op`"),
+        (function("%r: f128", "f128", ""), "`f128`"),
         (
             function(
                 "%x: i32",
@@ -338,14 +338,13 @@ fn a_check_that_would_check_nothing_is_a_wrong_call() {
     scratch.kerf(&["run", "f.mlir", "--max-steps=1"]).fails(2, "--engine interp");
     scratch.kerf(&["run", "f.mlir", "--atol=nan"]).fails(2, "from zero up");
     scratch.kerf(&["fuzz", "--trials=0"]).fails(2, "--trials");
-    for passes in ["--passes=", "--passes=kerf-to-llvm", "--passes=cse,kerf-to-llvm,cse"] {
-        scratch.kerf(&["fuzz", passes]).fails(2, "needs a pass to test");
-    }
+    scratch.kerf(&["fuzz", "--passes="]).fails(2, "needs a pass to test");
+    scratch.kerf(&["fuzz", "--dialect=affine"]).fails(2, "give --passes or a command");
 }
 
 #[test]
 fn doubt_about_one_part_does_not_hide_a_difference_in_another() {
-    let unknown = "func.func private @g()\nfunc.func @f() { call @g() : () -> ()\nreturn }";
+    let unknown = "func.func @f(%x: f80) -> f80 { return %x : f80 }";
     let both = format!("{unknown}\n// -----\n{}", include_str!("../../examples/pad.mlir"));
     let flags = ["--split-input-file", "--canonicalize", "--check-semantics", "--require-checked"];
     kerf_opt(&flags, unknown).fails(4, "not fully checked");

@@ -52,8 +52,6 @@ fn a_function_that_is_never_compared_again_is_not_checked() {
 
 #[test]
 fn a_pipeline_in_which_nothing_is_compared_is_not_checked() {
-    let flags = ["--check-semantics", "--require-checked", "--kerf-to-llvm"];
-    for flags in [&flags[..2], &flags] {
-        kerf_opt(flags, "func.func @main() { return }").fails(4, "the pipeline is not checked");
-    }
+    let flags = ["--check-semantics", "--require-checked"];
+    kerf_opt(&flags, "func.func @main() { return }").fails(4, "the pipeline is not checked");
 }
