@@ -45,6 +45,56 @@ fn an_external_function_gives_both_versions_the_same() {
 }
 
 #[test]
+fn an_external_function_may_give_any_number() {
+    let before = "func.func private @next() -> i32
+    func.func @f() -> i64 {
+      %x = func.call @next() : () -> i32
+      %r = arith.extsi %x : i32 to i64
+      return %r : i64
+    }";
+    check_edit(before, "extsi", "extui").fails(3, "result 0 was -");
+}
+
+#[test]
+fn an_external_function_reads_and_writes_public_globals() {
+    let before = "memref.global @shared : memref<i32> = dense<0>
+    func.func private @other()
+    func.func @f(%x: i32) -> i32 {
+      %shared = memref.get_global @shared : memref<i32>
+      memref.store %x, %shared[] : memref<i32>
+      func.call @other() : () -> ()
+      %r = memref.load %shared[] : memref<i32>
+      return %r : i32
+    }";
+    check_passes(before, &TO_LLVM).succeeds();
+    check_edit(before, "return %r", "return %x").fails(3, "result 0 was");
+    check_edit(before, "memref.store", "// ").fails(3, "in call 1 of outside code");
+    check_edit(
+        &before
+            .replace("global @shared :", "global \"private\" @shared :")
+            .replace("get_global \"private\"", "get_global"),
+        "return %r",
+        "return %x",
+    )
+    .succeeds();
+}
+
+#[test]
+fn a_private_callback_is_checked() {
+    let before = "func.func private @register((i32) -> i32)
+    func.func private @double(%x: i32) -> i32 {
+      %r = arith.addi %x, %x : i32
+      return %r : i32
+    }
+    func.func @f() {
+      %callback = func.constant @double : (i32) -> i32
+      func.call @register(%callback) : ((i32) -> i32) -> ()
+      return
+    }";
+    check_edit(before, "addi", "muli").fails(3, "@double differs");
+}
+
+#[test]
 fn a_function_with_unknown_ops_is_checked_unless_they_change() {
     let before = r#"func.func @f(%x: i32) -> i32 {
       %twice = arith.addi %x, %x : i32

@@ -104,6 +104,78 @@ fn a_difference_names_the_op_that_made_the_value_in_each_version() {
 }
 
 #[test]
+fn a_new_race_is_a_difference_even_where_order_does_not_matter() {
+    let before = "func.func @f(%terms: memref<4xi32> {llvm.noalias}, %total: memref<i32>) {
+      scf.forall (%i) in (4) {
+        %term = memref.load %terms[%i] : memref<4xi32>
+        %old = memref.atomic_rmw addi %term, %total[] : (i32, memref<i32>) -> i32
+      }
+      return
+    }";
+    let in_steps = "memref.load %total[] : memref<i32>
+        %new = arith.addi %old, %term : i32
+        memref.store %new, %total[] : memref<i32>";
+    let racy = before
+        .replace("memref.atomic_rmw addi %term, %total[] : (i32, memref<i32>) -> i32", in_steps);
+    check(before, &racy).fails(3, "b.mlir:2:7: error: @f differs: there is a new race");
+    check_passes(before, &["--scf-forall-to-parallel"]).succeeds();
+    check_passes(&racy, &["--scf-forall-to-parallel"]).succeeds();
+}
+
+#[test]
+fn iterations_that_write_their_own_parts_of_a_global_do_not_race() {
+    let before = r#"memref.global "private" @cells : memref<2xindex> = dense<7>
+    func.func @f() {
+      affine.for %i = 0 to 2 {
+        %cells = memref.get_global @cells : memref<2xindex>
+        affine.store %i, %cells[%i] : memref<2xindex>
+      }
+      return
+    }"#;
+    check_edit(before, "affine.for %i = 0 to 2", "affine.parallel (%i) = (0) to (2)").succeeds();
+}
+
+#[test]
+fn a_false_promise_of_an_llvm_op_is_poison() {
+    let before = "llvm.func @f(%x: i8, %y: i8) -> i32 {
+      %both = llvm.or %x, %y : i8
+      %r = llvm.zext %both : i8 to i32
+      llvm.return %r : i32
+    }";
+    check_edit(before, "llvm.or", "llvm.or disjoint").fails(3, "is now poison");
+    check_edit(before, "llvm.zext", "llvm.zext nneg").fails(3, "is now poison");
+}
+
+#[test]
+fn a_modulus_must_not_overflow_on_its_way() {
+    let before = "func.func @f(%z: complex<f32>) -> f32 {
+      %r = complex.abs %z : complex<f32>
+      return %r : f32
+    }";
+    check_passes(before, &["--convert-complex-to-standard"]).succeeds();
+    let by_squares = "complex.conj %z : complex<f32>
+      %squares = complex.mul %z, %mirrored : complex<f32>
+      %sum = complex.re %squares : complex<f32>
+      %r = math.sqrt %sum : f32";
+    let naive =
+        before.replace("%r = complex.abs %z : complex<f32>", &format!("%mirrored = {by_squares}"));
+    let scratch = Scratch::with("a.mlir", before);
+    scratch.write("b.mlir", naive);
+    scratch.kerf(&["check", "a.mlir", "b.mlir", "--input=2xf32=1e30,1e30"]).fails(3, "is now inf");
+}
+
+#[test]
+fn what_a_script_has_printed_before_the_module_is_skipped() {
+    let printed = "[[[ IR printer: first ]]]\nmodule {\n}\n[[[ IR printer: ]]]\n%0 = foo\n";
+    let saved = format!(
+        "{printed}!word = i32\nmodule {{\n{}\n}}\n",
+        LAST.replace("i32", "!word").replace("x!word", "xi32")
+    );
+    check(LAST, &saved).succeeds();
+    check(LAST, &saved.replace("arith.subi", "arith.addi")).fails(3, "b.mlir:13:8: error");
+}
+
+#[test]
 fn scalable_vectors_are_checked_at_several_scales() {
     let before = "func.func @f(%v: vector<[2]xi32>) -> i32 {
       %part = vector.scalable.extract %v[0] : vector<2xi32> from vector<[2]xi32>

@@ -2,7 +2,7 @@
 
 use kerf_interp::Dialect;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, kerf_opt};
 
 const PRINTING: &str = r#"func.func private @printMemrefI32(memref<*xi32>)
 memref.global "private" @cells : memref<2x2xi32> = dense<[[1, 2], [3, 4]]>
@@ -71,6 +71,72 @@ fn a_dimension_can_become_two_dynamic_ones() {
     Scratch::with("f.mlir", source).kerf(&[&["run", "f.mlir"], &inputs[..]].concat()).succeeds();
 }
 
+#[track_caller]
+fn assert_prints(source: &str, ending: &str) {
+    let scratch = Scratch::with("f.mlir", source);
+    for engine in ["--engine=jit", "--engine=interp"] {
+        let printed = scratch.kerf(&["run", "f.mlir", engine]).succeeds();
+        assert!(printed.ends_with(ending), "{engine}: {printed}");
+    }
+}
+
+#[test]
+fn a_program_in_the_llvm_dialect_runs() {
+    let source = "func.func @main() {
+      %m = arith.constant dense<[1, 2, 3, 4, 5, 6]> : vector<6xi32>
+      %t = llvm.intr.matrix.transpose %m {rows = 2 : i32, columns = 3 : i32} : vector<6xi32> into vector<6xi32>
+      %p = llvm.intr.matrix.multiply %m, %t {lhs_rows = 2 : i32, lhs_columns = 3 : i32, rhs_columns = 2 : i32}
+        : (vector<6xi32>, vector<6xi32>) -> vector<4xi32>
+      vector.print %p : vector<4xi32>
+      return
+    }";
+    assert_prints(&kerf_opt(&super::TO_LLVM, source).succeeds(), "( 35, 44, 44, 56 )\n");
+}
+
+#[test]
+fn lanes_that_are_no_whole_bytes_are_packed() {
+    let source = "func.func private @pack(%v: vector<8xi32>) {
+      %narrow = arith.trunci %v : vector<8xi32> to vector<8xi3>
+      %bytes = vector.bitcast %narrow : vector<8xi3> to vector<3xi8>
+      vector.print %bytes : vector<3xi8>
+      return
+    }
+    func.func @main() {
+      %v = arith.constant dense<[1, 1, 0, 1, 0, 0, 1, 1]> : vector<8xi32>
+      call @pack(%v) : (vector<8xi32>) -> ()
+      return
+    }";
+    assert_prints(source, "( 9, 2, 36 )\n");
+}
+
+#[test]
+fn memrefs_are_verified_and_bytes_print_as_characters() {
+    let source = "func.func private @verifyMemRefI8(memref<*xi8>, memref<*xi8>) -> i64 attributes {llvm.emit_c_interface}
+    func.func private @printMemrefI8(memref<*xi8>) attributes {llvm.emit_c_interface}
+    memref.global constant @cat : memref<3xi8> = dense<[99, 97, 116]>
+    memref.global constant @cow : memref<3xi8> = dense<[99, 111, 119]>
+    func.func @main() {
+      %cat = memref.get_global @cat : memref<3xi8>
+      %cow = memref.get_global @cow : memref<3xi8>
+      %a = memref.cast %cat : memref<3xi8> to memref<*xi8>
+      %b = memref.cast %cow : memref<3xi8> to memref<*xi8>
+      call @printMemrefI8(%a) : (memref<*xi8>) -> ()
+      %unlike = call @verifyMemRefI8(%a, %b) : (memref<*xi8>, memref<*xi8>) -> i64
+      vector.print %unlike : i64
+      return
+    }";
+    assert_prints(source, "[c,  a,  t]\n2\n");
+}
+
+#[test]
+fn a_missing_function_is_named_at_its_line() {
+    let source =
+        "func.func private @nowhere()\nfunc.func @main() { call @nowhere() : () -> ()\nreturn }";
+    Scratch::with("f.mlir", source)
+        .kerf(&["run", "f.mlir"])
+        .fails(1, "f.mlir:1:1: error: nothing defines @nowhere");
+}
+
 #[test]
 fn a_wrong_lowering_is_refused() {
     let path =
@@ -121,4 +187,13 @@ fn two_versions_are_timed_only_if_they_agree() {
         (&"by the checker".into(), &3.into())
     );
     compare("c.mlir").fails(3, "the two versions differ: result 0");
+    // The input that is timed has no negative numbers.
+    scratch.write(
+        "d.mlir",
+        source.replace(
+            "%r = arith.addi %v, %v",
+            "%size = math.absi %v : tensor<64xi32>\n%r = arith.addi %size, %size",
+        ),
+    );
+    compare("d.mlir").fails(3, "the two versions differ: result 0");
 }

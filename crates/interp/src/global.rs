@@ -78,7 +78,7 @@ impl<'m> Global<'m> {
             }
             None if machine.mode.outside.is_some() => {
                 let seed = BuildHasherDefault::<DefaultHasher>::default().hash_one(self.name());
-                return MadeUp::new(seed, 0).fill(&memref, budget).map(|()| memref);
+                return MadeUp::new(seed, 0, None).fill(&memref, budget).map(|()| memref);
             }
             None => {
                 return Err(Fault::unsupported(format_args!(

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use kerf_ir::{Op, Position};
 use rustc_hash::FxHashMap;
 
+use crate::check::Constants;
 use crate::data::{Addresses, Allocation, Array, Budget, Data, Extents, Scalar, Values};
 use crate::events::Events;
 use crate::fault::{Cause, Fault, Result};
@@ -26,7 +27,7 @@ pub(crate) struct Mode {
     pub tracks_error_bounds: bool,
     /// Round a sum of half floats once, as compiled code does, and not after each term.
     pub widens_half_sums: bool,
-    /// Run parallel loops backwards.
+    /// Run parallel loops backwards, and watch them for races.
     pub runs_backwards: bool,
     /// Note the blocks and branches in the program's trace.
     pub is_traced: bool,
@@ -42,6 +43,8 @@ pub(crate) struct Machine<'p, 'm> {
     pub original: Option<&'p Program<'m>>,
     pub budget: &'p Budget,
     pub mode: Mode,
+    /// Numbers that are worth trying among made-up values.
+    pub constants: Option<Rc<Constants>>,
     /// The values of the running function.
     slots: Vec<Data>,
     /// The number of frames: calls in progress, and scopes of `alloca`.
@@ -75,6 +78,7 @@ impl<'p, 'm> Machine<'p, 'm> {
         Self {
             program,
             original: None,
+            constants: None,
             budget,
             mode,
             slots: Vec::new(),
@@ -111,7 +115,9 @@ impl<'p, 'm> Machine<'p, 'm> {
         if let Some(global) = self.globals.get(&symbol) {
             return Ok(global.clone());
         }
-        let memref = Global::of(self.program, symbol)?.create(self)?;
+        // Its first contents are there before any loop starts.
+        let (global, races) = (Global::of(self.program, symbol)?, &self.budget.races);
+        let memref = races.atomically(|| global.create(self))?;
         Ok(self.globals.entry(symbol).or_insert(memref.into()).clone())
     }
 

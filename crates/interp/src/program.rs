@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 
-use kerf_ir::{List, Module, Op, Value};
+use kerf_ir::{List, Module, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Meanings;
 use crate::data::StaticShape;
 use crate::fault::{Fault, Result};
+use crate::global::is_mutable_global;
 use crate::ops::Action;
 use crate::stack::is_tensor_view;
 use crate::trace::{Guard, Trace};
@@ -18,6 +19,8 @@ pub(crate) struct Program<'m> {
     pub meanings: Meanings,
     /// Functions and globals.
     pub symbols: Vec<Op<'m>>,
+    /// The names and types of the mutable `memref.global`s that other modules can use.
+    pub public_globals: Vec<(&'m str, Type<'m>)>,
     /// The number of each symbol, by its module and its name.
     numbers: FxHashMap<(Op<'m>, &'m str), usize>,
     declarations: FxHashMap<&'m str, Op<'m>>,
@@ -75,11 +78,19 @@ impl<'m> Program<'m> {
         let external =
             symbols.iter().filter(|op| op.is("func.func") && op.blocks().next().is_none());
         let declarations = external.filter_map(|&op| Some((op.symbol_name()?, op))).collect();
+        let is_open = |op: &&Op<'m>| {
+            op.is("memref.global")
+                && is_mutable_global(**op)
+                && op.attribute("sym_visibility").is_none_or(|it| it.as_str() == Some("public"))
+        };
+        let described = |op: &Op<'m>| Some((op.symbol_name()?, op.attribute("type")?.as_type()?));
+        let public_globals = symbols.iter().filter(is_open).filter_map(described).collect();
         let (decoded, trace, runs) = Default::default();
         Self {
             vscale,
             meanings: meanings.clone(),
             symbols,
+            public_globals,
             numbers,
             declarations,
             bodies,

@@ -27,6 +27,8 @@ pub(crate) struct Trace<'m> {
     pub doubt: Option<Fault>,
     /// A `vector.create_mask` that was asked for more lanes than it has.
     pub cut_mask: Option<Op<'m>>,
+    /// A parallel loop of which two iterations met in one place.
+    pub race: Option<Op<'m>>,
     /// The op that stopped it.
     pub failed: Option<Op<'m>>,
     /// What decided the last condition that went into or out of a function, or to another block.

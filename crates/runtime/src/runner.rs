@@ -28,11 +28,27 @@ pub fn float(value: f64) -> String {
     }
 }
 
+/// Whether `verifyMemRef` takes a float of so many bits for the one that it expects.
+pub fn is_close(found: f64, expected: f64, bits: u32) -> bool {
+    let tolerance = match bits {
+        32 => 1e-6,
+        64 => 1e-12,
+        _ => return found == expected,
+    };
+    expected.is_finite() && (found - expected).abs() <= tolerance * expected.abs()
+}
+
 /// The line that describes a memref, up to its data.
-pub fn header(address: u64, offset: i64, sizes: &[i64], strides: &[i64]) -> String {
-    let rank = sizes.len();
+pub fn header(
+    is_ranked: bool,
+    address: u64,
+    offset: i64,
+    sizes: &[i64],
+    strides: &[i64],
+) -> String {
+    let (kind, rank) = (if is_ranked { "Memref" } else { "Unranked Memref" }, sizes.len());
     format!(
-        "Unranked Memref base@ = {address:#x} rank = {rank} offset = {offset} sizes = {sizes:?} \
+        "{kind} base@ = {address:#x} rank = {rank} offset = {offset} sizes = {sizes:?} \
          strides = {strides:?}"
     )
 }

@@ -54,11 +54,23 @@ impl Compiled {
 
         let (processor, mut code) = (Processor::host()?, LlvmModule::translate(&module)?);
         code.bind(host::address_of);
-        code.run_passes(c"default<O2>", &processor)?;
-        let (_code, entry) = Linked::new(
-            &code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?,
-            entry::SYMBOL,
-        )?;
+        // LLVM 22's optimizer garbles vectors whose lanes are no whole bytes.
+        let is_packed = |ty: &Type<'_>| {
+            ty.is_vector() && ty.element().bits().is_some_and(|bits| bits > 1 && bits % 8 != 0)
+        };
+        let passes = match module
+            .op()
+            .descendants()
+            .iter()
+            .any(|op| op.result_types().iter().any(is_packed))
+        {
+            true => c"function(lower-matrix-intrinsics)",
+            false => c"function(lower-matrix-intrinsics),default<O2>",
+        };
+        code.run_passes(passes, &processor)?;
+        let object = code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?;
+        let (_code, entry) =
+            Linked::new(&object, entry::SYMBOL).map_err(|error| explained(&module, error))?;
         Ok(Self { entry, arguments, results, _code })
     }
 
@@ -91,6 +103,15 @@ impl Compiled {
         host::free_all();
         Ok((results.map_err(Diagnostic::error)?, printing::take()))
     }
+}
+
+/// The linker only lists the names that it lacks.
+fn explained(module: &Module, error: Diagnostic) -> Diagnostic {
+    let is_listed = |name: &str| error.message().split([' ', ',']).any(|word| word == name);
+    let mut declared = module.op().body().ops().filter(|op| op.blocks().next().is_none());
+    let missing =
+        declared.find_map(|op| Some((op, op.symbol_name().filter(|name| is_listed(name))?)));
+    missing.map_or(error.clone(), |(op, name)| op.error(format!("nothing defines @{name}")))
 }
 
 impl Form {

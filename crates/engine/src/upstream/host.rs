@@ -27,6 +27,7 @@ pub(super) fn address_of(name: &str) -> Option<usize> {
         "memrefCopy" => copy as *const () as usize,
         "abort" => abort as *const () as usize,
         "puts" => put_line as *const () as usize,
+        "putchar" => put_character as *const () as usize,
         "rtclock" => seconds as *const () as usize,
         "nanoTime" => nanoseconds as *const () as usize,
         _ => return printing::address_of(name),
@@ -82,6 +83,11 @@ unsafe extern "C" fn put_line(text: *const c_char) {
     // SAFETY: the caller passes a C string.
     unsafe { printing::string(text) };
     printing::print("\n");
+}
+
+extern "C" fn put_character(code: i32) -> i32 {
+    printing::print(&char::from(code as u8).to_string());
+    code
 }
 
 extern "C" fn seconds() -> f64 {

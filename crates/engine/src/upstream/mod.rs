@@ -24,7 +24,8 @@ const CONVERT: &str = "\
     convert-bufferization-to-memref,expand-realloc,convert-linalg-to-loops,scf-forall-to-for,\
     func.func(affine-expand-index-ops),lower-affine,convert-vector-to-scf,\
     convert-complex-to-standard{complex-range=improved},memref-expand,expand-strided-metadata,lower-affine,\
-    convert-math-to-funcs,arith-expand{include-bf16},convert-scf-to-cf,convert-vector-to-llvm,\
+    convert-math-to-funcs,math-expand-ops{ops=clampf},arith-expand{include-bf16 include-f4e2m1 include-f8e8m0},\
+    convert-scf-to-cf,convert-vector-to-llvm,\
     convert-math-to-llvm{approximate-log1p=false},convert-math-to-libm,convert-vector-to-llvm,convert-to-llvm,\
     reconcile-unrealized-casts";
 
@@ -54,19 +55,20 @@ pub fn is_needed(function: Op<'_>) -> bool {
             || element.bits() > Some(64)
     };
     let calls = kerf_passes::CallGraph::of(function.module());
-    calls.reachable_from([function]).into_iter().flat_map(Op::descendants).any(|op| {
-        let mut values =
-            op.results().into_iter().chain(op.blocks().flat_map(|block| block.arguments()));
-        values.any(is_low_level)
-            || matches!(op.dialect(), "bufferization" | "llvm" | "ml_program" | "vector")
-            || op.dialect() == "affine" && op.region_count() > 0
-            || matches!(op.opcode(), Opcode::LinearizeIndex | Opcode::DelinearizeIndex)
-            || op.dialect() == "func"
-                && !matches!(op.opcode(), Opcode::Func | Opcode::Call | Opcode::Return)
-            || op.is(Opcode::Parallel)
-            || op.is(Opcode::Call)
-                && calls.callee(op).is_some_and(|callee| callee.blocks().next().is_none())
-    })
+    function.dialect() != "func"
+        || calls.reachable_from([function]).into_iter().flat_map(Op::descendants).any(|op| {
+            let mut values =
+                op.results().into_iter().chain(op.blocks().flat_map(|block| block.arguments()));
+            values.any(is_low_level)
+                || matches!(op.dialect(), "bufferization" | "llvm" | "ml_program" | "vector")
+                || op.dialect() == "affine" && op.region_count() > 0
+                || matches!(op.opcode(), Opcode::LinearizeIndex | Opcode::DelinearizeIndex)
+                || op.dialect() == "func"
+                    && !matches!(op.opcode(), Opcode::Func | Opcode::Call | Opcode::Return)
+                || op.is(Opcode::Parallel)
+                || op.is(Opcode::Call)
+                    && calls.callee(op).is_some_and(|callee| callee.blocks().next().is_none())
+        })
 }
 
 /// A copy of the module in the LLVM dialect, with only what `entry` needs.

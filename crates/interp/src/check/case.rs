@@ -7,6 +7,7 @@ use std::rc::Rc;
 use kerf_ir::{Op, Position, Type, counted};
 use kerf_runtime::Tensor;
 
+use super::constants::Constants;
 use super::input::{InputSpace, InputSpec};
 use super::symbols::{FunctionId, Symbols};
 use crate::arguments::Placement;
@@ -33,6 +34,8 @@ pub(super) struct TestCase {
     pub history: Vec<Call>,
     /// The seed of what external functions and unknown ops give.
     pub outside: u64,
+    /// Numbers that are worth trying among those.
+    pub constants: Option<Rc<Constants>>,
 }
 
 /// A function, and the inputs that it is called with.
@@ -98,7 +101,15 @@ pub(super) struct Version<'a, 'm> {
 impl TestCase {
     pub fn new(inputs: Vec<Rc<Array>>, has_gaps: bool) -> Self {
         let placement = Placement { has_gaps, ..Placement::default() };
-        Self { spec: None, inputs, placement, globals: Vec::new(), history: Vec::new(), outside: 0 }
+        Self {
+            spec: None,
+            inputs,
+            placement,
+            globals: Vec::new(),
+            history: Vec::new(),
+            outside: 0,
+            constants: None,
+        }
     }
 
     pub fn generate(space: &InputSpace, spec: &InputSpec, budget: &Budget) -> Result<Self> {
@@ -106,6 +117,7 @@ impl TestCase {
         Ok(Self {
             spec: Some(spec.clone()),
             outside: spec.seed,
+            constants: Some(space.constants.clone()),
             ..Self::new(inputs, spec.is_perturbed)
         })
     }
@@ -196,6 +208,7 @@ impl<'a, 'm> Version<'a, 'm> {
             budget,
             Mode { outside: Some(case.outside), ..mode },
         );
+        machine.constants.clone_from(&case.constants);
         machine.original = self.original.map(|symbols| &symbols.program);
         machine
     }

@@ -9,8 +9,7 @@ const MAX_ELEMENTS: usize = 64;
 /// No extent is made larger than this for the sake of a constant.
 pub(super) const MAX_SIZE: i64 = 1 << 17;
 
-#[derive(Clone)]
-pub(super) struct Constants {
+pub(crate) struct Constants {
     pub integers: Vec<i64>,
     pub floats: Vec<f64>,
     /// What an extent may have to exceed, or to be a multiple of.

@@ -96,10 +96,18 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
         let new = self.after.run(before, trial, budget)?;
         let elements = compare_calls(before, old, &new, self.memory)?;
         let Some(after) = self.after.version() else { return Ok(elements) };
-        Ok(elements + compare_globals([before, &after.function], [old, &new], budget)?)
+        let elements = elements + compare_globals([before, &after.function], [old, &new], budget)?;
+        let race = after.function.program.trace.borrow().race;
+        match race.filter(|_| !self.has_race(trial)) {
+            Some(op) => Err(Fault::undefined(
+                "there is a new race: one iteration of this loop changes memory that another uses",
+            )
+            .at(op)),
+            None => Ok(elements),
+        }
     }
 
-    /// Whether the reference differs from itself when its parallel loops run backwards.
+    /// Whether the iterations of a parallel loop in the reference meet, or their order matters.
     fn has_race(&self, trial: &Trial) -> bool {
         let (before, budget) = (&self.before.function, self.budget(trial));
         let mode = Mode { runs_backwards: true, ..Mode::default() };
@@ -107,7 +115,8 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
             compare_calls(before, &trial.effects, &new, Memory::Lenient)?;
             compare_globals([before; 2], [&trial.effects, &new], &budget)
         });
-        compared.is_err_and(|fault| fault.0.cause == Cause::Undefined)
+        before.program.trace.take().race.is_some()
+            || compared.is_err_and(|fault| fault.0.cause == Cause::Undefined)
     }
 
     fn smallest(&mut self, first: &Trial, space: &InputSpace, fault: Fault) -> Result<Difference> {
@@ -150,7 +159,7 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
             function: self.id.name().to_owned(),
             inputs: trial.case.tensors(function)?,
             needs_only_inputs: circumstances.is_empty()
-                && !(trial.calls_outside() && trial.case.outside != 0),
+                && !(trial.calls_outside() && trial.case.spec.is_some()),
             vscale,
             diagnostic: notes.into_iter().fold(
                 fault.at(function.op).to_diagnostic(function.op.context()),

@@ -80,7 +80,7 @@ pub(super) struct InputSpace {
     pub parameters: Vec<Parameter>,
     /// What `kerf.example` attributes say about each parameter.
     pub examples: Vec<Option<i64>>,
-    pub constants: Constants,
+    pub constants: Rc<Constants>,
     /// The first arguments, if they are fixed.
     pub given: Vec<Rc<Array>>,
 }
@@ -91,7 +91,7 @@ impl InputSpace {
             arguments: vec![],
             parameters: vec![],
             examples: vec![],
-            constants,
+            constants: constants.into(),
             given: vec![],
         };
         for (number, value) in function.op.body().arguments().into_iter().enumerate() {

@@ -6,7 +6,7 @@ use super::input::{InputSpace, Parameter};
 use crate::convention::Convention;
 
 /// Affine maps and loops assume that indices don't overflow.
-const SAFE_INDEX_BITS: u32 = 28;
+pub(crate) const SAFE_INDEX_BITS: u32 = 28;
 /// No width is narrowed beyond this.
 const MIN_BITS: u32 = 6;
 

@@ -39,13 +39,16 @@ use kerf_runtime::{Tensor, TensorRef};
 
 use self::case::Version;
 pub use self::complete::complete_inputs;
+pub(crate) use self::constants::Constants;
 use self::differential::{DifferentialTest, Stop};
 use self::findings::Findings;
 use self::implementation::{Implementation, are_compatible};
+pub(crate) use self::integers::SAFE_INDEX_BITS;
 use self::judge::is_same_code;
 pub use self::report::{Difference, Report, Verdict};
 pub use self::symbols::FunctionId;
 use self::symbols::{Symbols, is_private};
+pub(crate) use self::values::{Distribution, Sampler};
 use crate::data::Budget;
 use crate::fault::{Cause, Fault};
 use crate::function::Function;

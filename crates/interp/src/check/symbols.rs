@@ -82,10 +82,14 @@ impl<'m> Symbols<'m> {
     }
 
     /// The functions to check. A private one is checked through its callers, since a pass may fit
-    /// it to them, unless no chosen function leads to it.
+    /// it to them, unless its address is taken or no chosen function leads to it.
     pub fn entry_points(&self) -> Vec<(FunctionId, Op<'m>)> {
         let (callees, mut reached) = (self.callees(), FxHashSet::default());
-        let is_outermost = |op: Op<'m>| !is_private(op) || !callees.contains(&op);
+        let constants =
+            self.module.op().descendants().into_iter().filter(|op| op.is("func.constant"));
+        let callbacks: FxHashSet<_> = constants.filter_map(|op| self.named_by(op)).collect();
+        let is_outermost =
+            |op: Op<'m>| !is_private(op) || !callees.contains(&op) || callbacks.contains(&op);
         for &(_, op) in self.definitions().filter(|it| is_outermost(it.1)) {
             self.reach(op, &mut reached);
         }

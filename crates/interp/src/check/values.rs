@@ -11,7 +11,7 @@ pub(super) const SPECIALS: usize = 9;
 pub(super) const LONG: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Distribution {
+pub(crate) enum Distribution {
     /// 1, 2, 3, … through all the arguments, so that each element tells where it came from.
     Counting,
     /// Moderate values of both signs, with every bit of a mantissa in use.
@@ -56,7 +56,7 @@ impl Distribution {
     }
 }
 
-pub(super) struct Sampler<'a> {
+pub(crate) struct Sampler<'a> {
     distribution: Distribution,
     rng: Rng,
     constants: &'a Constants,

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::budget::{Charge, repeated};
 use super::item::{Compounds, Numbers};
+use super::races::{Accesses, Races};
 use super::{Budget, Element, Scalar, State, Storage, mask};
 use crate::fault::{Cause, Fault, Result};
 
@@ -38,6 +39,9 @@ pub(crate) struct Allocation {
     /// Zero until something asks for it.
     pub(super) address: Cell<u64>,
     pub(super) compounds: Rc<Compounds>,
+    races: Rc<Races>,
+    /// Those within parallel loops, by their first byte.
+    accesses: RefCell<FxHashMap<usize, Accesses>>,
     /// `None` once freed.
     contents: RefCell<Option<Contents>>,
 }
@@ -63,6 +67,8 @@ impl Allocation {
             may_be_alias: Cell::new(false),
             address: Cell::new(0),
             compounds: budget.compounds.clone(),
+            races: budget.races.clone(),
+            accesses: RefCell::default(),
             contents: RefCell::new(Some(Contents {
                 bytes,
                 states,
@@ -100,6 +106,9 @@ impl Allocation {
         let contents = self.contents.borrow();
         let contents = contents.as_ref().ok_or_else(used_after_free)?;
         let range = contents.range(start, element.size() as i64)?;
+        if self.races.is_watching() {
+            self.races.note_read(self.accesses.borrow_mut().entry(range.start).or_default());
+        }
         let (error_bound, waived) = match contents.bounds.is_empty() {
             true => (0.0, bf16::ZERO),
             false => contents.bounds.get(&range.start).copied().unwrap_or_default(),
@@ -123,6 +132,14 @@ impl Allocation {
             contents.bounds.insert(range.start, (number.error_bound, number.waived));
         } else if !contents.bounds.is_empty() {
             contents.bounds.remove(&range.start);
+        }
+        // To write what is there already disturbs no one.
+        let is_change = || {
+            contents.states[range.start] != number.state
+                || contents.bytes[range.clone()] != number.bits.to_le_bytes()[..range.len()]
+        };
+        if self.races.is_watching() && is_change() {
+            self.races.note_change(self.accesses.borrow_mut().entry(range.start).or_default());
         }
         let places = contents.bytes[range.clone()].iter_mut().zip(&mut contents.states[range]);
         for ((byte, state), new) in places.zip(number.bits.to_le_bytes()) {

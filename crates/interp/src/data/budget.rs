@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::item::Compounds;
+use super::races::Races;
 use crate::Limits;
 use crate::fault::{Cause, Fault, Result};
 
@@ -13,6 +14,7 @@ pub(crate) struct Budget {
     /// The steps that shortcuts have saved, which another version may have to take.
     spared: Cell<u64>,
     pub compounds: Rc<Compounds>,
+    pub races: Rc<Races>,
     bytes: Rc<Cell<u64>>,
 }
 
@@ -26,7 +28,14 @@ pub(crate) struct Charge {
 impl Budget {
     pub fn new(limits: Limits) -> Self {
         let compounds = Rc::new(Compounds::new(limits.memory));
-        Self { limits, steps: Cell::new(0), spared: Cell::new(0), compounds, bytes: Rc::default() }
+        Self {
+            limits,
+            steps: Cell::new(0),
+            spared: Cell::new(0),
+            compounds,
+            races: Rc::default(),
+            bytes: Rc::default(),
+        }
     }
 
     pub fn steps_taken(&self) -> u64 {

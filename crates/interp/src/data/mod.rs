@@ -10,6 +10,7 @@ mod format;
 mod item;
 mod memref;
 mod quantized;
+mod races;
 pub(crate) mod shape;
 mod storage;
 

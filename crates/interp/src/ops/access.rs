@@ -107,9 +107,11 @@ pub(super) fn update(op: Op<'_>) -> Result<Action> {
     if op.region_count() > 0 {
         return Ok(general(|machine, op, operands| {
             let (memref, index) = (operands[0].memref()?, shape::indices(&operands[1..])?);
-            let old = memref.load(&index)?;
-            let new: Values = machine.run(&op.regions[0], one(old))?;
-            memref.store(&index, new[0].scalar()?).map(|()| one(old))
+            machine.budget.races.atomically(|| {
+                let old = memref.load(&index)?;
+                let new: Values = machine.run(&op.regions[0], one(old))?;
+                memref.store(&index, new[0].scalar()?).map(|()| one(old))
+            })
         }));
     }
     let kind = *UPDATES.get(int(op, "kind")? as usize).ok_or_else(|| unknown(op))?;
@@ -118,10 +120,12 @@ pub(super) fn update(op: Op<'_>) -> Result<Action> {
     let combine = combine.transpose()?.map(ScalarOp::reducing);
     Ok(general(move |machine, _, operands| {
         let (memref, index) = (operands[1].memref()?, shape::indices(&operands[2..])?);
-        let (old, value) = (memref.load(&index)?, operands[0].scalar()?);
-        let new = combine
-            .as_ref()
-            .map_or(Ok(value), |op| op.apply_to_pair(old, value, machine.error_bound()))?;
-        memref.store(&index, new).map(|()| one(old))
+        machine.budget.races.atomically(|| {
+            let (old, value) = (memref.load(&index)?, operands[0].scalar()?);
+            let new = combine
+                .as_ref()
+                .map_or(Ok(value), |op| op.apply_to_pair(old, value, machine.error_bound()))?;
+            memref.store(&index, new).map(|()| one(old))
+        })
     }))
 }

@@ -84,7 +84,7 @@ fn parallel(op: Op<'_>) -> Result<Action> {
         )?;
         let mut totals: Vec<Scalar> = reductions.iter().map(|it| it.1).collect();
         let error_bound = machine.error_bound().over(grid.iterations());
-        grid.each(machine.mode.runs_backwards && totals.is_empty(), |point| {
+        grid.run(machine, op.op, !totals.is_empty(), |machine, point| {
             let terms = machine.run(&op.regions[0], point)?;
             for ((total, term), (combine, _)) in totals.iter_mut().zip(terms).zip(&reductions) {
                 *total = combine.apply_to_pair(*total, term.scalar()?, error_bound)?;

@@ -106,8 +106,11 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         _ => {
             let (formula, format) = (formula(name).ok_or_else(|| unknown(op))?, part.format()?);
             let power = types[1].bits().filter(|_| name == "powi");
+            let is_scaled = matches!(name, "abs" | "div")
+                && flags_of(op).split(',').all(|it| matches!(it, "" | "none"));
+            let function = Function { formula, format, power, is_scaled };
             Box::new(move |machine, parts| {
-                Ok(evaluate(formula, format, power, parts, machine.mode.tracks_error_bounds))
+                Ok(function.evaluate(parts, machine.mode.tracks_error_bounds))
             })
         }
     }))
@@ -165,46 +168,54 @@ fn tanh(z: Complex64) -> Complex64 {
     if z.re.abs() > 300.0 { z.re.signum().into() } else { z.tanh() }
 }
 
-/// `power` has the bits of a last operand that is an integer.
-fn evaluate(
+struct Function {
     formula: Formula,
     format: Format,
+    /// The bits of a last operand that is an integer.
     power: Option<u32>,
-    parts: &[Scalar],
-    tracks_bounds: bool,
-) -> Numbers {
-    let state = parts.iter().map(|part| part.state).fold(State::Defined, State::max);
-    if state != State::Defined {
-        return Numbers::from_elem(Scalar { state, ..Scalar::UNDEFINED }, 2);
-    }
-    let values: [f64; 4] = std::array::from_fn(|at| match (parts.get(at), power) {
-        (Some(part), Some(bits)) if at == 2 => crate::data::signed(part.bits, bits) as f64,
-        (part, _) => part.map_or(0.0, |part| format.decode(part.bits)),
-    });
-    let at = |[a, b, c, d]: [f64; 4]| formula(Complex64::new(a, b), Complex64::new(c, d));
-    let result = at(values);
-    let error = ROUNDINGS * format.epsilon();
-    let mut bound = error * (result.norm() + 1.0);
-    for (number, part) in parts.iter().enumerate().filter(|_| tracks_bounds) {
-        let size = values[number & 2].hypot(values[number | 1]);
-        let moved = [-1.0, 1.0].map(|sign| {
-            let mut values = values;
-            values[number] += sign * (error * size + f64::from(part.error_bound));
-            (at(values) - result).norm()
+    /// Whether every careful formula for it scales its operands, so that no square overflows.
+    is_scaled: bool,
+}
+
+impl Function {
+    fn evaluate(&self, parts: &[Scalar], tracks_bounds: bool) -> Numbers {
+        let Self { formula, format, power, is_scaled } = *self;
+        let ordinary = match is_scaled {
+            true => format.least_normal() / format.epsilon()..format.greatest() / 4.0,
+            false => format.least_normal().sqrt()..format.greatest().sqrt(),
+        };
+        let state = parts.iter().map(|part| part.state).fold(State::Defined, State::max);
+        if state != State::Defined {
+            return Numbers::from_elem(Scalar { state, ..Scalar::UNDEFINED }, 2);
+        }
+        let values: [f64; 4] = std::array::from_fn(|at| match (parts.get(at), power) {
+            (Some(part), Some(bits)) if at == 2 => crate::data::signed(part.bits, bits) as f64,
+            (part, _) => part.map_or(0.0, |part| format.decode(part.bits)),
         });
-        // Formulas differ in where they overflow, and in what they make of zeros and infinities.
-        let is_ordinary = (format.least_normal().sqrt()..format.greatest().sqrt()).contains(&size);
-        bound += if is_ordinary { moved[0] + moved[1] } else { f64::INFINITY };
+        let at = |[a, b, c, d]: [f64; 4]| formula(Complex64::new(a, b), Complex64::new(c, d));
+        let result = at(values);
+        let error = ROUNDINGS * format.epsilon();
+        let mut bound = error * (result.norm() + if is_scaled { ordinary.start } else { 1.0 });
+        for (number, part) in parts.iter().enumerate().filter(|_| tracks_bounds) {
+            let size = values[number & 2].hypot(values[number | 1]);
+            let moved = [-1.0, 1.0].map(|sign| {
+                let mut values = values;
+                values[number] += sign * (error * size + f64::from(part.error_bound));
+                (at(values) - result).norm()
+            });
+            // Formulas differ in where they overflow, and in what they make of zeros and infinities.
+            bound += if ordinary.contains(&size) { moved[0] + moved[1] } else { f64::INFINITY };
+        }
+        let error_bound = match bound {
+            _ if !tracks_bounds => 0.0,
+            bound if result.norm() + bound < ordinary.end => (bound as f32).next_up(),
+            _ => f32::INFINITY,
+        };
+        let part = |value| {
+            format
+                .encode(value)
+                .map_or(Scalar::POISON, |bits| Scalar { error_bound, ..Scalar::new(bits) })
+        };
+        [result.re, result.im].map(part)[..].into()
     }
-    let error_bound = match bound {
-        _ if !tracks_bounds => 0.0,
-        bound if result.norm() + bound < format.greatest().sqrt() => bound as f32,
-        _ => f32::INFINITY,
-    };
-    let part = |value| {
-        format
-            .encode(value)
-            .map_or(Scalar::POISON, |bits| Scalar { error_bound, ..Scalar::new(bits) })
-    };
-    [result.re, result.im].map(part)[..].into()
 }

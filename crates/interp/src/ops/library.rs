@@ -21,6 +21,8 @@ pub(super) fn call(
     let name = name.trim_start_matches("_mlir_ciface_").trim_start_matches("_mlir_memref_to_llvm_");
     if let Some(rest) = name.strip_prefix("print") {
         return print::call(machine, rest, operands).map(|outcome| outcome.map(|()| Values::new()));
+    } else if let Some(rest) = name.strip_prefix("verifyMemRef") {
+        return print::verify(machine, rest, operands).map(|outcome| outcome.map(one));
     }
     let numbers: Vec<Scalar> = operands.iter().map(|it| it.scalar().ok()).collect::<Option<_>>()?;
     let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
@@ -30,6 +32,10 @@ pub(super) fn call(
             Ok(one(Scalar::new(now().as_secs_f64().to_bits())))
         }
         ("nanoTime", []) if machine.mode.outside.is_none() => Ok(one(now().as_nanos() as i64)),
+        ("putchar", [code]) => {
+            let byte = code.decisive("a printed byte").map(|it| char::from(it as u8).to_string());
+            byte.and_then(|text| machine.events.print(&text, machine.budget)).map(|()| one(*code))
+        }
         _ if !call.is("llvm.call") => return math(machine, call, name, &numbers),
         ("malloc" | "alloc", [bytes]) | ("aligned_alloc", [_, bytes]) => {
             allocate(machine, call, *bytes).map(one)

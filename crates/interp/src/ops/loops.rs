@@ -76,7 +76,31 @@ impl Grid {
         self.trips.iter().map(|&trips| trips as f64).product()
     }
 
-    pub fn each(&self, backwards: bool, mut visit: impl FnMut(Values) -> Result<()>) -> Result<()> {
+    /// Runs the iterations of `op`. Those of a reduction keep their order.
+    pub fn run<'p, 'm>(
+        &self,
+        machine: &mut Machine<'p, 'm>,
+        op: Op<'m>,
+        reduces: bool,
+        mut visit: impl FnMut(&mut Machine<'p, 'm>, Values) -> Result<()>,
+    ) -> Result<()> {
+        if !machine.mode.runs_backwards {
+            return self.each(false, |point| visit(machine, point));
+        }
+        let races = &machine.budget.races;
+        let (outcome, has_race) = races.watch(|| {
+            self.each(!reduces, |point| {
+                races.tick();
+                visit(machine, point)
+            })
+        });
+        if has_race {
+            machine.program.trace.borrow_mut().race.get_or_insert(op);
+        }
+        outcome
+    }
+
+    fn each(&self, backwards: bool, mut visit: impl FnMut(Values) -> Result<()>) -> Result<()> {
         shape::each_index(&self.trips, |index| {
             let coordinate = |dim: usize| {
                 let trip = if backwards { self.trips[dim] - 1 - index[dim] } else { index[dim] };
@@ -95,7 +119,7 @@ fn parallel(op: Op<'_>) -> Action {
         let mut totals = Values::from(&operands[3 * rank..]);
         let reduce = op.regions[0][0].instructions.last().expect("the body has a terminator");
         let outer_terms = std::mem::replace(&mut machine.terms, grid.iterations());
-        grid.each(machine.mode.runs_backwards && totals.is_empty(), |point| {
+        grid.run(machine, op.op, !totals.is_empty(), |machine, point| {
             let terms = machine.run(&op.regions[0], point)?;
             for ((total, term), combiner) in totals.iter_mut().zip(terms).zip(&reduce.regions) {
                 let pair = [total.clone(), term].into_iter().collect();
@@ -118,11 +142,18 @@ fn forall(op: Op<'_>) -> Action {
         let mut results = Values::from(shared);
         let unwritten = |output: &Data| Ok(vec![false; output.array()?.elements.len()]);
         let mut written = shared.iter().map(unwritten).collect::<Result<Vec<_>>>()?;
-        grid.each(machine.mode.runs_backwards, |mut arguments| {
+        grid.run(machine, op.op, false, |machine, mut arguments| {
             arguments.extend(shared.iter().cloned());
             machine.run(&op.regions[0], arguments)?;
             std::mem::take(&mut machine.inserts).iter().try_for_each(|insert| {
-                insert.apply(&mut results[insert.output], &mut written[insert.output], machine)
+                if insert.apply(
+                    &mut results[insert.output],
+                    &mut written[insert.output],
+                    machine,
+                )? {
+                    machine.program.trace.borrow_mut().race.get_or_insert(op.op);
+                }
+                Ok(())
             })
         })?;
         Ok(results)
@@ -130,14 +161,23 @@ fn forall(op: Op<'_>) -> Action {
 }
 
 impl ParallelInsert {
-    /// An element that gets two different values is undefined, since their order is.
-    fn apply(&self, to: &mut Data, written: &mut [bool], machine: &Machine<'_, '_>) -> Result<()> {
+    /// An element that gets two different values is undefined, since their order is. Tells whether
+    /// there is one.
+    fn apply(
+        &self,
+        to: &mut Data,
+        written: &mut [bool],
+        machine: &Machine<'_, '_>,
+    ) -> Result<bool> {
+        let mut has_race = false;
         let (source, result) = (self.source.array()?, to.array_mut(machine.budget)?);
         self.window.each_position(&result.shape.clone(), machine.budget, |number, position| {
             let (old, new) = (result.elements[position], source.elements[number]);
             let races = std::mem::replace(&mut written[position], true) && old != new;
             result.elements[position] = if races { Scalar::UNDEFINED } else { new };
-        })
+            has_race |= races;
+        })?;
+        Ok(has_race)
     }
 }
 

@@ -163,9 +163,28 @@ pub(super) fn call<'m>(
         original.0.get(number).is_some_and(|ty| ty.is_memref())
             && access.is_none_or(|it| it.contains("write"))
     };
-    let results = happen(machine, &callee, &operands, types, result_types, is_written);
+    let (mut types, count) = (types.clone(), operands.len());
+    for (global, ty) in public_globals(machine)? {
+        operands.push(global);
+        types.push(ty);
+    }
+    let results = happen(machine, &callee, &operands, &types, result_types, |it| {
+        it >= count || is_written(it)
+    });
     let results = results.ok_or_else(|| Fault::unsupported("an external function"))??;
     convention.map_or(Ok(results.clone()), |it| it.lower_results(machine, &results, result_types))
+}
+
+/// What code outside can read and write by name, in the order of the original program.
+fn public_globals<'m>(machine: &mut Machine<'_, 'm>) -> Result<Vec<(Data, Type<'m>)>> {
+    let (program, mut globals) = (machine.program, Vec::new());
+    for &(name, ty) in &machine.original.unwrap_or(program).public_globals {
+        let own = program.symbols.iter().position(|it| it.symbol_name() == Some(name));
+        globals.extend(
+            own.map(|symbol| machine.global(symbol)).transpose()?.map(|global| (global, ty)),
+        );
+    }
+    Ok(globals)
 }
 
 /// `None` outside a check.
@@ -177,7 +196,8 @@ fn happen(
     result_types: &[Type<'_>],
     is_written: impl Fn(usize) -> bool,
 ) -> Option<Result<Values>> {
-    let mut made_up = MadeUp::new(machine.mode.outside?, machine.events.calls);
+    let mut made_up =
+        MadeUp::new(machine.mode.outside?, machine.events.calls, machine.constants.as_deref());
     let (budget, vscale) = (machine.budget, machine.program.vscale);
     let mut run = || {
         let shown = |(operand, &ty): (&Data, _)| {

@@ -122,7 +122,61 @@ pub(super) fn call(
         }
         _ => return None,
     };
-    Some(shown.and_then(|shown| memref(machine, &printer, &shown, has_data)))
+    Some(shown.and_then(|shown| memref(machine, &printer, &shown, ranked.is_some(), has_data)))
+}
+
+/// `verifyMemRef` and then `name`: the number of unlike elements, or −1 for unlike layouts.
+pub(super) fn verify(
+    machine: &Machine<'_, '_>,
+    name: &str,
+    operands: &[Data],
+) -> Option<Result<i64>> {
+    let item = printer(name)?.item;
+    let described = |rank, pointer| stored(machine, rank, pointer, item.clone()).map(Data::from);
+    let side = |own: &[Data]| match own {
+        [Data::Scalar(pointer)] => {
+            read_words(machine, *pointer, 2).and_then(|it| described(it[0], it[1]))
+        }
+        [Data::Scalar(rank), Data::Scalar(pointer)] => described(*rank, *pointer),
+        _ => Ok(own[0].clone()),
+    };
+    let (found, expected) =
+        operands.split_at(matches!(operands.len(), 2 | 4).then_some(operands.len() / 2)?);
+    let count = || {
+        let sides = [side(found)?, side(expected)?];
+        let [a, b] = sides
+            .each_ref()
+            .map(|it| (it.shape(), it.memref().ok().map(|it| (it.offset, &it.strides))));
+        if a != b {
+            return Ok(-1);
+        }
+        let (found, expected) =
+            (item.flatten(&sides[0], machine.budget)?, item.flatten(&sides[1], machine.budget)?);
+        let mut unlike = 0;
+        for (found, expected) in
+            found.elements.chunks(item.numbers()).zip(expected.elements.chunks(item.numbers()))
+        {
+            let is_alike = |(a, b): (&Scalar, &Scalar)| {
+                let (a, b) = (a.decisive("a verified element")?, b.decisive("a verified element")?);
+                // The parts of a complex number must be equal.
+                let bits = if item.compound.is_some() { 0 } else { item.number.bits() };
+                Ok(item
+                    .number
+                    .format()
+                    .map_or(a == b, |it| runner::is_close(it.decode(a), it.decode(b), bits)))
+            };
+            unlike += i64::from(
+                found
+                    .iter()
+                    .zip(expected)
+                    .map(is_alike)
+                    .collect::<Result<Vec<_>>>()?
+                    .contains(&false),
+            );
+        }
+        Ok(unlike)
+    };
+    Some(count())
 }
 
 /// For the type that a function's name ends with.
@@ -149,6 +203,7 @@ fn memref(
     machine: &mut Machine<'_, '_>,
     printer: &Printer,
     shown: &Data,
+    is_ranked: bool,
     has_data: bool,
 ) -> Result<()> {
     let (budget, sizes) = (machine.budget, shown.shape());
@@ -156,9 +211,9 @@ fn memref(
     let header = match shown {
         Data::MemRef(it) if machine.mode.outside.is_none() => {
             let address = machine.addresses.of(&it.allocation)?.wrapping_add_signed(it.base);
-            runner::header(address, it.offset, sizes, &it.strides)
+            runner::header(is_ranked, address, it.offset, sizes, &it.strides)
         }
-        _ => runner::header(0, 0, sizes, &shape::dense_strides(sizes)),
+        _ => runner::header(is_ranked, 0, 0, sizes, &shape::dense_strides(sizes)),
     };
     machine.events.print(&header, budget)?;
     if !has_data {
@@ -169,6 +224,12 @@ fn memref(
     runner::data(sizes, &mut |piece| {
         outcome = outcome.clone().and_then(|()| match piece {
             Piece::Text(text) => machine.events.print(text, budget),
+            // C++ prints a byte as a character.
+            Piece::Element(index)
+                if printer.item.number == Element::Int(8) && machine.mode.outside.is_none() =>
+            {
+                machine.events.print(&char::from(shown.read(index)?.bits as u8).to_string(), budget)
+            }
             Piece::Element(index) => printer.element(machine, shown.read(index)?),
         });
     });

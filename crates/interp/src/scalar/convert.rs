@@ -10,6 +10,15 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
         if is_signed { signed(bits, width).into() } else { bits.into() }
     };
     Some(match (op.name, *op.operands.first()?, op.result) {
+        (_, Int(from), _) if op.has("nonNeg") => {
+            let plain = function(&Signature {
+                result: op.result,
+                ..Signature::plain(op.name, 1, Int(from))
+            })?;
+            Box::new(
+                move |bits| if signed(bits[0], from) < 0 { Outcome::Poison } else { plain(bits) },
+            )
+        }
         ("bitcast", ..) => Box::new(|[a, ..]| Outcome::Value(a)),
         ("extsi" | "extui" | "index_cast" | "index_castui", Int(from), Int(to)) => {
             Box::new(move |[a, ..]| Outcome::Value(read(a, from) as u64 & mask(to)))

@@ -79,6 +79,9 @@ pub(super) fn function(op: &Signature<'_>) -> Option<Function> {
         ("subi", _) => overflowing(op, width, i128::wrapping_sub),
         ("muli", _) => overflowing(op, width, i128::wrapping_mul),
         ("andi", _) => total(|a, b, _| a.u & b.u),
+        ("ori", _) if op.has("isDisjoint") => {
+            binary(width, |a, b| (a.u & b.u == 0).then_some((a.u | b.u) as u64).into())
+        }
         ("ori", _) => total(|a, b, _| a.u | b.u),
         ("xori", _) => total(|a, b, _| a.u ^ b.u),
         ("maxsi", _) => total(|a, b, _| a.s.max(b.s)),

@@ -82,6 +82,9 @@ pub(super) fn flags(op: Op<'_>) -> String {
     if is_set("is_zero_poison") || is_set("is_int_min_poison") {
         flags += ",poisons_edge";
     }
+    for name in ["isDisjoint", "nonNeg"].into_iter().filter(|name| op.attribute(name).is_some()) {
+        flags = format!("{flags},{name}");
+    }
     if op.is("llvm.intr.fmuladd") {
         flags += ",contract";
     }

@@ -14,6 +14,9 @@ use crate::tool::{self, Failure, Status};
 
 /// How far apart the floats of two versions may be, where the checker has no verdict.
 const TOLERANCE: f64 = 1e-3;
+/// The further inputs on which two versions are compared.
+const TRIALS: usize = 12;
+
 /// Calls before the timed ones, which fill the caches and the memory pool.
 const WARM_UP_CALLS: u32 = 3;
 /// Short calls go on for this long, until the threads have settled on their cores.
@@ -87,9 +90,7 @@ fn compare(
     let other_compile_time = other_module.as_ref().map(|_| start.elapsed());
     let callers = [&program.bind(inputs)?, &other.bind(inputs)?];
     let is_checked = match module.zip(other_module) {
-        Some((module, other)) => {
-            is_checked(module, &other, arguments.program.entry.as_deref(), inputs)?
-        }
+        Some((module, other)) => is_checked(module, &other, &arguments.program, inputs)?,
         None => false,
     };
     let agreement =
@@ -113,17 +114,24 @@ fn compare(
     ))
 }
 
-/// Whether the checker passes the two on these inputs. A difference is an error.
+/// Whether the checker passes the two on these inputs. A difference is an error, and where no input
+/// is given, so is one on other generated inputs.
 fn is_checked(
     module: Module,
     other: &Module,
-    entry: Option<&str>,
+    flags: &ProgramFlags,
     inputs: &[&TensorRef],
 ) -> Result<bool, Failure> {
     let mut options = CheckOptions::default();
-    options.entry = entry_function(&module, entry)?.symbol_name().map(str::to_owned);
-    let report = Baseline::record_input(module, &options, inputs)?.check(other, Memory::Lenient);
+    options.entry =
+        entry_function(&module, flags.entry.as_deref())?.symbol_name().map(str::to_owned);
+    let mut report =
+        Baseline::record_input(module.clone(), &options, inputs)?.check(other, Memory::Lenient);
     let is_passed = report.passed();
+    if report.difference.is_none() && flags.inputs.is_empty() {
+        options.inputs = Some(TRIALS);
+        report = Baseline::record(module, &options)?.check(other, Memory::Lenient);
+    }
     let Some(found) = report.difference.map(|difference| difference.diagnostic) else {
         return Ok(is_passed);
     };

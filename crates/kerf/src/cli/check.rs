@@ -1,9 +1,10 @@
 //! `kerf check`.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use kerf_interp::Memory;
-use kerf_ir::{Context, Diagnostic, Module, one_line};
+use kerf_ir::{Context, Diagnostic, Module, ParseOptions, Source, one_line};
 
 use crate::check::flags::SearchFlags;
 use crate::check::record;
@@ -39,7 +40,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         let context = Context::new();
         context.allow_unregistered_dialects(arguments.allow_unregistered_dialect);
         arguments.irdl_file.iter().try_for_each(|file| context.load_irdl(file))?;
-        Module::read(&context, path)
+        let source = Source::open(path)?;
+        Module::load(
+            &context,
+            &source,
+            &ParseOptions { part: after_prints(&source)?, ..ParseOptions::default() },
+        )
     };
     let (before, after) = (read(&arguments.before)?, read(&arguments.after)?);
     let mut options = arguments.search.options();
@@ -84,4 +90,21 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         (unchecked, _) => format!("{unchecked} not checked; no difference in {report}"),
     };
     Err(Failure::new(Status::Undecided, Diagnostic::error(message)))
+}
+
+/// `transform.print` writes to the same stream as the tool that runs it. In such output this finds
+/// the last module, with the aliases before it.
+fn after_prints(source: &Source) -> kerf_ir::Result<Option<Range<usize>>> {
+    const MARK: &[u8] = b"[[[ IR printer:";
+    if *source.read(0..MARK.len().min(source.size()))? != *MARK {
+        return Ok(None);
+    }
+    let text = source.read(0..source.size())?;
+    let lines: Vec<_> = text.split_inclusive(|&byte| byte == b'\n').collect();
+    let module = lines
+        .iter()
+        .rposition(|line| line.starts_with(b"module") || line.starts_with(b"\"builtin.module"));
+    let printed =
+        lines[..module.unwrap_or(0)].iter().rev().skip_while(|line| matches!(line[0], b'#' | b'!'));
+    Ok(Some(printed.map(|line| line.len()).sum()..text.len()))
 }

@@ -28,7 +28,7 @@ pub(super) struct ProgramFlags {
     pub entry: Option<String>,
     /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4, [[1,2],[3,4]] or 7 [default: generated]
     #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
-    inputs: Vec<OsString>,
+    pub inputs: Vec<OsString>,
     /// The most threads to use [default: one per core that this process may use]
     #[arg(long, value_name = "N", value_parser = thread_count)]
     pub threads: Option<usize>,
@@ -112,7 +112,7 @@ impl ProgramFlags {
             let name = function.symbol_name().unwrap_or_default();
             for input in complete_inputs(function.module(), name, &views(&inputs))? {
                 let message = format!(
-                    "argument {} is not given, so a `{}` is generated",
+                    "argument {} is not given, so it is generated as `{}`",
                     inputs.len(),
                     input.ty().compact()
                 );

@@ -135,7 +135,11 @@ fn run_command(
         Finding::Undecided(failure.diagnostic.unwrap_or_else(|| Diagnostic::error(STAGE)))
     })?;
     if run.ending != Ending::Exit(0) {
-        let said = run.stderr.lines().find_map(|line| Some(line.split_once("error: ")?.1));
+        let said = run
+            .stderr
+            .lines()
+            .find_map(|line| Some(line.split_once("error: ")?.1))
+            .or(run.stderr.lines().next());
         let how =
             if run.crashed() { "it crashes".to_owned() } else { format!("it {}", run.ending) };
         return Err(failed(

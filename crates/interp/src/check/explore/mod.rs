@@ -118,7 +118,7 @@ impl<'e, 'a, 'm> Exploration<'e, 'a, 'm> {
         let versions: Vec<_> = versions.into_iter().flatten().collect();
         let symbols: Vec<_> =
             versions.iter().flat_map(|it| it.symbols.closure(it.function.op)).collect();
-        self.search.space.constants = Constants::of(&symbols);
+        self.search.space.constants = Constants::of(&symbols).into();
         let mut widths = IntegerWidths::new(&self.search.space, &versions);
         let scenarios = self.scenarios();
         self.excuse_doomed();

@@ -82,13 +82,15 @@ pub(super) fn decode(op: Op<'_>, name: &str, vscale: i64) -> Result<Action> {
             let element = Element::of(op.operand(1).ty())?;
             value(move |machine, operands| {
                 let (pointer, expected) = (operands[0].scalar()?, operands[1].scalar()?);
-                let old = read(machine, pointer, element)?;
-                let is_equal =
-                    old.decisive("the old value")? == expected.decisive("the expected value")?;
-                is_equal
-                    .then(|| write(machine, pointer, element, operands[2].scalar()?))
-                    .transpose()?;
-                as_llvm_value(machine, &[old, Scalar::new(is_equal.into())], false)
+                machine.budget.races.atomically(|| {
+                    let old = read(machine, pointer, element)?;
+                    let is_equal = old.decisive("the old value")?
+                        == expected.decisive("the expected value")?;
+                    is_equal
+                        .then(|| write(machine, pointer, element, operands[2].scalar()?))
+                        .transpose()?;
+                    as_llvm_value(machine, &[old, Scalar::new(is_equal.into())], false)
+                })
             })
         }
         _ => masked(op, name.strip_prefix("masked.").ok_or_else(|| unknown(op))?, vscale)?,
@@ -218,11 +220,13 @@ fn update(op: Op<'_>) -> Result<Action> {
     let combine = (kind != "xchg").then(|| ScalarOp::combining(kind, element, "")).transpose()?;
     Ok(value(move |machine, operands| {
         let (pointer, value) = (operands[0].scalar()?, operands[1].scalar()?);
-        let old = read(machine, pointer, element)?;
-        let new = combine
-            .as_ref()
-            .map_or(Ok(value), |op| op.apply_to_pair(old, value, machine.error_bound()))?;
-        write(machine, pointer, element, new).map(|()| old)
+        machine.budget.races.atomically(|| {
+            let old = read(machine, pointer, element)?;
+            let new = combine
+                .as_ref()
+                .map_or(Ok(value), |op| op.apply_to_pair(old, value, machine.error_bound()))?;
+            write(machine, pointer, element, new).map(|()| old)
+        })
     }))
 }
 

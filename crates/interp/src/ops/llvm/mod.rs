@@ -8,7 +8,7 @@ use super::{
     Action, direct, effect, elementwise, general, int, ints, nothing, one, unknown, value, vector,
 };
 use crate::convention::as_llvm_value;
-use crate::data::{Data, Element, Numbers, Scalar, Storage, mask, shape, signed};
+use crate::data::{Array, Data, Element, Extents, Numbers, Scalar, Storage, mask, shape, signed};
 use crate::fault::{Fault, Result};
 use crate::scalar::{ScalarOp, Signature, flags_of, llvm};
 
@@ -41,6 +41,8 @@ pub(super) fn decode(op: Op<'_>, vscale: i64) -> Result<Action> {
                 false,
             )
         }),
+        "matrix.transpose" => transpose(int(op, "rows")? as usize, int(op, "columns")? as usize),
+        "matrix.multiply" => multiply(op, extents)?,
         "stepvector" => vector::step(extents),
         "vscale" => value(move |_, _| Ok(vscale)),
         "expect" => direct(|machine, slots| machine.slot(slots[0]).scalar()),
@@ -70,6 +72,39 @@ fn freeze() -> Action {
             Ok(if it.is_defined() { it } else { Scalar { error_bound, ..Scalar::new(0) } })
         })
     })
+}
+
+/// A matrix is a vector that holds its columns in a row.
+fn transpose(rows: usize, columns: usize) -> Action {
+    value(move |machine, operands| {
+        Array::from_fn(operands[0].shape(), machine.budget, |lane| {
+            let (row, column) =
+                (lane[0] as usize / columns.max(1), lane[0] as usize % columns.max(1));
+            operands[0].read(&[column.saturating_mul(rows).saturating_add(row) as i64])
+        })
+    })
+}
+
+fn multiply(op: Op<'_>, extents: Extents) -> Result<Action> {
+    let (rows, terms, element) =
+        (int(op, "lhs_rows")?.max(1), int(op, "lhs_columns")?, Element::of(op.result(0).ty())?);
+    let (times, plus) = (
+        ScalarOp::combining("mul", element, "contract")?,
+        ScalarOp::combining("add", element, "")?.reducing(),
+    );
+    Ok(value(move |machine, operands| {
+        Array::from_fn(&extents, machine.budget, |lane| {
+            let (row, column) = (lane[0] % rows, lane[0] / rows);
+            let product = |at: i64| {
+                times.apply_to_pair(
+                    operands[0].read(&[at * rows + row])?,
+                    operands[1].read(&[column * terms + at])?,
+                    machine.error_bound(),
+                )
+            };
+            vector::fold(machine, &plus, &(0..terms).map(product).collect::<Result<Vec<_>>>()?)
+        })
+    }))
 }
 
 /// Extracts or inserts a member of an array or a struct.

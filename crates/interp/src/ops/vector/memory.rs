@@ -24,7 +24,7 @@ pub(super) fn decode(op: Op<'_>, extents: Extents, vscale: i64) -> Result<Action
             value(move |machine, operands| {
                 let start = subscripts.index(&operands[1..])?;
                 Array::from_fn(&extents, machine.budget, |lane| {
-                    operands[0].read(&ahead(&start, lane))
+                    operands[0].read(&in_row(machine, ahead(&start, lane), &operands[0]))
                 })
             })
         }
@@ -38,7 +38,10 @@ pub(super) fn decode(op: Op<'_>, extents: Extents, vscale: i64) -> Result<Action
                 );
                 machine.budget.step(vector.elements.len() as u64)?;
                 shape::each_index(&vector.shape, |lane| {
-                    memref.store(&ahead(&start, lane), vector.get(lane)?)
+                    memref.store(
+                        &in_row(machine, ahead(&start, lane), &operands[1]),
+                        vector.get(lane)?,
+                    )
                 })?;
                 Ok(Values::new())
             })
@@ -58,6 +61,15 @@ fn ahead(start: &[i64], lane: &[i64]) -> Extents {
         .zip(lane.iter().rev())
         .for_each(|(at, &step)| *at = at.saturating_add(step));
     index
+}
+
+/// MLIR leaves it to the target what lies beyond a row, so the reference may not go there.
+fn in_row(machine: &Machine<'_, '_>, index: Extents, memory: &Data) -> Extents {
+    if machine.mode.tracks_error_bounds || index.last() < memory.shape().last() {
+        index
+    } else {
+        carried(index, memory)
+    }
 }
 
 /// An offset that leaves its row goes on in the next, where the rows follow each other.
