@@ -79,3 +79,24 @@ fn an_index_that_addresses_nothing_takes_all_its_bits() {
         .map(|it| format!("{start}\n{it}\n%r = arith.addi %e, %y : index"));
     assert_differs(check("%v: tensor<2xindex>, %x: index", "index", &before, &after), "result 0");
 }
+
+#[test]
+fn a_block_that_fails_on_every_input_needs_no_evidence() {
+    let body = |length| {
+        format!(
+            "%nine = arith.constant 9 : index
+        %two = arith.constant {length} : index
+        %r = scf.if %fails -> tensor<?xi32> {{
+          %long = tensor.extract_slice %v[0] [%nine] [1] : tensor<4xi32> to tensor<?xi32>
+          scf.yield %long : tensor<?xi32>
+        }} else {{
+          %short = tensor.extract_slice %v[0] [%two] [1] : tensor<4xi32> to tensor<?xi32>
+          scf.yield %short : tensor<?xi32>
+        }}"
+        )
+    };
+    let (arguments, reordered) =
+        ("%v: tensor<4xi32>, %fails: i1", format!("%unused = arith.constant 0 : i8\n{}", body(2)));
+    assert_passes(check(arguments, "tensor<?xi32>", &body(2), &reordered));
+    assert_differs(check(arguments, "tensor<?xi32>", &body(2), &body(3)), "had the shape [2]");
+}

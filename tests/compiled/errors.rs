@@ -115,7 +115,7 @@ fn an_op_that_cannot_be_compiled_is_named() {
     let source = "func.func @main(%x: f32) -> f32 {\n%z = complex.create %x, %x : complex<f32>\n%r = complex.abs %z : complex<f32>\nreturn %r : f32\n}";
     let scratch = Scratch::with("f.mlir", source);
     scratch
-        .kerf(&["compile", "f.mlir", "-o", "out"])
+        .kerf(&["compile", "f.mlir", "-o", "f.so"])
         .fails(1, "f.mlir:2:6: error: `complex.create` on `complex<f32>` can't be compiled");
 }
 

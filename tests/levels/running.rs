@@ -55,6 +55,12 @@ fn an_access_out_of_bounds_is_an_error_in_both_engines() {
             ])
         };
         run("1").succeeds();
+        scratch
+            .kerf(&["run", "f.mlir", engine, "--input=1xi32=5"])
+            .fails(0, "argument 1 is not given");
+        scratch
+            .kerf(&["run", "f.mlir", engine, "--input=1xi32=5", "--expect=5"])
+            .fails(1, "takes 2 arguments");
         run("2").fails(1, "f.mlir:2:12: error: index 2 is out of bounds");
     }
 }

@@ -1,5 +1,6 @@
 //! Compiles a module that upstream has lowered, and calls its entry function on tensors.
 
+use kerf_dialect::prelude::*;
 use kerf_ir::{Diagnostic, Layout, Module, Op, Result, Type};
 use kerf_kernel_rt::abi::Entry;
 use kerf_runtime::{ElementType, Tensor, TensorRef};
@@ -43,6 +44,7 @@ impl Compiled {
         types: [Vec<(Type<'_>, ElementType)>; 2],
     ) -> Result<Self> {
         let module = lowered.clone();
+        expect_defined(&module)?;
         let function = entry_function(&module, Some(name))?;
         let [arguments, results] = types.each_ref().map(|all| {
             all.iter().map(|(ty, number)| Form::of(function, *ty, number)).collect::<Result<_>>()
@@ -69,8 +71,7 @@ impl Compiled {
         };
         code.run_passes(passes, &processor)?;
         let object = code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?;
-        let (_code, entry) =
-            Linked::new(&object, entry::SYMBOL).map_err(|error| explained(&module, error))?;
+        let (_code, entry) = Linked::new(&object, entry::SYMBOL)?;
         Ok(Self { entry, arguments, results, _code })
     }
 
@@ -105,13 +106,19 @@ impl Compiled {
     }
 }
 
-/// The linker only lists the names that it lacks.
-fn explained(module: &Module, error: Diagnostic) -> Diagnostic {
-    let is_listed = |name: &str| error.message().split([' ', ',']).any(|word| word == name);
-    let mut declared = module.op().body().ops().filter(|op| op.blocks().next().is_none());
-    let missing =
-        declared.find_map(|op| Some((op, op.symbol_name().filter(|name| is_listed(name))?)));
-    missing.map_or(error.clone(), |(op, name)| op.error(format!("nothing defines @{name}")))
+/// The linker would not say where a missing function is declared.
+fn expect_defined(module: &Module) -> Result<()> {
+    let process = libloading::os::unix::Library::this();
+    // SAFETY: the address is not used.
+    let is_in_process = |name: &str| unsafe { process.get::<*const ()>(name.as_bytes()) }.is_ok();
+    let is_declaration = |op: &Op<'_>| op.is(Opcode::LlvmFunc) && op.blocks().next().is_none();
+    for op in module.op().body().ops().filter(is_declaration) {
+        let name = op.symbol_name().unwrap_or_default();
+        if host::address_of(name).is_none() && !is_in_process(name) {
+            return Err(op.error(format!("nothing defines @{name}")));
+        }
+    }
+    Ok(())
 }
 
 impl Form {

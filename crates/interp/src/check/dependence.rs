@@ -78,7 +78,7 @@ impl<'m> Dependence<'m> {
                 op.attribute("static_offsets").is_some() && !value.ty().is_index()
             };
             let is_fixed = |value: Value<'m>| {
-                !reached.contains(&Node::Shape(value))
+                !(has_dynamic_shape(value) && reached.contains(&Node::Shape(value)))
                     && (is_only_moved(value) || !reached.contains(&Node::Contents(value)))
             };
             op.region_count() == 0 && op.operands().into_iter().all(is_fixed)

@@ -100,7 +100,7 @@ impl<'a, 'm> DifferentialTest<'a, 'm> {
         let race = after.function.program.trace.borrow().race;
         match race.filter(|_| !self.has_race(trial)) {
             Some(op) => Err(Fault::undefined(
-                "there is a new race: one iteration of this loop changes memory that another uses",
+                "there is a new race: two iterations of this loop write different values to one place",
             )
             .at(op)),
             None => Ok(elements),

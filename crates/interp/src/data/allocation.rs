@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::budget::{Charge, repeated};
 use super::item::{Compounds, Numbers};
-use super::races::{Accesses, Races};
+use super::races::Races;
 use super::{Budget, Element, Scalar, State, Storage, mask};
 use crate::fault::{Cause, Fault, Result};
 
@@ -40,8 +40,8 @@ pub(crate) struct Allocation {
     pub(super) address: Cell<u64>,
     pub(super) compounds: Rc<Compounds>,
     races: Rc<Races>,
-    /// Those within parallel loops, by their first byte.
-    accesses: RefCell<FxHashMap<usize, Accesses>>,
+    /// When a parallel loop last changed each number, by its first byte.
+    changes: RefCell<FxHashMap<usize, u64>>,
     /// `None` once freed.
     contents: RefCell<Option<Contents>>,
 }
@@ -68,7 +68,7 @@ impl Allocation {
             address: Cell::new(0),
             compounds: budget.compounds.clone(),
             races: budget.races.clone(),
-            accesses: RefCell::default(),
+            changes: RefCell::default(),
             contents: RefCell::new(Some(Contents {
                 bytes,
                 states,
@@ -106,9 +106,7 @@ impl Allocation {
         let contents = self.contents.borrow();
         let contents = contents.as_ref().ok_or_else(used_after_free)?;
         let range = contents.range(start, element.size() as i64)?;
-        if self.races.is_watching() {
-            self.races.note_read(self.accesses.borrow_mut().entry(range.start).or_default());
-        }
+
         let (error_bound, waived) = match contents.bounds.is_empty() {
             true => (0.0, bf16::ZERO),
             false => contents.bounds.get(&range.start).copied().unwrap_or_default(),
@@ -139,7 +137,7 @@ impl Allocation {
                 || contents.bytes[range.clone()] != number.bits.to_le_bytes()[..range.len()]
         };
         if self.races.is_watching() && is_change() {
-            self.races.note_change(self.accesses.borrow_mut().entry(range.start).or_default());
+            self.races.note_change(self.changes.borrow_mut().entry(range.start).or_default());
         }
         let places = contents.bytes[range.clone()].iter_mut().zip(&mut contents.states[range]);
         for ((byte, state), new) in places.zip(number.bits.to_le_bytes()) {

@@ -1,6 +1,8 @@
-//! Finds two iterations of a parallel loop that meet in memory.
+//! Finds two iterations of a parallel loop that change one place in memory.
 //!
-//! Each iteration takes the next tick of a clock, and each place remembers the ticks of its accesses.
+//! Each iteration takes the next tick of a clock, and each place remembers that of its last change.
+//! Reads are not watched: a kernel may load lanes that it then drops, and a read that matters shows
+//! when the loop runs backwards.
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -12,13 +14,6 @@ pub(crate) struct Races {
     finished: RefCell<Vec<Range<u64>>>,
     is_watching: Cell<bool>,
     has_found: Cell<bool>,
-}
-
-/// When a place was last changed, and when it was read. Zero stands for never.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Accesses {
-    changed: u64,
-    read: u64,
 }
 
 impl Races {
@@ -55,24 +50,10 @@ impl Races {
         self.is_watching.get()
     }
 
-    pub(super) fn note_read(&self, place: &mut Accesses) {
-        self.meet(place.changed);
-        if !self.is_of_other_iteration(place.read) {
-            place.read = self.clock.get();
-        }
-    }
-
-    pub(super) fn note_change(&self, place: &mut Accesses) {
-        self.meet(place.changed);
-        self.meet(place.read);
-        place.changed = self.clock.get();
-    }
-
-    fn meet(&self, tick: u64) {
-        self.has_found.set(self.has_found.get() || self.is_of_other_iteration(tick));
-    }
-
-    fn is_of_other_iteration(&self, tick: u64) -> bool {
-        self.finished.borrow().iter().any(|ticks| ticks.contains(&tick))
+    /// `last` is the tick of the place's last change, or zero.
+    pub(super) fn note_change(&self, last: &mut u64) {
+        let is_met = self.finished.borrow().iter().any(|ticks| ticks.contains(last));
+        self.has_found.set(self.has_found.get() || is_met);
+        *last = self.clock.get();
     }
 }

@@ -41,7 +41,7 @@ pub fn main() -> ! {
 impl Command {
     fn run(self) -> Result<(), Failure> {
         match self {
-            Self::Run(arguments) => run::run(&arguments),
+            Self::Run(arguments) => run::run(arguments),
             Self::Bench(arguments) => bench::run(&arguments),
             Self::Compile(arguments) => compile::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),

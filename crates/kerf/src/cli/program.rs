@@ -32,6 +32,9 @@ pub(super) struct ProgramFlags {
     /// The most threads to use [default: one per core that this process may use]
     #[arg(long, value_name = "N", value_parser = thread_count)]
     pub threads: Option<usize>,
+    /// Whether a list of inputs that stops short is taken for a mistake.
+    #[arg(skip)]
+    pub needs_whole_list: bool,
 }
 
 fn thread_count(text: &str) -> Result<usize, String> {
@@ -108,7 +111,7 @@ impl ProgramFlags {
         let [arguments, results] = declared_types(function)
             .map(|all| all.into_iter().map(element_type).collect::<Types>());
         let (wanted, mut inputs) = (arguments.len(), load_tensors(&self.inputs, arguments)?);
-        if inputs.len() < wanted {
+        if inputs.len() < wanted && (inputs.is_empty() || !self.needs_whole_list) {
             let name = function.symbol_name().unwrap_or_default();
             for input in complete_inputs(function.module(), name, &views(&inputs))? {
                 let message = format!(

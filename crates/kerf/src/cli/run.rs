@@ -57,7 +57,11 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&number| number >= 0.0).ok_or("expected a number from zero up")
 }
 
-pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
+pub(super) fn run(mut arguments: Arguments) -> Result<(), Failure> {
+    // A result that is saved or judged must not rest on an input that was only forgotten.
+    arguments.program.needs_whole_list =
+        !(arguments.outputs.is_empty() && arguments.expected.is_empty());
+    let arguments = &arguments;
     if matches!(arguments.engine, Engine::Jit) && arguments.limits.are_given() {
         return Err(Failure::usage("the limits are the interpreter's; add --engine interp"));
     }
