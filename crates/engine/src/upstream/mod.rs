@@ -22,7 +22,7 @@ const BUFFERIZE: &str = "\
 /// From buffers to the LLVM dialect. A conversion comes before those of the ops that it leaves.
 const CONVERT: &str = "\
     convert-bufferization-to-memref,expand-realloc,convert-linalg-to-loops,scf-forall-to-for,\
-    func.func(affine-expand-index-ops),lower-affine,convert-vector-to-scf,\
+    lower-affine,convert-vector-to-scf,\
     convert-complex-to-standard{complex-range=improved},memref-expand,expand-strided-metadata,lower-affine,\
     convert-math-to-funcs,math-expand-ops{ops=clampf},arith-expand{include-bf16 include-f4e2m1 include-f8e8m0},\
     convert-scf-to-cf,convert-vector-to-llvm,\

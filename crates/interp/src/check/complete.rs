@@ -3,12 +3,13 @@
 use kerf_ir::{Diagnostic, Module};
 use kerf_runtime::{Tensor, TensorRef};
 
-use super::case::{TestCase, Version};
+use super::case::TestCase;
 use super::input::InputSpec;
 use super::search::Search;
 use super::seeds::starting_point;
 use super::symbols::{FunctionId, Symbols};
 use super::values::Distribution;
+use super::version::Version;
 use super::{CheckOptions, MAX_EFFORT};
 use crate::Limits;
 use crate::data::Budget;

@@ -3,10 +3,10 @@
 use kerf_ir::{Block, Op};
 use rustc_hash::FxHashSet;
 
-use super::case::Version;
 use super::dependence::Dependence;
 use super::input::InputSpec;
 use super::paths::{Path, WayId};
+use super::version::Version;
 use crate::convention::Convention;
 use crate::data::Element;
 use crate::program::Program;

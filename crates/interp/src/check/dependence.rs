@@ -6,7 +6,7 @@
 use kerf_ir::{Block, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::case::Version;
+use super::version::Version;
 use crate::global::is_mutable_global;
 use crate::ops::has_known_dialect;
 use crate::program::is_function;

@@ -2,11 +2,12 @@
 
 use kerf_ir::{Diagnostic, Severity, one_line};
 
-use super::case::{TestCase, Trial, Version};
+use super::case::{TestCase, Trial};
 use super::compare::{compare_calls, compare_globals};
 use super::doubt::doubt;
 use super::implementation::Implementation;
 use super::input::InputSpace;
+use super::version::Version;
 use super::{Difference, FunctionId, Memory, effort, shrink};
 use crate::Limits;
 use crate::arguments::Placement;

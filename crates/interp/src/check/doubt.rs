@@ -2,7 +2,8 @@
 
 use kerf_ir::{Op, one_line};
 
-use super::case::{Trial, Version};
+use super::case::Trial;
+use super::version::Version;
 use crate::fault::{Cause, Fault};
 use crate::ops::{fingerprint, has_known_dialect};
 

@@ -5,11 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::case::{Output, Trial, Version};
+use super::case::{Output, Trial};
 use super::constants::Constants;
 use super::input::InputSpec;
 use super::output::{OutputEvidence, Standard, openness};
 use super::paths::{Path, PathEvidence};
+use super::version::Version;
 use crate::fault::{Cause, Fault};
 
 #[derive(Clone)]

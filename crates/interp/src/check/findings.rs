@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use super::case::{TestCase, Trial, Version};
+use super::case::{TestCase, Trial};
 use super::constants::Constants;
 use super::coverage::Coverage;
 use super::evidence::Evidence;
 use super::output::Standard;
 use super::paths::Path;
+use super::version::Version;
 use crate::Limits;
 use crate::data::{Array, Budget, Scalar};
 use crate::fault::{Cause, Fault};

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use kerf_ir::{Diagnostic, Type};
 use kerf_runtime::Tensor;
 
-use super::case::{Effects, Trial, Version};
+use super::case::{Effects, Trial};
+use super::version::Version;
 use crate::data::{Budget, Item};
 use crate::exchange::import;
 use crate::fault::{Cause, Fault, Result};

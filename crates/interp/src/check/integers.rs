@@ -1,8 +1,8 @@
 //! How wide the random values of a function's integer arguments may be.
 
-use super::case::Version;
 use super::dependence::Dependence;
 use super::input::{InputSpace, Parameter};
+use super::version::Version;
 use crate::convention::Convention;
 
 /// Affine maps and loops assume that indices don't overflow.

@@ -2,7 +2,6 @@
 
 use kerf_ir::Op;
 
-use super::case::Version;
 use super::coverage::Coverage;
 use super::differential::{DifferentialTest, Stop};
 use super::explore::Exploration;
@@ -10,6 +9,7 @@ use super::findings::Findings;
 use super::implementation::Implementation;
 use super::search::Search;
 use super::symbols::{Symbols, are_identical};
+use super::version::Version;
 use super::{Baseline, Memory, Report, Subject};
 use crate::convention::Convention;
 use crate::fault::{Cause, Fault};

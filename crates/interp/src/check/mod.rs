@@ -31,13 +31,13 @@ mod shrink;
 mod symbols;
 mod unmatched;
 mod values;
+mod version;
 
 use std::cell::{Cell, OnceCell};
 
 use kerf_ir::{Diagnostic, Module, Op, Severity, one_line};
 use kerf_runtime::{Tensor, TensorRef};
 
-use self::case::Version;
 pub use self::complete::complete_inputs;
 pub(crate) use self::constants::Constants;
 use self::differential::{DifferentialTest, Stop};
@@ -49,6 +49,7 @@ pub use self::report::{Difference, Report, Verdict};
 pub use self::symbols::FunctionId;
 use self::symbols::{Symbols, is_private};
 pub(crate) use self::values::{Distribution, Sampler};
+use self::version::Version;
 use crate::data::Budget;
 use crate::fault::{Cause, Fault};
 use crate::function::Function;

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::aliasing::Aliasing;
-use super::case::{Call, TestCase, Version};
+use super::case::{Call, TestCase};
 use super::implementation::are_compatible;
 use super::input::InputSpec;
 use super::search::Search;
 use super::symbols::{FunctionId, is_private};
 use super::values::{Distribution, Sampler};
+use super::version::Version;
 use crate::data::{Array, Budget, Scalar};
 use crate::fault::Result;
 use crate::global::{Global, is_mutable_global};

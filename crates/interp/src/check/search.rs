@@ -7,7 +7,7 @@
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 
-use super::case::{TestCase, Trial, Version};
+use super::case::{TestCase, Trial};
 use super::constants::Constants;
 use super::coverage::Coverage;
 use super::evidence::Evidence;
@@ -17,6 +17,7 @@ use super::mutate::mutate;
 use super::output::Standard;
 use super::seeds::starting_point;
 use super::values::{Distribution, SPECIALS};
+use super::version::Version;
 use super::{CheckOptions, effort};
 use crate::Limits;
 use crate::data::Budget;

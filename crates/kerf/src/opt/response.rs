@@ -35,7 +35,8 @@ impl Words {
                 return Err(wrong(&"it leads back to itself"));
             }
             let bytes = std::fs::read(path).map_err(|error| wrong(&error))?;
-            let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+            let text =
+                encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
             let words = shlex::bytes::split(text.as_bytes())
                 .ok_or_else(|| wrong(&"a quote is not closed"))?;
             words
