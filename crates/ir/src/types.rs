@@ -351,6 +351,11 @@ impl<'c> Type<'c> {
             && mlir!(mlirVectorTypeIsDimScalable(self.raw, axis as isize))
     }
 
+    /// Whether it is a vector whose size depends on `vscale`.
+    pub fn has_scalable_axis(self) -> bool {
+        self.is_vector() && mlir!(mlirVectorTypeIsScalable(self.raw))
+    }
+
     /// Whether it is a memref without an explicit layout, and so dense and row-major.
     pub fn is_dense_memref(self) -> bool {
         mlir!(mlirTypeIsAMemRef(self.raw))

@@ -76,7 +76,9 @@ pub fn lower(original: &Module, entry: &str) -> Result<Module> {
     let mut module = original.clone();
     keep_only(&mut module, entry)?;
     let ops = module.op().descendants();
-    if let Some(op) = ops.iter().find(|op| op.result_types().into_iter().any(is_scalable)) {
+    if let Some(op) =
+        ops.iter().find(|op| op.result_types().into_iter().any(Type::has_scalable_axis))
+    {
         return Err(op.error("scalable vectors can't be compiled; run them with `--engine interp`"));
     }
     let [has_tosa, has_vectors] =
@@ -143,10 +145,6 @@ fn reinterpret(op: memref::ExpandShape<'_>) {
         ty,
     }
     .value(builder)]);
-}
-
-fn is_scalable(ty: Type<'_>) -> bool {
-    (0..ty.rank().unwrap_or(0)).any(|axis| ty.is_scalable(axis))
 }
 
 fn keep_only(module: &mut Module, entry: &str) -> Result<()> {

@@ -47,8 +47,7 @@ impl<'m> Coverage<'m> {
         let mut coverage = Self { unsteered, ..Self::default() };
         // Its branches are those of the stage before, and checks that no valid input fails.
         let is_exempt = version.function.convention == Convention::Kerf;
-        let symbols = version.symbols.closure(version.function.op);
-        for op in symbols.into_iter().flat_map(Op::descendants) {
+        for op in version.symbols.ops(version.function.op) {
             coverage.unreached.extend(op.blocks());
             coverage
                 .branches

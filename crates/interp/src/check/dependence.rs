@@ -43,7 +43,7 @@ impl<'m> Dependence<'m> {
             edges: FxHashMap::default(),
             calls: FxHashMap::default(),
         };
-        let ops: Vec<_> = symbols.closure(function).into_iter().flat_map(Op::descendants).collect();
+        let ops: Vec<_> = symbols.ops(function).collect();
         for &op in &ops {
             let Some(symbol) = symbols.named_by(op) else { continue };
             if op.name().ends_with(".call") && symbol.blocks().next().is_some() {

@@ -33,7 +33,7 @@ pub(super) fn unknown_meaning(name: &str, reason: &str) -> Fault {
 }
 
 fn ops_of<'m>(version: &Version<'_, 'm>) -> impl Iterator<Item = Op<'m>> {
-    version.symbols.closure(version.function.op).into_iter().flat_map(Op::descendants)
+    version.symbols.ops(version.function.op)
 }
 
 fn changed_unknown_op<'m>(before: &Version<'_, 'm>, after: &Version<'_, 'm>) -> Option<Fault> {

@@ -102,12 +102,17 @@ impl<'m> Symbols<'m> {
         self.reach(function, &mut FxHashSet::default())
     }
 
+    /// Every op of a function and of what it leads to.
+    pub fn ops(&self, function: Op<'m>) -> impl Iterator<Item = Op<'m>> + use<'m> {
+        self.closure(function).into_iter().flat_map(Op::descendants)
+    }
+
     /// The entry points that may write a mutable global.
     pub fn writers(&self, global: Op<'m>) -> &[FunctionId] {
         let writers = self.writers.get_or_init(|| {
             let mut writers = FxHashMap::<_, Vec<_>>::default();
             for (id, function) in self.entry_points() {
-                let ops = self.closure(function).into_iter().flat_map(Op::descendants);
+                let ops = self.ops(function);
                 let may_write = |op: &Op<'m>| {
                     let is_only_read = || {
                         op.results()
@@ -170,12 +175,8 @@ impl<'m> Symbols<'m> {
 
     /// Whether a function, or anything that it leads to, depends on `vscale`.
     pub fn is_scalable(&self, function: Op<'m>) -> bool {
-        let is_scalable = |ty: Type<'_>| {
-            [ty, ty.element()]
-                .iter()
-                .any(|it| (0..it.rank().unwrap_or(0)).any(|axis| it.is_scalable(axis)))
-        };
-        self.closure(function).into_iter().flat_map(Op::descendants).any(|op| {
+        let is_scalable = |ty: Type<'_>| ty.has_scalable_axis() || ty.element().has_scalable_axis();
+        self.ops(function).any(|op| {
             let mut values = op.results().into_iter().chain(op.blocks().flat_map(Block::arguments));
             op.name().ends_with(".vscale") || values.any(|value| is_scalable(value.ty()))
         })

@@ -122,7 +122,7 @@ impl<'a, 'm> Version<'a, 'm> {
         Ok(own_results)
     }
 
-    /// Gives the arguments their memory. The reference also watches a buffer that they share.
+    /// Gives the arguments their memory. The reference notes whether they share it as different types.
     fn place(&self, machine: &Machine<'_, 'm>, case: &TestCase) -> Result<Vec<Data>> {
         let (function, placement) = (&self.function, &case.placement);
         let global = placement

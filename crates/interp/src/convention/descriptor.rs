@@ -103,6 +103,16 @@ pub(crate) fn stored(
     described(machine, &read_words(machine, pointer, 3 + 2 * rank)?, item)
 }
 
+/// The memref whose rank and pointer to a descriptor lie at `pointer`.
+pub(crate) fn stored_unranked(
+    machine: &Machine<'_, '_>,
+    pointer: Scalar,
+    item: Item,
+) -> Result<MemRef> {
+    let words = read_words(machine, pointer, 2)?;
+    stored(machine, words[0], words[1], item)
+}
+
 pub(crate) fn read_words(
     machine: &Machine<'_, '_>,
     pointer: Scalar,

@@ -10,7 +10,7 @@ use super::{Action, direct, unknown};
 use crate::data::{Element, Format, Numbers, Scalar, State, regrouped};
 use crate::fault::Result;
 use crate::machine::Machine;
-use crate::scalar::{ScalarOp, Signature, flags_of};
+use crate::scalar::{ScalarOp, Signature, flags_of, has_no_flags};
 
 /// The error of a function, in multiples of epsilon times the size of its operands or its result.
 const ROUNDINGS: f64 = 16.0;
@@ -106,8 +106,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         _ => {
             let (formula, format) = (formula(name).ok_or_else(|| unknown(op))?, part.format()?);
             let power = types[1].bits().filter(|_| name == "powi");
-            let is_scaled = matches!(name, "abs" | "div")
-                && flags_of(op).split(',').all(|it| matches!(it, "" | "none"));
+            let is_scaled = matches!(name, "abs" | "div") && has_no_flags(op);
             let function = Function { formula, format, power, is_scaled };
             Box::new(move |machine, parts| {
                 Ok(function.evaluate(parts, machine.mode.tracks_error_bounds))

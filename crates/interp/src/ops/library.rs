@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use kerf_ir::Op;
 
 use super::{one, print};
-use crate::convention::descriptor::{read_words, stored};
+use crate::convention::descriptor::stored_unranked;
 use crate::data::{Allocation, Data, Element, Item, Owner, Scalar, Values, shape};
 use crate::fault::{Fault, Result};
 use crate::machine::Machine;
@@ -95,10 +95,8 @@ pub(super) fn copy(
 /// Both sides are pointers to unranked descriptors.
 fn copy_memref(machine: &Machine<'_, '_>, size: Scalar, sides: [Scalar; 2]) -> Result<()> {
     let size = size.decisive("the size of an element")? as i64;
-    let [source, target] = sides.map(|pointer| {
-        let unranked = read_words(machine, pointer, 2)?;
-        stored(machine, unranked[0], unranked[1], Item::from(Element::Int(8)))
-    });
+    let [source, target] =
+        sides.map(|pointer| stored_unranked(machine, pointer, Item::from(Element::Int(8))));
     let (source, target) = (source?, target?);
     machine.budget.step(4 * shape::count(&source.shape)? as u64)?;
     shape::each_index(&source.shape, |index| {

@@ -93,7 +93,7 @@ fn expect_apart(operands: &[Data]) -> Result<()> {
         shape::each_index(&memref.shape, |index| {
             let place = (
                 std::rc::Rc::as_ptr(&memref.allocation),
-                memref.base + memref.position(index)? * memref.item.size(),
+                memref.first_byte(memref.position(index)?),
             );
             match *seen.entry(place).or_insert(number) == number {
                 true => Ok(()),

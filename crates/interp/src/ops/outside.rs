@@ -172,7 +172,10 @@ pub(super) fn call<'m>(
         it >= count || is_written(it)
     });
     let results = results.ok_or_else(|| Fault::unsupported("an external function"))??;
-    convention.map_or(Ok(results.clone()), |it| it.lower_results(machine, &results, result_types))
+    match convention {
+        Some(convention) => convention.lower_results(machine, &results, result_types),
+        None => Ok(results),
+    }
 }
 
 /// What code outside can read and write by name, in the order of the original program.

@@ -4,7 +4,7 @@ use kerf_ir::{Attribute, Op, Signedness, TypeKind};
 use kerf_runtime::runner::{self, Piece};
 
 use super::{Action, case, effect};
-use crate::convention::descriptor::{self, read_words, stored};
+use crate::convention::descriptor::{self, stored, stored_unranked};
 use crate::data::{Compound, Data, Element, Format, Item, Scalar, Storage, shape};
 use crate::fault::{Fault, Result};
 use crate::machine::Machine;
@@ -112,7 +112,7 @@ pub(super) fn call(
     let shown = match (operands, ranked) {
         ([Data::Scalar(pointer)], Some((rank, _))) => described(Scalar::new(rank), *pointer),
         ([Data::Scalar(pointer)], None) => {
-            read_words(machine, *pointer, 2).and_then(|it| described(it[0], it[1]))
+            stored_unranked(machine, *pointer, printer.item.clone()).map(Data::from)
         }
         ([Data::Scalar(rank), Data::Scalar(pointer)], _) => described(*rank, *pointer),
         ([shaped], _) => Ok(shaped.clone()),
@@ -134,9 +134,7 @@ pub(super) fn verify(
     let item = printer(name)?.item;
     let described = |rank, pointer| stored(machine, rank, pointer, item.clone()).map(Data::from);
     let side = |own: &[Data]| match own {
-        [Data::Scalar(pointer)] => {
-            read_words(machine, *pointer, 2).and_then(|it| described(it[0], it[1]))
-        }
+        [Data::Scalar(pointer)] => stored_unranked(machine, *pointer, item.clone()).map(Data::from),
         [Data::Scalar(rank), Data::Scalar(pointer)] => described(*rank, *pointer),
         _ => Ok(own[0].clone()),
     };

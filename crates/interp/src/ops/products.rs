@@ -8,7 +8,7 @@ use kerf_ir::{AffineMap, Op, Value};
 use crate::data::{Data, Element, Format, Scalar, State, affine, mask, shape};
 use crate::fault::Result;
 use crate::machine::Machine;
-use crate::scalar::{FloatSum, ScalarOp, flags_of};
+use crate::scalar::{FloatSum, ScalarOp, has_no_flags};
 
 /// Below this many products the body is run, which gives a tighter error bound.
 const MIN_PRODUCTS: i64 = 4096;
@@ -226,9 +226,7 @@ impl Contraction {
         };
         let (left, right, total, result) = (*left, *right, *total, *result);
         fn step<'m>(value: Value<'m>, names: [&str; 2]) -> Option<Op<'m>> {
-            let is_plain =
-                |op: &Op<'_>| flags_of(*op).split(',').all(|it| matches!(it.trim(), "" | "none"));
-            value.defining_op().filter(|op| names.contains(&op.name())).filter(is_plain)
+            value.defining_op().filter(|&op| names.contains(&op.name()) && has_no_flags(op))
         }
         let sum = step(result, ["arith.addf", "arith.addi"])?;
         let side = sum.operands().iter().position(|&it| it == total)?;

@@ -114,6 +114,10 @@ pub(crate) fn flags_of(op: Op<'_>) -> String {
     format!("{words},{exact},{}", llvm::flags(op))
 }
 
+pub(crate) fn has_no_flags(op: Op<'_>) -> bool {
+    flags_of(op).split(',').all(|flag| matches!(flag.trim(), "" | "none"))
+}
+
 /// One result of an op on numbers.
 pub(crate) struct ScalarOp {
     /// `None` for `select`, which passes on an operand as it is.

@@ -248,7 +248,7 @@ fn type_cast(op: Op<'_>, vscale: i64) -> Result<Action> {
     }
     Ok(value(move |_, operands| -> Result<Data> {
         let source = operands[0].strided()?;
-        let base = source.base.saturating_add(source.offset.saturating_mul(source.item.size()));
+        let base = source.first_byte(source.offset);
         Ok(MemRef::dense(source.allocation.clone(), base, item.clone(), &extents).into())
     }))
 }
