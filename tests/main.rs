@@ -27,4 +27,5 @@ mod tosa_meaning;
 mod tracing;
 mod upstream_faults;
 mod watching;
+mod weights;
 mod wrong_patterns;

@@ -60,7 +60,7 @@ pub fn entry_function<'m>(module: &'m Module, name: Option<&str>) -> Result<Op<'
 }
 
 impl Legalized {
-    /// Also gives the module that [`Legalized::module`] would, which saves reading it back.
+    /// Also gives the module that [`Legalized::module`] would.
     pub fn new(mut module: Module, entry: Option<&str>) -> Result<(Self, Module)> {
         module.verify()?;
         let function = entry_function(&module, entry)?;
@@ -72,10 +72,11 @@ impl Legalized {
         let weights = Weights::extract(&module)?;
         let mut bytecode = Vec::new();
         module.write_bytecode(None, &mut bytecode)?;
-        Ok((
-            Self { entry, signature, weights, sources: Sources::of(module.context()), bytecode },
-            module,
-        ))
+        let sources = Sources::of(module.context());
+        let legalized = Self { entry, signature, weights, sources, bytecode };
+        // A context keeps its constants for life, so a module with weights moves to a new one.
+        let moved = (!legalized.weights.is_empty()).then(|| legalized.module().ok());
+        Ok((legalized, moved.flatten().unwrap_or(module)))
     }
 
     pub fn module(&self) -> Result<Module> {

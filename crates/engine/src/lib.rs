@@ -32,3 +32,4 @@ pub use function::{Argument, Function, Memory, Options};
 pub use legalized::entry_function;
 pub use profile::KernelProfile;
 pub use signature::{Signature, ValueType};
+pub use weights::load_model;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kerf_dialect::Opcode;
-use kerf_ir::{Attribute, Builder, Diagnostic, Module, Result, Signedness, Type, TypeKind};
+use kerf_ir::{Attribute, Builder, Diagnostic, Module, Result, Signedness, Source, Type, TypeKind};
 use kerf_runtime::Buffer;
 use rustc_hash::FxHashMap;
 
@@ -13,12 +13,30 @@ const MAX_INLINE_ELEMENTS: i64 = 4096;
 /// A weight is replaced by a resource without data, spelled as this and then its number.
 const PLACEHOLDER: &str = "dense_resource<kerf_weight_";
 
+/// Parses and verifies a program that is to be compiled, in a context of its own.
+///
+/// Large hexadecimal constants are decoded straight into the memory that compiled code will read,
+/// so they are held once. In the module they are `dense_resource` attributes, under new names.
+///
+/// ```
+/// # use {kerf_engine::*, kerf_ir::Source};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("model.mlir");
+/// # std::fs::write(&path, "func.func @main() { return }")?;
+/// let model = Function::compile(load_model(&Source::open(&path)?)?, &Options::default())?;
+/// # assert!(model.call(&[])?.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn load_model(source: &Source) -> Result<Module> {
+    Module::load_into(source, |size| Buffer::zeroed(size).ok())
+}
+
 /// The large constants of a program, shared by all compiled forms of it.
 #[derive(Default)]
 pub(crate) struct Weights(Vec<Arc<Buffer>>);
 
 impl Weights {
-    /// Copies the large constants out of `module`, and leaves placeholders.
+    /// Takes the large constants out of `module`, and leaves placeholders.
     pub fn extract(module: &Module) -> Result<Self> {
         let (mut weights, mut placeholders) = (Self::default(), FxHashMap::default());
         for op in module.op().descendants().into_iter().filter(|op| op.is(Opcode::Constant)) {
@@ -34,9 +52,9 @@ impl Weights {
                 Some(&placeholder) => placeholder,
                 None => {
                     let text = format!("{PLACEHOLDER}{}> : {plain}", weights.0.len());
-                    weights.0.push(Arc::new(
-                        buffer_of(value).map_err(|error| op.error(error.message()))?,
-                    ));
+                    let copy = || buffer_of(value).map(Arc::new);
+                    let buffer = loaded_buffer(module, value).map_or_else(copy, Ok);
+                    weights.0.push(buffer.map_err(|error| op.error(error.message()))?);
                     *placeholders.entry(value).or_insert(Attribute::parse(module.context(), &text)?)
                 }
             };
@@ -49,6 +67,10 @@ impl Weights {
             }]);
         }
         Ok(weights)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The buffer for a constant of the lowered program.
@@ -65,6 +87,14 @@ impl Weights {
             .and_then(|number| self.0.get(number).cloned())
             .ok_or_else(|| Diagnostic::error("a weight was lost"))
     }
+}
+
+/// The buffer that [`load_model`] filled, if kernels can read it as it is.
+fn loaded_buffer(module: &Module, value: Attribute<'_>) -> Option<Arc<Buffer>> {
+    let (ty, buffer) = (value.ty()?, module.context().storage_of::<Buffer>(value)?);
+    let size = ty.element().storage_bytes()?;
+    let bytes = usize::try_from(ty.element_count()?).ok()?.checked_mul(size)?;
+    (ty.element().bits()? as usize == 8 * size && buffer.len() == bytes).then_some(buffer)
 }
 
 /// The elements as kernels store them: each in 1, 2, 4 or 8 bytes, with odd widths extended.

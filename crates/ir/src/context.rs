@@ -9,7 +9,7 @@ use melior::dialect::DialectRegistry;
 use mlir_sys::{MlirContext, MlirDiagnostic, MlirLogicalResult};
 
 use crate::ffi::string_ref;
-use crate::{Diagnostic, Source, verify};
+use crate::{Diagnostic, Source, Storage, verify};
 
 /// An MLIR context with every upstream dialect registered, and loaded on first use.
 ///
@@ -27,6 +27,8 @@ pub(crate) struct Shared {
     /// Boxed, because MLIR's handler keeps its address. Dropped after `mlir`.
     reported: Box<Mutex<Vec<Diagnostic>>>,
     sources: Mutex<HashMap<String, Source>>,
+    /// Dropped after `mlir`.
+    borrowed: Mutex<HashMap<usize, Arc<dyn Storage>>>,
     is_threaded: AtomicBool,
 }
 
@@ -45,8 +47,8 @@ impl Context {
         let reported = Box::<Mutex<Vec<Diagnostic>>>::default();
         let sink = std::ptr::from_ref(&*reported).cast_mut().cast();
         mlir!(mlirContextAttachDiagnosticHandler(mlir.to_raw(), Some(record), sink, None));
-        let shared =
-            Shared { mlir, reported, sources: Mutex::default(), is_threaded: false.into() };
+        let (sources, borrowed, is_threaded) = Default::default();
+        let shared = Shared { mlir, reported, sources, borrowed, is_threaded };
         #[allow(clippy::arc_with_non_send_sync, reason = "`parallel.rs` shares it with care")]
         Self { shared: Arc::new(shared), worker_dialects: None, one_thread: Default::default() }
     }
@@ -123,6 +125,11 @@ impl Context {
     /// What was parsed, by name, so that diagnostics can quote it.
     pub(crate) fn sources(&self) -> MutexGuard<'_, HashMap<String, Source>> {
         lock(&self.shared.sources)
+    }
+
+    /// The data that resources point at and don't own, by the address of their attribute.
+    pub(crate) fn borrowed(&self) -> MutexGuard<'_, HashMap<usize, Arc<dyn Storage>>> {
+        lock(&self.shared.borrowed)
     }
 
     /// Gives a diagnostic and its notes the lines that they point at.

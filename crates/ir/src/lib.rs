@@ -28,6 +28,7 @@ mod elements;
 mod function;
 mod journal;
 mod limits;
+mod literals;
 mod location;
 mod melior_interop;
 mod module;
@@ -59,6 +60,8 @@ pub use elements::Elements;
 pub use journal::Id;
 #[doc(hidden)]
 pub use journal::{Change, Journal};
+#[doc(hidden)]
+pub use literals::Storage;
 pub use location::{Location, Position};
 pub use melior;
 pub use module::Module;

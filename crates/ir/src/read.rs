@@ -7,8 +7,9 @@ use mlir_sys::{MlirModule, MlirOperation, MlirStringRef};
 
 use crate::affine::respell;
 use crate::ffi::string_ref;
+use crate::literals::{Allocate, Cut, Literals, Storage};
 use crate::nesting::{Brackets, MAX_DEPTH};
-use crate::{Context, Diagnostic, Location, Module, Op, Position, Result, Source, limits};
+use crate::{Context, Diagnostic, Location, Module, Op, Position, Result, Source, limits, verify};
 
 /// What MLIR calls text that does not come from a file.
 pub(crate) const UNNAMED: &str = "-";
@@ -42,10 +43,24 @@ impl Module {
         let module = parse(context, source, options);
         let module = module.and_then(|module| limits::check(&module).map(|()| module));
         let module = module.map_err(|error| context.with_source_lines(explained(error, source)));
-        if source.terminated().is_some() && source.size() > MAX_KEPT_BYTES {
-            context.sources().remove(source.name());
-        }
+        forget_if_large(context, source);
         module
+    }
+
+    /// Like [`Module::load`] in a new context, but decodes large literals straight into memory from
+    /// `allocate`. They become resources, whose memory [`Context::storage_of`] shares.
+    #[doc(hidden)]
+    pub fn load_into<S: Storage>(
+        source: &Source,
+        allocate: fn(usize) -> Option<S>,
+    ) -> Result<Self> {
+        let allocate = |size| Some(Box::new(allocate(size)?) as Box<dyn Storage>);
+        let Some(module) = verify::muted(|| parse_apart(source, &allocate)) else {
+            return Self::load(&Context::new(), source, &ParseOptions::default());
+        };
+        module.context().sources().insert(source.name().to_owned(), source.clone());
+        forget_if_large(module.context(), source);
+        Ok(module)
     }
 
     /// Parses symbols, and adds those whose names are still free.
@@ -65,17 +80,37 @@ impl Module {
     }
 }
 
+fn forget_if_large(context: &Context, source: &Source) {
+    if source.terminated().is_some() && source.size() > MAX_KEPT_BYTES {
+        context.sources().remove(source.name());
+    }
+}
+
+/// Parses a text apart from its large literals, if it has some and is valid.
+fn parse_apart(source: &Source, allocate: Allocate<'_>) -> Option<Module> {
+    let (literals, text) = (!source.is_bytecode()).then(|| Literals::cut(source))??;
+    let (context, rest) = (Context::new(), Source::new(source.name(), text));
+    let respelled = prescan(&context, &rest, 0..rest.size()).ok()?;
+    let rest = respelled.map_or(rest, |text| Source::new(source.name(), text));
+    let origin = Origin { name: source.name(), start: None, cuts: literals.cuts() };
+    let module = parse_text(&context, rest.terminated()?, &origin, false).ok()?;
+    literals.restore(&module, allocate)?;
+    module.verify().and_then(|()| limits::check(&module)).ok().map(|()| module)
+}
+
 fn parse(context: &Context, source: &Source, options: &ParseOptions) -> Result<Module> {
     let part = options.part.clone().unwrap_or(0..source.size());
     let respelled = prescan(context, source, part.clone())?;
+    let start = (part.start > 0).then(|| source.position(part.start));
+    let origin = Origin { name: source.name(), start, cuts: &[] };
     let mut text = match (respelled, &options.part, source.terminated()) {
         (Some(text), ..) => text,
-        (None, None, Some(text)) => return parse_text(context, source, text, 0, options.single_op),
+        (None, None, Some(text)) => return parse_text(context, text, &origin, options.single_op),
         (None, None, None) if !options.single_op => return parse_in_place(context, source),
-        _ => source.read(part.clone())?.into_owned(),
+        _ => source.read(part)?.into_owned(),
     };
     text.push(0);
-    parse_text(context, source, &text, part.start, options.single_op)
+    parse_text(context, &text, &origin, options.single_op)
 }
 
 /// Looks for what MLIR's parser would crash on or get wrong. Gives another text to parse, if
@@ -112,12 +147,11 @@ fn parse_in_place(context: &Context, source: &Source) -> Result<Module> {
     adopt(context, operation(module))
 }
 
-/// `terminated` lies at `offset` in `source`, and ends in a NUL that is not part of it.
+/// `terminated` ends in a NUL that is not part of it.
 fn parse_text(
     context: &Context,
-    source: &Source,
     terminated: &[u8],
-    offset: usize,
+    origin: &Origin<'_>,
     single_op: bool,
 ) -> Result<Module> {
     let text = &terminated[..terminated.len() - 1];
@@ -127,8 +161,6 @@ fn parse_text(
         }
         false => operation(mlir!(mlirModuleCreateParse(context.raw(), string_ref(text)))),
     };
-    let origin =
-        Origin { name: source.name(), start: (offset > 0).then(|| source.position(offset)) };
     for diagnostic in context.reported().iter_mut() {
         diagnostic.relocate(&|position| {
             if position.file == UNNAMED {
@@ -192,10 +224,15 @@ fn explained(error: Diagnostic, source: &Source) -> Diagnostic {
 struct Origin<'a> {
     name: &'a str,
     start: Option<Position>,
+    /// What is missing from the text.
+    cuts: &'a [Cut],
 }
 
 impl Origin<'_> {
     fn shift(&self, line: u32, column: u32) -> (u32, u32) {
+        let before = &self.cuts[..self.cuts.partition_point(|cut| cut.end <= (line, column))];
+        let shift = before.last().filter(|cut| cut.end.0 == line).map_or(0, |cut| cut.shift);
+        let column = column.saturating_add(shift.try_into().unwrap_or(u32::MAX));
         match &self.start {
             None => (line, column),
             Some(start) if line <= 1 => (start.line, start.column + column.saturating_sub(1)),

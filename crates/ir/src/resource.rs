@@ -1,16 +1,55 @@
-//! Reads the data of a `dense_resource`.
-//!
-//! The C API gives it element by element, for some types only, and without saying whether it is
-//! there or how long. Bytecode says all that, so this writes an op that holds only the attribute
-//! and picks the blob out of the resource section.
+//! The data of a `dense_resource`.
+
+use std::any::Any;
+use std::sync::Arc;
 
 use crate::ffi::{self, string_ref};
-use crate::{Attribute, Location};
+use crate::literals::{Storage, bytes};
+use crate::{Attribute, Context, Location, Type};
 
 const MAGIC_BYTES: usize = 4;
 const RESOURCE_SECTION: u8 = 5;
 const IS_ALIGNED: u8 = 0x80;
 
+/// A resource whose data stays where it is, and lives as long as the context.
+pub(crate) fn borrowing<'c>(
+    context: &'c Context,
+    ty: Type<'c>,
+    data: &Arc<dyn Storage>,
+) -> Attribute<'c> {
+    let (start, length) = (bytes(data).as_ptr(), bytes(data).len());
+    let (alignment, is_mutable) = (1 << start.addr().trailing_zeros().min(3), false);
+    // MLIR finds a free name by counting up, which would take quadratic time.
+    let name = format!("literal{}", context.borrowed().len());
+    let raw = mlir!(mlirUnmanagedDenseResourceElementsAttrGet(
+        ty.raw,
+        string_ref(&name),
+        start.cast_mut().cast(),
+        length,
+        alignment,
+        is_mutable,
+        None,
+        std::ptr::null_mut()
+    ));
+    context.borrowed().insert(raw.ptr.addr(), data.clone());
+    Attribute::wrap(raw)
+}
+
+impl Context {
+    /// The memory into which [`Module::load_into`](crate::Module::load_into) put a constant's data.
+    #[doc(hidden)]
+    pub fn storage_of<S: Storage>(&self, constant: Attribute<'_>) -> Option<Arc<S>> {
+        let data: Arc<dyn Any + Send + Sync> =
+            self.borrowed().get(&constant.raw.ptr.addr())?.clone();
+        data.downcast().ok()
+    }
+}
+
+/// A copy of the data.
+///
+/// The C API gives it element by element, for some types only, and without saying whether it is
+/// there or how long. Bytecode says all that, so this writes an op that holds only the attribute
+/// and picks the blob out of the resource section.
 pub(crate) fn blob(attribute: Attribute<'_>) -> Option<Vec<u8>> {
     let location = Location::wrap(mlir!(mlirLocationUnknownGet(attribute.owner())));
     let module = mlir!(mlirModuleCreateEmpty(location.raw));

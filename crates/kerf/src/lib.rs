@@ -20,7 +20,7 @@
 //! | read, edit and print IR | [`ir`] and [`dialect`] |
 //! | run passes, or write one | [`passes`], [`rewrite`], [`opt`] and [`snapshot()`] |
 //! | test that a pass keeps results | [`check`] |
-//! | compile and call | [`Function`] and [`runtime`] |
+//! | compile and call | [`load_model`], [`Function`] and [`runtime`] |
 //! | build a program from Rust | [`trace`] |
 //! | bring IR from [`melior`], and take it back | [`Module::from_melior`] and [`Module::to_melior`] |
 
@@ -36,8 +36,8 @@ mod reduce;
 mod snapshot;
 mod tool;
 
-pub use kerf_engine::{Argument, Function, Options};
-pub use kerf_ir::{Context, Diagnostic, Module, Result, melior};
+pub use kerf_engine::{Argument, Function, Options, load_model};
+pub use kerf_ir::{Context, Diagnostic, Module, Result, Source, melior};
 pub use kerf_runtime::Tensor;
 pub use snapshot::snapshot;
 pub use {

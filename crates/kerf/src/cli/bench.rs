@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, KernelProfile, entry_function};
+use kerf_engine::{Function, KernelProfile, load_model};
 use kerf_interp::{Baseline, CheckOptions, Memory};
 use kerf_ir::{Diagnostic, Module};
 use kerf_runtime::{TensorRef, Tolerance};
 use serde_json::{Value, json};
 
-use super::program::{Caller, Program, ProgramFlags, views};
+use super::program::{Caller, Loaded, Program, ProgramFlags, parse, views};
 use crate::tool::{self, Failure, Status};
 
 /// How far apart the floats of two versions may be, where the checker has no verdict.
@@ -42,29 +42,29 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let (flags, start) = (&arguments.program, Instant::now());
-    let (program, module) = flags.load(&flags.file)?;
-    let compile_time = module.as_ref().map(|_| start.elapsed());
-    if arguments.profile && !matches!(program, Program::Compiled(_)) {
+    let flags = &arguments.program;
+    let (loaded, inputs) = flags.load()?;
+    if arguments.profile && !matches!(loaded.program, Program::Compiled(_)) {
         return Err(Failure::usage(
             "only what Kerf's own pipeline compiles from source can be profiled",
         ));
     }
-    let inputs = flags.prepare(&program, module.as_ref())?.0;
-    let inputs = views(&inputs);
+    inputs.announce();
+    let inputs = views(&inputs.tensors);
     if let Some(other) = &arguments.compare {
-        return compare(arguments, (&program, module, compile_time), other, &inputs);
+        return compare(arguments, &loaded, other, &inputs);
     }
+    let Loaded { program, source, compile_time } = loaded;
     let [times] = time_calls([&program.bind(&inputs)?], arguments.runs)?;
     let mut report = summary(compile_time, &times);
-    if let (Program::Compiled(function), Some(module)) = (program, module) {
+    if let (Program::Compiled(function), Some(source)) = (program, source) {
         report["kernels"] =
             (function.statistic("kernels") + function.statistic("contractions")).into();
         report["arena_bytes"] = function.statistic("arena bytes").into();
         drop(function);
         // Counting costs time, so other code does it.
         let runs = if arguments.profile { arguments.runs } else { 1 };
-        let kernels = count_calls(&flags.compile(module, true)?, &inputs, runs)?;
+        let kernels = count_calls(&flags.compile(load_model(&source)?, true)?, &inputs, runs)?;
         report["bytes_copied"] = (kernels.iter().map(|kernel| kernel.copied_bytes).sum::<u64>()
             / u64::from(runs))
         .into();
@@ -81,16 +81,14 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
 
 fn compare(
     arguments: &Arguments,
-    (program, module, compile_time): (&Program, Option<Module>, Option<Duration>),
+    loaded: &Loaded,
     file: &Path,
     inputs: &[&TensorRef],
 ) -> Result<(), Failure> {
-    let start = Instant::now();
-    let (other, other_module) = arguments.program.load(file)?;
-    let other_compile_time = other_module.as_ref().map(|_| start.elapsed());
-    let callers = [&program.bind(inputs)?, &other.bind(inputs)?];
-    let is_checked = match module.zip(other_module) {
-        Some((module, other)) => is_checked(module, &other, &arguments.program, inputs)?,
+    let other = arguments.program.load_other(file)?;
+    let callers = [&loaded.program.bind(inputs)?, &other.program.bind(inputs)?];
+    let is_checked = match loaded.source.as_ref().zip(other.source.as_ref()) {
+        Some((own, other)) => is_checked(parse(own)?, &parse(other)?, &arguments.program, inputs)?,
         None => false,
     };
     let agreement =
@@ -98,7 +96,7 @@ fn compare(
 
     let times = time_calls(callers, arguments.runs)?;
     let (mut report, other) =
-        (summary(compile_time, &times[0]), summary(other_compile_time, &times[1]));
+        (summary(loaded.compile_time, &times[0]), summary(other.compile_time, &times[1]));
     let ratio = median(&times[1]).div_duration_f64(median(&times[0]).max(Duration::from_nanos(1)));
     if arguments.json {
         (report["other"], report["ratio"], report["agreement"]) =
@@ -123,8 +121,7 @@ fn is_checked(
     inputs: &[&TensorRef],
 ) -> Result<bool, Failure> {
     let mut options = CheckOptions::default();
-    options.entry =
-        entry_function(&module, flags.entry.as_deref())?.symbol_name().map(str::to_owned);
+    options.entry = flags.entry_of(&module)?.symbol_name().map(str::to_owned);
     let mut report =
         Baseline::record_input(module.clone(), &options, inputs)?.check(other, Memory::Lenient);
     let is_passed = report.passed();

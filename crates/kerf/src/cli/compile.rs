@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use kerf_engine::{Bundle, BundleOptions, LibraryKind};
-use kerf_ir::{Context, Module};
+use kerf_engine::{Bundle, BundleOptions, LibraryKind, load_model};
+use kerf_ir::Source;
 
 use super::program::with_progress;
 use crate::tool::{self, Failure, Output};
@@ -105,7 +105,7 @@ impl Arguments {
             let mut options = BundleOptions::default();
             (options.entry, options.cpu) = (self.entry.clone(), Some(self.target_cpu.clone()));
             options.progress = Some(progress);
-            finish(&Bundle::new(Module::read(&Context::new(), &self.file)?, &options)?)
+            finish(&Bundle::new(load_model(&Source::open(&self.file)?)?, &options)?)
         })
     }
 }

@@ -7,9 +7,11 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use kerf_engine::{Function, LoadedBundle, Options, ValueType, entry_function, upstream};
+use kerf_engine::{
+    Function, LoadedBundle, Options, ValueType, entry_function, load_model, upstream,
+};
 use kerf_interp::{complete_inputs, declared_types, element_type};
-use kerf_ir::{Context, Diagnostic, Module, Op, Severity};
+use kerf_ir::{Context, Diagnostic, Module, Op, ParseOptions, Severity, Source};
 use kerf_runtime::{ElementType, Tensor, TensorRef};
 
 use super::low_level::LowLevel;
@@ -60,18 +62,54 @@ impl ProgramFlags {
         }
     }
 
-    /// Compiles a file, and gives its module too unless it is a bundle.
-    pub fn load(&self, file: &Path) -> Result<(Program, Option<Module>), Failure> {
-        if let Some(bundle) = self.bundle(file)? {
-            return Ok((Program::Bundle(bundle), None));
-        }
-        let module = read(file)?;
-        let function = entry_function(&module, self.entry.as_deref())?;
-        let program = match upstream::is_needed(function) {
-            true => Program::LowLevel(Box::new(LowLevel::compile(function)?)),
-            false => Program::Compiled(Box::new(self.compile(module.clone(), false)?)),
+    /// Compiles the program, and gets its inputs.
+    pub fn load(&self) -> Result<(Loaded, Inputs), Failure> {
+        let Some(bundle) = self.bundle(&self.file)? else {
+            let (loaded, inputs) = self.load_source(&self.file, |entry| self.inputs_for(entry))?;
+            return Ok((loaded, inputs?));
         };
-        Ok((program, Some(module)))
+        let types =
+            |all: &[ValueType]| all.iter().map(|it| Some(it.element().clone())).collect::<Types>();
+        let tensors = load_tensors(&self.inputs, types(bundle.signature().arguments()))?;
+        let result_types = types(bundle.signature().results());
+        Ok((bundle.into(), Inputs { given: tensors.len(), tensors, result_types }))
+    }
+
+    /// Compiles another version of the program.
+    pub fn load_other(&self, file: &Path) -> Result<Loaded, Failure> {
+        match self.bundle(file)? {
+            Some(bundle) => Ok(bundle.into()),
+            None => Ok(self.load_source(file, |_| ())?.0),
+        }
+    }
+
+    /// `inspect` sees the entry function first, since keeping the module would keep its weights.
+    fn load_source<T>(
+        &self,
+        file: &Path,
+        inspect: impl FnOnce(Op<'_>) -> T,
+    ) -> Result<(Loaded, T), Failure> {
+        let start = Instant::now();
+        let source = Source::open(file)?;
+        let mut module = parsing(|| load_model(&source))?;
+        let is_low_level = upstream::is_needed(self.entry_of(&module)?);
+        if is_low_level {
+            // Upstream's passes get the constants as they are written.
+            module = parse(&source)?;
+        }
+        let parse_time = start.elapsed();
+        let found = inspect(self.entry_of(&module)?);
+        let start = Instant::now();
+        let program = match is_low_level {
+            true => Program::LowLevel(Box::new(LowLevel::compile(self.entry_of(&module)?)?)),
+            false => Program::Compiled(Box::new(self.compile(module, false)?)),
+        };
+        let compile_time = Some(parse_time + start.elapsed());
+        Ok((Loaded { program, source: Some(source), compile_time }, found))
+    }
+
+    pub fn entry_of<'m>(&self, module: &'m Module) -> kerf_ir::Result<Op<'m>> {
+        entry_function(module, self.entry.as_deref())
     }
 
     pub fn compile(&self, module: Module, profile: bool) -> Result<Function, Failure> {
@@ -83,54 +121,62 @@ impl ProgramFlags {
         })
     }
 
-    /// The inputs for a program, and the types of the elements of its results.
-    pub fn prepare(
-        &self,
-        program: &Program,
-        module: Option<&Module>,
-    ) -> Result<(Vec<Tensor>, Types), Failure> {
-        match (program, module) {
-            (Program::Bundle(bundle), _) => {
-                let types = |all: &[ValueType]| {
-                    all.iter().map(|it| Some(it.element().clone())).collect::<Types>()
-                };
-                Ok((
-                    load_tensors(&self.inputs, types(bundle.signature().arguments()))?,
-                    types(bundle.signature().results()),
-                ))
-            }
-            (_, module) => self.prepare_for(entry_function(
-                module.expect("only a bundle has no module"),
-                self.entry.as_deref(),
-            )?),
-        }
-    }
-
-    /// The same for a function. The inputs that are not given are generated, and a note says so.
-    pub fn prepare_for(&self, function: Op<'_>) -> Result<(Vec<Tensor>, Types), Failure> {
-        let [arguments, results] = declared_types(function)
+    /// The inputs for a function. Those that are not given are generated.
+    pub fn inputs_for(&self, function: Op<'_>) -> Result<Inputs, Failure> {
+        let [arguments, result_types] = declared_types(function)
             .map(|all| all.into_iter().map(element_type).collect::<Types>());
-        let (wanted, mut inputs) = (arguments.len(), load_tensors(&self.inputs, arguments)?);
-        if inputs.len() < wanted && (inputs.is_empty() || !self.needs_whole_list) {
+        let (wanted, mut tensors) = (arguments.len(), load_tensors(&self.inputs, arguments)?);
+        let given = tensors.len();
+        if given < wanted && (given == 0 || !self.needs_whole_list) {
             let name = function.symbol_name().unwrap_or_default();
-            for input in complete_inputs(function.module(), name, &views(&inputs))? {
-                let message = format!(
-                    "argument {} is not given, so it is generated as `{}`",
-                    inputs.len(),
-                    input.ty().compact()
-                );
-                tool::report(Diagnostic::new(Severity::Note, message));
-                inputs.push(input);
-            }
+            tensors.extend(complete_inputs(function.module(), name, &views(&tensors))?);
         }
-        Ok((inputs, results))
+        Ok(Inputs { tensors, given, result_types })
     }
 }
 
-pub(super) fn read(file: &Path) -> Result<Module, Failure> {
+/// A program that is ready to be called.
+pub(super) struct Loaded {
+    pub program: Program,
+    /// A bundle has none.
+    pub source: Option<Source>,
+    pub compile_time: Option<Duration>,
+}
+
+impl From<LoadedBundle> for Loaded {
+    fn from(bundle: LoadedBundle) -> Self {
+        Self { program: Program::Bundle(bundle), source: None, compile_time: None }
+    }
+}
+
+/// The arguments of a call.
+pub(super) struct Inputs {
+    pub tensors: Vec<Tensor>,
+    /// How many of them the user gave.
+    given: usize,
+    pub result_types: Types,
+}
+
+impl Inputs {
+    /// Says which were generated.
+    pub fn announce(&self) {
+        for (number, input) in self.tensors.iter().enumerate().skip(self.given) {
+            let ty = input.ty().compact();
+            let message = format!("argument {number} is not given, so it is generated as `{ty}`");
+            tool::report(Diagnostic::new(Severity::Note, message));
+        }
+    }
+}
+
+/// The module just as it is written.
+pub(super) fn parse(source: &Source) -> Result<Module, Failure> {
+    parsing(|| Module::load(&Context::new(), source, &ParseOptions::default()))
+}
+
+fn parsing(work: impl FnOnce() -> kerf_ir::Result<Module>) -> Result<Module, Failure> {
     with_progress(|report| {
         report("parsing");
-        Module::read(&Context::new(), file)
+        work()
     })
 }
 

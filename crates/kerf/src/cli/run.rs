@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use kerf_engine::{LoadedBundle, entry_function};
+use kerf_engine::LoadedBundle;
 use kerf_interp::RunOptions;
-use kerf_ir::{Diagnostic, Severity};
+use kerf_ir::{Diagnostic, Severity, Source};
 use kerf_runtime::{Tensor, TensorRef, Tolerance, write_npy_files};
 
-use super::program::{ProgramFlags, Types, read, views};
+use super::program::{Inputs, Loaded, ProgramFlags, parse, views};
 use crate::check::flags::LimitFlags;
 use crate::tool::{self, Failure, Status, counted, load_tensors};
 
@@ -70,10 +70,8 @@ pub(super) fn run(mut arguments: Arguments) -> Result<(), Failure> {
     if matches!(arguments.engine, Engine::Interp) {
         return interpreted(arguments);
     }
-    let (program, module) = flags.load(&flags.file)?;
-    let prepared = flags.prepare(&program, module.as_ref())?;
-    drop(module);
-    arguments.call(prepared, |inputs| {
+    let (Loaded { program, .. }, inputs) = flags.load()?;
+    arguments.call(inputs, |inputs| {
         let outcome = program.bind(inputs)?()?;
         tool::print(outcome.printed).map(|()| (outcome.results, Vec::new()))
     })
@@ -84,9 +82,9 @@ fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
     if LoadedBundle::is_library(&flags.file) {
         return Err(Failure::usage("a bundle can't be interpreted"));
     }
-    let module = read(&flags.file)?;
-    let function = entry_function(&module, flags.entry.as_deref())?;
-    arguments.call(flags.prepare_for(function)?, |inputs| {
+    let module = parse(&Source::open(&flags.file)?)?;
+    let function = flags.entry_of(&module)?;
+    arguments.call(flags.inputs_for(function)?, |inputs| {
         let (mut options, mut printed) = (RunOptions::default(), String::new());
         options.limits = arguments.limits.or(options.limits);
         let name = function.symbol_name().unwrap_or_default();
@@ -107,16 +105,17 @@ fn interpreted(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 impl Arguments {
-    /// Calls a function whose results have these types of elements, and prints, saves or checks them.
+    /// Calls a function, and prints, saves or checks its results.
     /// With those it may give the number of undefined elements in each.
     fn call(
         &self,
-        (inputs, result_types): (Vec<Tensor>, Types),
+        inputs: Inputs,
         function: impl FnOnce(&[&TensorRef]) -> Result<(Vec<Tensor>, Vec<usize>), Failure>,
     ) -> Result<(), Failure> {
-        self.check_result_count(result_types.len())?;
-        let expected = load_tensors(&self.expected, result_types)?;
-        let (results, undefined) = function(&views(&inputs))?;
+        inputs.announce();
+        self.check_result_count(inputs.result_types.len())?;
+        let expected = load_tensors(&self.expected, inputs.result_types)?;
+        let (results, undefined) = function(&views(&inputs.tensors))?;
         if !self.outputs.is_empty() {
             let files: Vec<_> =
                 self.outputs.iter().map(PathBuf::as_path).zip(views(&results)).collect();
