@@ -40,6 +40,38 @@ fn the_work_of_tiles_follows_their_dynamic_extents() {
 }
 
 #[test]
+fn a_short_last_block_counts_as_what_it_is() {
+    let source = "
+      func.func @main(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+        %r = arith.mulf %x, %x : tensor<?x?xf32>
+        return %r : tensor<?x?xf32>
+      }";
+    let function = compile_with(source, |options| options.profile = true);
+    for shape in [[0, 5], [1, 1], [3, 4099], [1, 20_001]] {
+        function.call(&[&floats(&shape)]).unwrap();
+        let operations: u64 = function.take_profile().iter().map(|kernel| kernel.operations).sum();
+        assert_eq!(operations as usize, shape[0] * shape[1]);
+    }
+}
+
+#[test]
+fn a_short_last_tile_counts_as_what_it_is() {
+    let source = "
+      func.func @main(%a: tensor<?x4x32xf32>, %b: tensor<?x32x9xf32>, %c: tensor<?x4x9xf32>) -> tensor<?x4x9xf32> {
+        %s = linalg.batch_matmul ins(%a, %b : tensor<?x4x32xf32>, tensor<?x32x9xf32>) outs(%c : tensor<?x4x9xf32>) -> tensor<?x4x9xf32>
+        %r = arith.mulf %s, %s : tensor<?x4x9xf32>
+        return %r : tensor<?x4x9xf32>
+      }";
+    let function = compile_with(source, |options| options.profile = true);
+    for batch in [1, 101, 1009] {
+        let inputs = [floats(&[batch, 4, 32]), floats(&[batch, 32, 9]), floats(&[batch, 4, 9])];
+        function.call(&views(&inputs)).unwrap();
+        let operations: u64 = function.take_profile().iter().map(|kernel| kernel.operations).sum();
+        assert_eq!(operations as usize, batch * 4 * 9 * (2 * 32 + 1));
+    }
+}
+
+#[test]
 fn an_elementwise_chain_is_one_kernel() {
     let source = "
       func.func @main(%x: tensor<8x100xf32>, %row: tensor<100xf32>) -> tensor<8x100xf32> {
@@ -152,12 +184,12 @@ fn a_pad_or_concat_folds_into_its_elementwise_consumer() {
 }
 
 #[test]
-fn a_copy_in_blocks_is_counted_to_within_one_block() {
+fn a_copy_in_blocks_is_counted_exactly() {
     let source = "func.func @main(%x: tensor<?xf32>, %n: index) -> tensor<?xf32> {
         %r = tensor.extract_slice %x[0] [%n] [2] : tensor<?xf32> to tensor<?xf32>
         return %r : tensor<?xf32>
     }";
     let copied = |count| bytes_copied(source, &[floats(&[200_000]), index(count)]) / 4;
     assert_eq!(copied(10), 10);
-    assert!((100_000..100_000 + 4096).contains(&copied(100_000)));
+    assert_eq!(copied(100_000), 100_000);
 }

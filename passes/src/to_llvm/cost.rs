@@ -1,5 +1,5 @@
 //! Estimates of the work in a loop body: for the thread pool to decide whether to help, and for
-//! the profile.
+//! the profile where it can't count.
 
 use kerf_dialect::Size;
 use kerf_dialect::arith::Compare;
@@ -183,12 +183,16 @@ impl<'m> Lowering<'m, '_> {
 
     /// A number that is at hand before the parallel loop starts.
     fn available(&self, value: Value<'m>) -> Option<Value<'m>> {
-        (value.constant().is_some() || self.values.contains_key(&value)).then(|| self.plain(value))
+        self.is_available(value).then(|| self.plain(value))
+    }
+
+    pub(super) fn is_available(&self, value: Value<'m>) -> bool {
+        value.constant().is_some() || self.values.contains_key(&value)
     }
 }
 
 /// The work of an op without loops.
-fn straight_line_cost(op: Op<'_>, measure: Measure) -> i64 {
+pub(super) fn straight_line_cost(op: Op<'_>, measure: Measure) -> i64 {
     let ty = op.results().first().or(op.operands().first()).map(|value| value.ty());
     let Some(ty) = ty.filter(|ty| !ty.is_memref() && !op.is(Opcode::Constant)) else { return 0 };
     let count = lanes(ty).unwrap_or(1) as i64;

@@ -26,6 +26,7 @@ mod types;
 mod vector;
 mod view;
 mod words;
+mod work;
 
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, List, Location, Module, Op, Result, Type, Value};

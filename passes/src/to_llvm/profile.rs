@@ -4,7 +4,6 @@ use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Op, Result, Value};
 
 use super::Lowering;
-use super::cost::Measure;
 use crate::contraction::Contraction;
 
 /// The 8-byte counters of one kernel, in order.
@@ -53,9 +52,8 @@ impl<'m> Lowering<'m, '_> {
         let start = self.now();
         lower(self, op)?;
         let end = self.now();
+        let work = self.work(op)?;
         let (code, elapsed) = (&self.code, self.code.sub(end, start));
-        let work = [Measure::Bytes, Measure::CopiedBytes, Measure::Operations]
-            .map(|measure| self.loop_cost(op, measure).unwrap_or(code.index(0)));
         let table = code.constant_address(self.program.constants.len());
         for (counter, amount) in [code.index(1), elapsed].into_iter().chain(work).enumerate() {
             let address = code.word(table, first + counter);

@@ -33,7 +33,7 @@ pub(super) struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Also report each kernel's time, GB/s and GFLOP/s
+    /// Also report each kernel's time, share, GB/s and GFLOP/s, the slowest first
     #[arg(long)]
     profile: bool,
     /// Time another version of the program in turns with this one, and check that they agree
@@ -69,11 +69,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
             / u64::from(runs))
         .into();
         if arguments.profile {
-            report["profile"] = kernels
-                .iter()
-                .filter(|kernel| kernel.runs > 0)
-                .map(|kernel| describe(kernel, runs))
-                .collect();
+            report["profile"] = profile(kernels, runs);
         }
     }
     tool::print(if arguments.json { format!("{report}\n") } else { as_text(&report) })
@@ -217,13 +213,22 @@ fn milliseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
 }
 
-fn describe(kernel: &KernelProfile, runs: u32) -> Value {
+/// The kernels that ran, the slowest first.
+fn profile(mut kernels: Vec<KernelProfile>, runs: u32) -> Value {
+    kernels.retain(|kernel| kernel.runs > 0);
+    kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.time));
+    let total = kernels.iter().map(|kernel| kernel.time).sum();
+    kernels.iter().map(|kernel| describe(kernel, runs, total)).collect()
+}
+
+fn describe(kernel: &KernelProfile, runs: u32, total: Duration) -> Value {
     let per_nanosecond = |amount: u64| amount as f64 / kernel.time.as_nanos().max(1) as f64;
     json!({
         "source": kernel.position.as_ref().map_or("?".to_owned(), ToString::to_string),
         "kind": kernel.kind,
         "runs_per_call": kernel.runs / u64::from(runs),
         "ms": milliseconds(kernel.time / runs),
+        "share": kernel.time.div_duration_f64(total.max(Duration::from_nanos(1))),
         "gb_per_s": per_nanosecond(kernel.bytes),
         "gflop_per_s": per_nanosecond(kernel.operations),
     })
@@ -248,14 +253,17 @@ fn as_text(report: &Value) -> String {
         text += &format!("kernels  {kernels}\narena    {arena} bytes\ncopied   {copied} bytes\n");
     }
     if let Some(kernels) = report["profile"].as_array() {
-        text += "\n       ms    GB/s  GFLOP/s   runs  kind         source\n";
+        text += "\n       ms   share  so far    GB/s  GFLOP/s   runs  kind         source\n";
+        let mut so_far = 0.0;
         for kernel in kernels {
             let [time, bytes, operations, runs] =
                 ["ms", "gb_per_s", "gflop_per_s", "runs_per_call"].map(|name| number(kernel, name));
             let [kind, source] = ["kind", "source"]
                 .map(|name| tool::quote::one_line(kernel[name].as_str().unwrap_or_default()));
-            text +=
-                &format!("{time:9.3} {bytes:7.1} {operations:8.1} {runs:6}  {kind:12} {source}\n");
+            let share = 100.0 * number(kernel, "share");
+            so_far += share;
+            text += &format!("{time:9.3} {share:6.1}% {so_far:6.1}% ");
+            text += &format!("{bytes:7.1} {operations:8.1} {runs:6}  {kind:12} {source}\n");
         }
     }
     text
