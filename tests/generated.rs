@@ -10,6 +10,11 @@ use crate::support::Scratch;
 fn assert_agree(dialect: &str, count: &str, least: usize) {
     let flags = ["--dialect", dialect, "--count", count, "--max-elements=200", "--trials=4"];
     let summary = Scratch::new().kerf(&[&["fuzz"], &flags[..]].concat()).succeeds();
+    assert_enough_agree(&summary, least);
+}
+
+#[track_caller]
+fn assert_enough_agree(summary: &str, least: usize) {
     let agreed: usize = summary.split_whitespace().nth(1).unwrap().parse().unwrap();
     assert!(agreed >= least, "too many programs are not checked: {summary}");
 }
@@ -22,6 +27,31 @@ fn three_results_agree_on_generated_programs() {
 #[test]
 fn three_results_agree_on_generated_tosa_programs() {
     assert_agree("tosa", "120", 110);
+}
+
+#[test]
+fn three_results_agree_on_generated_layers() {
+    let summary = Scratch::new().kerf(&["fuzz", "--dialect=layers", "--count=30", "--trials=2"]);
+    assert_enough_agree(&summary.succeeds(), 27);
+}
+
+#[test]
+fn seeds_cover_the_layers_and_give_valid_programs() {
+    let (context, mut names) = (kerf::Context::new(), HashSet::new());
+    for seed in 0..1000 {
+        let text = Dialect::Layers.generate(seed, 300);
+        let module = kerf::Module::parse(&context, &format!("seed{seed}.mlir"), text).unwrap();
+        names.extend(module.op().descendants().into_iter().map(|op| op.name().to_owned()));
+    }
+    let of_linalg = "matmul batch_matmul quantized_matmul quantized_batch_matmul conv_1d_ncw_fcw \
+        conv_1d_nwc_wcf conv_2d_nchw_fchw conv_2d_nchw_fchw_q conv_2d_nhwc_hwcf conv_2d_nhwc_fhwc \
+        conv_2d_ngchw_gfchw depthwise_conv_1d_ncw_cw depthwise_conv_2d_nchw_chw \
+        depthwise_conv_2d_nhwc_hwcm pooling_nchw_max pooling_nhwc_sum broadcast transpose";
+    let others = "tensor.insert_slice tensor.concat tensor.pad tensor.dim math.fpowi math.exp \
+        arith.extf arith.fptoui arith.shrsi";
+    let wanted = of_linalg.split(' ').map(|name| format!("linalg.{name}"));
+    let mut wanted = wanted.chain(others.split(' ').map(str::to_owned));
+    assert_eq!(wanted.find(|name| !names.contains(name)), None);
 }
 
 #[test]

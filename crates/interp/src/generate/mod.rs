@@ -7,6 +7,7 @@
 mod buffers;
 mod contractions;
 mod control;
+mod layers;
 mod operands;
 mod scalars;
 mod shapes;
@@ -82,13 +83,16 @@ pub enum Dialect {
     MemRef,
     /// `vector`, with transfers to and from memrefs.
     Vector,
+    /// Layers of neural networks in `linalg` and `tensor`, as importers write them.
+    Layers,
 }
 
 impl Dialect {
     /// Every one.
-    pub const ALL: &[Self] = &[Self::Tensor, Self::Tosa, Self::Affine, Self::MemRef, Self::Vector];
+    pub const ALL: &[Self] =
+        &[Self::Tensor, Self::Tosa, Self::Affine, Self::MemRef, Self::Vector, Self::Layers];
 
-    /// Its name in MLIR.
+    /// Its name on the command line, which for a dialect of MLIR is the one that it has there.
     pub fn name(self) -> &'static str {
         match self {
             Self::Tensor => "tensor",
@@ -96,6 +100,7 @@ impl Dialect {
             Self::Affine => "affine",
             Self::MemRef => "memref",
             Self::Vector => "vector",
+            Self::Layers => "layers",
         }
     }
 
@@ -109,6 +114,7 @@ impl Dialect {
             Self::Affine => buffers::generate(seed, max_elements, buffers::affine::write),
             Self::MemRef => buffers::generate(seed, max_elements, buffers::memref::write),
             Self::Vector => buffers::generate(seed, max_elements, buffers::vector::write),
+            Self::Layers => layers::generate(seed, max_elements),
         }
     }
 }
@@ -135,7 +141,7 @@ struct Generator {
     element: Element,
     dynamic_percent: u8,
     computing_percent: u8,
-    /// How many new operands of `tosa` ops are constants.
+    /// How many new operands of `tosa` ops, or weights of layers, are constants.
     constant_percent: u8,
     names: usize,
     /// How many regions and calls are open.
@@ -237,9 +243,7 @@ impl Generator {
 
     /// Applies a production of this family, or else the last one again.
     fn produce(&mut self, family: &[(u32, Production)], source: Tensor) -> Tensor {
-        let weighted =
-            family.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
-        let fresh = self.pick(&weighted.collect::<Vec<_>>());
+        let fresh = self.pick_weighted(family);
         let again = self.last_production.take().filter(|_| self.depth < 2 && self.chance(20));
         let production = again.unwrap_or(fresh);
         let result = production(self, source);
@@ -264,6 +268,12 @@ impl Generator {
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn pick_weighted<T: Copy>(&mut self, choices: &[(u32, T)]) -> T {
+        let repeated =
+            choices.iter().flat_map(|&(weight, it)| std::iter::repeat_n(it, weight as usize));
+        self.pick(&repeated.collect::<Vec<_>>())
     }
 
     fn name(&mut self) -> String {

@@ -225,7 +225,7 @@ impl Generator {
         self.convert(middle, to)
     }
 
-    fn cast_number(&mut self, op: &str, x: &Number, element: Element) -> Number {
+    pub(super) fn cast_number(&mut self, op: &str, x: &Number, element: Element) -> Number {
         Number {
             name: self.op(format!("arith.{op} {} : {} to {element}", x.name, x.element)),
             element,

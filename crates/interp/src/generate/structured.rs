@@ -6,12 +6,16 @@ use super::types::{Element, I32, Number, Tensor, Type, list, typed_list};
 /// An operand of `linalg.generic`, and the loop that indexes each of its dimensions.
 pub(super) type Indexed = (Tensor, Vec<usize>);
 
+/// In place of a loop, for a dimension whose extent is 1.
+pub(super) const UNIT: usize = usize::MAX;
+
 fn all(rank: usize) -> Vec<usize> {
     (0..rank).collect()
 }
 
 pub(super) fn affine_map(rank: usize, dims: &[usize]) -> String {
-    let names = |dims: &[usize]| list(dims.iter().map(|dim| format!("d{dim}")));
+    let name = |&dim: &usize| if dim == UNIT { "0".to_owned() } else { format!("d{dim}") };
+    let names = |dims: &[usize]| list(dims.iter().map(name));
     format!("affine_map<({}) -> ({})>", names(&all(rank)), names(dims))
 }
 
@@ -82,7 +86,7 @@ impl Generator {
         inputs
     }
 
-    fn loop_index(&mut self, dim: usize) -> Number {
+    pub(super) fn loop_index(&mut self, dim: usize) -> Number {
         Number { name: self.op(format!("linalg.index {dim} : index")), element: Element::Index }
     }
 

@@ -97,7 +97,8 @@ fn compiler(arguments: &Arguments) -> Result<Compiler, Failure> {
             timeout: arguments.timeout,
         });
     }
-    let is_own_input = matches!(arguments.dialect, Dialect::Tensor | Dialect::Tosa);
+    let is_own_input =
+        matches!(arguments.dialect, Dialect::Tensor | Dialect::Tosa | Dialect::Layers);
     if arguments.passes.is_none() && !is_own_input {
         return Err(Failure::usage(
             "Kerf's pipeline takes tensors; for this dialect give --passes or a command",
