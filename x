@@ -13,6 +13,7 @@ usage: ./x COMMAND
   test      run every check: formatting, lints, Rust tests and lit tests
   valgrind  run the tests of the crates that have unsafe code under Valgrind; this is slow
             ./x valgrind FILTER runs only the tests whose names contain FILTER
+  arm       test the AArch64 kernels, and bundles compiled for AArch64, under qemu-user
   bench     time Kerf beside NumPy, XLA, IREE and ONNX Runtime; see ./x bench --help
             ./x bench --report [ARGS] also rewrites the figures of docs/performance.md
   dist      build the release archive, in target/dist
@@ -66,6 +67,25 @@ run_valgrind() {
     printf '\nValgrind found no errors.\n'
 }
 
+run_arm() {
+    set_up_build
+    set_up_arm
+    # The oldest kind of processor, and one with dot products of bytes.
+    local cpu cpus=(cortex-a53 neoverse-n1) messages=$target/arm/messages.json
+    local build=(--locked -p kerf-kernel-rt --features bundle
+        --target "$arm_triple" --target-dir "$target/arm")
+    for cpu in "${cpus[@]}"; do
+        QEMU_CPU=$cpu step cargo test "${build[@]}" --lib
+    done
+    cargo build "${build[@]}" --quiet --message-format json >"$messages"
+    KERF_AARCH64_RUNTIME=$(sed -n 's|.*"out_dir":"\([^"]*/kerf-kernel-rt-[^"]*\)".*|\1/runtime.o|p' "$messages")
+    export KERF_AARCH64_RUNTIME KERF_AARCH64_CPUS=${cpus[*]}
+    # Only the tests may see the cross compiler: the build compiles C for this machine.
+    step cargo --config "target.'cfg(unix)'.runner = ['env', 'CC=$arm_cc']" test --locked \
+        -p kerf-compiler --all-features --test tests -- --ignored aarch64::
+    printf '\nThe AArch64 code passed.\n'
+}
+
 run_dist() {
     set_up_build
     has python3 || die "The archive's licence notices are collected by python3. Install it."
@@ -98,6 +118,7 @@ case "$#:${1:-}" in
     1:example) run_example ;;
     1:test) run_tests ;;
     *:valgrind) run_valgrind "${@:2}" ;;
+    1:arm) run_arm ;;
     *:bench) run_bench "${@:2}" ;;
     1:dist) run_dist ;;
     1:setup) set_up_build; set_up_checks; echo "Ready, with MLIR from $(readlink .mlir)." ;;

@@ -70,6 +70,24 @@ set_up_valgrind() {
         die "Install Valgrind (Debian: sudo apt-get install valgrind), and run this again."
 }
 
+# Has cargo link for $arm_triple with $arm_cc, and run what it links under qemu.
+set_up_arm() {
+    arm_triple=aarch64-unknown-linux-gnu arm_cc=aarch64-linux-gnu-gcc
+    export QEMU_LD_PREFIX=${QEMU_LD_PREFIX:-/usr/aarch64-linux-gnu}
+    local packages=(qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+    if ! { has qemu-aarch64 && has $arm_cc && [[ -d $QEMU_LD_PREFIX/include ]]; }; then
+        install_with_apt "${packages[@]}" || die "This needs qemu-aarch64, $arm_cc, and a C" \
+            "library for it in $QEMU_LD_PREFIX (Debian: sudo apt-get install ${packages[*]})."
+    fi
+    if [[ ! -d $(rustc --print target-libdir --target $arm_triple) ]]; then
+        say "installing Rust's library for $arm_triple with rustup"
+        { has rustup && rustup target add $arm_triple; } ||
+            die "Install Rust's library for $arm_triple the way you got Rust, and run this again."
+    fi
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$arm_cc
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64
+}
+
 llvm_tool() { PATH=$PWD/.mlir/bin:$PATH command -v "$1"; }
 
 holds_mlir() {

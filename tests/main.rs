@@ -1,5 +1,6 @@
 //! End-to-end tests, as one binary because each one carries all of MLIR. A topic is a module.
 
+mod aarch64;
 mod arguments;
 mod bad_input;
 mod batch;

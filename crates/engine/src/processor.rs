@@ -5,6 +5,7 @@ use std::sync::Once;
 
 use kerf_ir::{Diagnostic, Result};
 use kerf_kernel_rt::{Target, host_features};
+use llvm_sys::target;
 use llvm_sys::target_machine::{
     self as machine, LLVMCodeGenOptLevel, LLVMCodeModel, LLVMRelocMode, LLVMTargetMachineRef,
 };
@@ -15,8 +16,12 @@ use crate::llvm::{c_string, take_message};
 const UNCHECKED: &str = if cfg!(target_arch = "x86_64") {
     "-xop,-fma4,-avx10.2,-egpr,-ndd,-nf,-cf,-zu,-ccmp,-ppx,-push2pop2"
 } else {
-    "-cssc,-mops,-sme"
+    UNCHECKED_ON_AARCH64
 };
+const UNCHECKED_ON_AARCH64: &str = "-cssc,-mops,-sme";
+/// The names that [`host_features`] has there.
+const CHECKED_ON_AARCH64: &str =
+    "neon dotprod rdm bf16 i8mm sha3 sve sve2 fullfp16 fp16fml complxnum fptoint";
 
 // In processor.cpp.
 unsafe extern "C" {
@@ -24,11 +29,13 @@ unsafe extern "C" {
     fn kerf_processor_has(machine: LLVMTargetMachineRef, feature: *const c_char) -> bool;
 }
 
-/// A processor of this machine's architecture.
+/// A processor that code is made for.
 pub(crate) struct Processor {
     /// LLVM's name for it.
     pub name: String,
     machine: LLVMTargetMachineRef,
+    /// The features that the runtime can detect on its architecture.
+    detectable: Vec<&'static str>,
 }
 
 impl Processor {
@@ -45,15 +52,7 @@ impl Processor {
             let (name, features) = describe_host();
             return Self::new(name, [&features, UNCHECKED].join(",").trim_start_matches(','));
         }
-        // Given an unknown name, LLVM would end the process.
-        let known = Self::host()?.all_names();
-        if !known.iter().any(|known| known == name) {
-            let hint = kerf_rewrite::did_you_mean(name, known.iter().map(String::as_str));
-            let architecture = std::env::consts::ARCH;
-            return Err(Diagnostic::error(format!(
-                "there is no {architecture} processor called `{name}`{hint}"
-            )));
-        }
+        Self::host()?.check_name(name, std::env::consts::ARCH)?;
         let processor = Self::new(name.to_owned(), UNCHECKED)?;
         if cfg!(target_arch = "x86_64") && !processor.has("64bit") {
             return Err(Diagnostic::error(format!("`{name}` is no 64-bit processor")));
@@ -61,13 +60,52 @@ impl Processor {
         Ok(processor)
     }
 
+    /// An AArch64 processor under Linux, whatever this machine is.
+    pub fn aarch64(name: &str) -> Result<Self> {
+        initialize_aarch64();
+        let named = |name: &str| {
+            let detectable = CHECKED_ON_AARCH64.split(' ').collect();
+            Self::of_triple(
+                "aarch64-unknown-linux-gnu",
+                detectable,
+                name.to_owned(),
+                UNCHECKED_ON_AARCH64,
+            )
+        };
+        named("generic")?.check_name(name, "aarch64")?;
+        named(name)
+    }
+
+    /// Given an unknown name, LLVM would end the process.
+    fn check_name(&self, name: &str, architecture: &str) -> Result<()> {
+        let known = self.all_names();
+        if known.iter().any(|known| known == name) {
+            return Ok(());
+        }
+        let hint = kerf_rewrite::did_you_mean(name, known.iter().map(String::as_str));
+        Err(Diagnostic::error(format!(
+            "there is no {architecture} processor called `{name}`{hint}"
+        )))
+    }
+
     /// `changes` adds features to those that the name implies, or removes some: `+avx2,-fma`.
     fn new(name: String, changes: &str) -> Result<Self> {
         initialize();
-        let (cpu, changes) = (c_string(&name)?, c_string(changes)?);
+        // SAFETY: the string is ours to free.
+        let triple = unsafe { take_message(machine::LLVMGetDefaultTargetTriple()) };
+        let detectable = host_features().into_iter().map(|(name, _)| name).collect();
+        Self::of_triple(&triple, detectable, name, changes)
+    }
+
+    fn of_triple(
+        triple: &str,
+        detectable: Vec<&'static str>,
+        name: String,
+        changes: &str,
+    ) -> Result<Self> {
+        let (triple, cpu, changes) = (c_string(triple)?, c_string(&name)?, c_string(changes)?);
         // SAFETY: the strings outlive the calls, and LLVM copies what it keeps.
         unsafe {
-            let triple = c_string(&take_message(machine::LLVMGetDefaultTargetTriple()))?;
             let (mut target, mut complaint) = (std::ptr::null_mut(), std::ptr::null_mut());
             if machine::LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut complaint) != 0 {
                 return Err(Diagnostic::error(take_message(complaint)));
@@ -81,7 +119,7 @@ impl Processor {
                 LLVMRelocMode::LLVMRelocPIC,
                 LLVMCodeModel::LLVMCodeModelSmall,
             );
-            Ok(Self { name, machine })
+            Ok(Self { name, machine, detectable })
         }
     }
 
@@ -106,7 +144,7 @@ impl Processor {
 
     /// What a processor must have to run this one's code.
     pub fn features(&self) -> Vec<&'static str> {
-        host_features().into_iter().map(|(name, _)| name).filter(|name| self.has(name)).collect()
+        self.detectable.iter().copied().filter(|name| self.has(name)).collect()
     }
 
     /// What the passes plan for.
@@ -135,24 +173,34 @@ fn describe_host() -> (String, String) {
 
 /// Registers the backend for this machine's architecture.
 pub(crate) fn initialize() {
-    use llvm_sys::target::*;
+    #[cfg(target_arch = "x86_64")]
+    initialize_x86();
+    #[cfg(target_arch = "aarch64")]
+    initialize_aarch64();
+}
+
+#[cfg(target_arch = "x86_64")]
+fn initialize_x86() {
     static ONCE: Once = Once::new();
     // SAFETY: these only fill LLVM's registries, and `Once` keeps other threads out meanwhile.
     ONCE.call_once(|| unsafe {
-        #[cfg(target_arch = "x86_64")]
-        let steps = [
-            LLVMInitializeX86TargetInfo,
-            LLVMInitializeX86Target,
-            LLVMInitializeX86TargetMC,
-            LLVMInitializeX86AsmPrinter,
-        ];
-        #[cfg(target_arch = "aarch64")]
-        let steps = [
-            LLVMInitializeAArch64TargetInfo,
-            LLVMInitializeAArch64Target,
-            LLVMInitializeAArch64TargetMC,
-            LLVMInitializeAArch64AsmPrinter,
-        ];
-        steps.into_iter().for_each(|step| step());
+        target::LLVMInitializeX86TargetInfo();
+        target::LLVMInitializeX86Target();
+        target::LLVMInitializeX86TargetMC();
+        target::LLVMInitializeX86AsmPrinter();
+    });
+}
+
+fn initialize_aarch64() {
+    static ONCE: Once = Once::new();
+    // This machine's backend comes first, since two must not be registered at once.
+    #[cfg(target_arch = "x86_64")]
+    initialize_x86();
+    // SAFETY: these only fill LLVM's registries, and `Once` keeps other threads out meanwhile.
+    ONCE.call_once(|| unsafe {
+        target::LLVMInitializeAArch64TargetInfo();
+        target::LLVMInitializeAArch64Target();
+        target::LLVMInitializeAArch64TargetMC();
+        target::LLVMInitializeAArch64AsmPrinter();
     });
 }

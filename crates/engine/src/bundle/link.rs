@@ -9,7 +9,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use kerf_ir::{Diagnostic, Result};
-use kerf_kernel_rt::bundle::RUNTIME_OBJECT;
 use kerf_runtime::cleanup::{ProcessGroup, Temporary};
 
 use super::Variant;
@@ -55,7 +54,7 @@ fn write_inputs(folder: &Path, source: &Source, variants: &[Variant]) -> io::Res
     }
     let program = source.program();
     let mut files =
-        vec![("glue.c".to_owned(), program.as_bytes()), ("runtime.o".to_owned(), RUNTIME_OBJECT)];
+        vec![("glue.c".to_owned(), program.as_bytes()), ("runtime.o".to_owned(), source.runtime())];
     files.extend(
         variants.iter().map(|variant| (format!("{:?}.o", variant.layout), &variant.object[..])),
     );

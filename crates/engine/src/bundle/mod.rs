@@ -9,6 +9,7 @@ mod source;
 
 use kerf_ir::{Diagnostic, Module, Result};
 use kerf_kernel_rt::abi::Layout;
+use kerf_kernel_rt::bundle::RUNTIME_OBJECT;
 use llvm_sys::core as ir;
 use llvm_sys::target_machine::LLVMCodeGenFileType::{LLVMAssemblyFile, LLVMObjectFile};
 use llvm_sys::{LLVMLinkage, LLVMVisibility};
@@ -57,6 +58,8 @@ pub struct Bundle {
     processor: Processor,
     settings: Settings,
     ranks: Vec<usize>,
+    /// The object file of the runtime, for the processor's architecture.
+    runtime: &'static [u8],
 }
 
 /// The files of a bundle.
@@ -79,6 +82,27 @@ impl Bundle {
     /// Prepares one function of `module`, with everything that it calls.
     pub fn new(module: Module, options: &BundleOptions) -> Result<Self> {
         let processor = Processor::for_bundle(options.cpu.as_deref().unwrap_or("native"))?;
+        Self::for_processor(module, options, processor, RUNTIME_OBJECT)
+    }
+
+    /// The same for AArch64 Linux, so that another machine can test that code. `runtime` is the
+    /// `runtime.o` of a build of `kerf-kernel-rt` for it, and `$CC` must be a cross compiler.
+    #[doc(hidden)]
+    pub fn for_aarch64(
+        module: Module,
+        options: &BundleOptions,
+        runtime: &'static [u8],
+    ) -> Result<Self> {
+        let processor = Processor::aarch64(options.cpu.as_deref().unwrap_or("generic"))?;
+        Self::for_processor(module, options, processor, runtime)
+    }
+
+    fn for_processor(
+        module: Module,
+        options: &BundleOptions,
+        processor: Processor,
+        runtime: &'static [u8],
+    ) -> Result<Self> {
         let (legalized, _) = Legalized::new(module, options.entry.as_deref())?;
         let rank = |(number, value_type): (usize, &crate::ValueType)| {
             let unranked = || {
@@ -93,7 +117,7 @@ impl Bundle {
             profile: false,
             progress: options.progress,
         };
-        Ok(Self { legalized, processor, settings, ranks })
+        Ok(Self { legalized, processor, settings, ranks, runtime })
     }
 
     /// The optimized LLVM IR for dense arguments.

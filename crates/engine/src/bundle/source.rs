@@ -62,6 +62,11 @@ impl<'a> Source<'a> {
             .map(|function| format!("{}_{function}", self.name))
     }
 
+    /// The object file that the C text calls.
+    pub fn runtime(&self) -> &[u8] {
+        self.bundle.runtime
+    }
+
     pub fn header(&self) -> String {
         let Bundle { legalized, processor, .. } = self.bundle;
         let mut lines =
