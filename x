@@ -16,6 +16,8 @@ usage: ./x COMMAND
   arm       test the AArch64 kernels, and bundles compiled for AArch64, under qemu-user
   bench     time Kerf beside NumPy, XLA, IREE and ONNX Runtime; see ./x bench --help
             ./x bench --report [ARGS] also rewrites the figures of docs/performance.md
+            ./x bench models [--report] does the same for real models, beside ONNX Runtime and
+            OpenVINO; it installs PyTorch and downloads the models; see ./x bench models --help
   dist      build the release archive, in target/dist
   setup     only install what is missing; after it, plain `cargo build` and `cargo test` work
 
@@ -93,15 +95,32 @@ run_dist() {
     pack_release "$target/release" "$target/dist"
 }
 
+# Makes a Python environment with the packages of a list, unless it is up to date.
+set_up_peers() {
+    local list=$1 peers=$2
+    ! cmp -s "$list" "$peers/requirements.txt" || return 0
+    echo "Installing the packages of $list into $peers."
+    python3 -m venv "$peers" || die "The benchmarks need python3 with its venv module."
+    "$peers/bin/pip" install --quiet -r "$list"
+    cp "$list" "$peers/requirements.txt"
+}
+
+run_models() {
+    set_up_build
+    local peers=$target/bench/model-peers
+    set_up_peers bench/model_requirements.txt "$peers"
+    step cargo build --locked --release --bin kerf
+    step "$peers/bin/python" bench/time_models.py --kerf "$target/release/kerf" "$@"
+}
+
 run_bench() {
+    case "${1:-} ${2:-}" in
+        "models "*) run_models "${@:2}"; return ;;
+        "--report models") run_models --report "${@:3}"; return ;;
+    esac
     set_up_build
     local peers=$target/bench/peers
-    if ! cmp -s bench/requirements.txt "$peers/requirements.txt"; then
-        echo "Installing the packages of bench/requirements.txt into $peers."
-        python3 -m venv "$peers" || die "The benchmarks need python3 with its venv module."
-        "$peers/bin/pip" install --quiet -r bench/requirements.txt
-        cp bench/requirements.txt "$peers"
-    fi
+    set_up_peers bench/requirements.txt "$peers"
     step cargo build --locked --release --bin kerf
     local compare=("$peers/bin/python" bench/compare.py --kerf "$target/release/kerf")
     if [ "${1:-}" != --report ]; then

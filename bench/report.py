@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
 """Rewrites the tables of docs/performance.md, and its chart, from three runs of compare.py --json.
 
-It measures the machine's limits itself, so run it on the same machine, while that is quiet. Each
-table goes between `<!-- bench:NAME -->` and `<!-- /bench:NAME -->`.
+It measures the machine's limits itself, so run it on the same machine, while that is quiet.
 """
 
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -17,17 +15,13 @@ from pathlib import Path
 import numpy as np
 from chart import ratio_chart
 from compare import HERE, Row, cell
+from page import PAGE, rewrite, table
 from systems import PEERS
 from workloads import MAIN_GROUPS, WORKLOADS, Workload
 
 NAMES = dict(zip(PEERS, ("NumPy", "XLA", "IREE", "IREE, tiled", "ONNX Runtime")), kerf="Kerf")
 
 Run = dict[str, Row]
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def main_ratios(run: Run) -> dict[str, float]:
@@ -108,7 +102,7 @@ def main() -> None:
     parser.add_argument("all_cores", type=Path, help="the JSON of a run on every core")
     parser.add_argument("one_core", type=Path, help="the JSON of a run with --threads 1")
     parser.add_argument("more", type=Path, help="the JSON of a run of the group `more`")
-    parser.add_argument("--page", type=Path, default=HERE.parent / "docs/performance.md")
+    parser.add_argument("--page", type=Path, default=PAGE)
     args = parser.parse_args()
     paths = (args.all_cores, args.one_core, args.more)
     all_cores, one_core, more = (json.loads(path.read_text()) for path in paths)
@@ -121,14 +115,7 @@ def main() -> None:
         "compile": compile_times(all_cores),
         "limits": limits(all_cores, one_core),
     }
-    text = args.page.read_text()
-    for name, section in sections.items():
-        start, end = f"<!-- bench:{name} -->", f"<!-- /bench:{name} -->"
-        if not (found := re.search(f"{start}.*?{end}", text, re.DOTALL)):
-            sys.exit(f"{args.page} has no {start} and {end}")
-        if section:
-            text = text.replace(found[0], f"{start}\n\n{section}\n\n{end}")
-    args.page.write_text(text)
+    rewrite(args.page, sections)
     chart = ratio_chart("The fastest peer's time over Kerf's, on all cores", main_ratios(all_cores))
     args.page.with_suffix(".svg").write_text(chart)
 
