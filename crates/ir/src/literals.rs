@@ -121,7 +121,7 @@ impl<'s> Literals<'s> {
         for (op, name, number, ty) in uses {
             let (data, is_resource) = (&data[number], self.cuts[number].is_resource);
             // The verifiers of other ops may ask for a `dense` attribute, and read it.
-            let is_constant = matches!(&*op.name(), "arith.constant" | "tosa.const");
+            let is_constant = matches!(op.name(), "arith.constant" | "tosa.const");
             let key = (Arc::as_ptr(data).cast::<()>(), ty, is_resource, is_constant);
             let attribute = match made.get(&key) {
                 Some(&attribute) => attribute,
