@@ -44,6 +44,16 @@ pub trait Scalars<'m>: Instructions<'m> + Copy {
         if value.ty() == index { value } else { self.index_cast(value, index) }
     }
 
+    /// An `scf.if` without results. `branch` builds each side, and is told which one it is.
+    fn either(self, condition: Value<'m>, branch: impl Fn(Builder<'m>, bool)) {
+        let op = NewIf { condition, types: &[] }.build(self.builder());
+        for (region, holds) in op.regions().zip([true, false]) {
+            let inside = Builder::at_end(region.add_block(&[]));
+            branch(inside, holds);
+            NewYield { values: &[] }.build(inside);
+        }
+    }
+
     /// An `scf.if` whose branches give one value each, of the same type.
     fn if_else(
         self,

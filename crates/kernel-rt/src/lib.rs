@@ -43,6 +43,7 @@ pub use fork::{ForkHandler, at_fork};
 pub use heap::{Buffer, HeapStats};
 pub use pool::ThreadPool;
 pub use program::Program;
+pub use system::Block;
 pub use target::{Target, host_features};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

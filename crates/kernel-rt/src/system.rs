@@ -45,10 +45,12 @@ impl Block {
         Some(Self { base, layout, skew, capacity })
     }
 
+    /// The first byte, aligned to a cache line.
     pub fn as_ptr(&self) -> *mut u8 {
         self.base.as_ptr().wrapping_add(self.skew)
     }
 
+    /// The number of bytes.
     pub fn capacity(&self) -> usize {
         self.capacity
     }

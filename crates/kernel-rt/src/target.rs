@@ -2,25 +2,47 @@
 
 /// A family of processors with the same vector instructions.
 ///
-/// The passes take the width of their vectors from it, and contractions their kernels.
+/// The passes take the shape of their vectors and tiles from it, and contractions their kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     /// Any processor.
     Portable,
     /// AArch64 with NEON.
     Neon,
+    /// The same with dot products of bytes.
+    NeonDot,
     /// x86-64 with AVX2, FMA and F16C.
     Avx2,
-    /// x86-64 with the above, AVX-512F and AVX-512BW.
+    /// The same with dot products of bytes.
+    Avx2Vnni,
+    /// x86-64 with AVX2, FMA, F16C, AVX-512F and AVX-512BW.
     Avx512,
+    /// The same with dot products of bytes.
+    Avx512Vnni,
 }
 
 impl Target {
     /// What every estimate of cost takes a dynamic extent or trip count to be.
     pub const TYPICAL_EXTENT: i64 = 256;
 
-    /// Narrowest first.
-    pub(crate) const ALL: [Self; 4] = [Self::Portable, Self::Neon, Self::Avx2, Self::Avx512];
+    /// Least capable first.
+    pub const ALL: [Self; 7] = {
+        use Target::*;
+        [Portable, Neon, NeonDot, Avx2, Avx2Vnni, Avx512, Avx512Vnni]
+    };
+
+    /// How options spell it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            Self::Neon => "neon",
+            Self::NeonDot => "neon-dot",
+            Self::Avx2 => "avx2",
+            Self::Avx2Vnni => "avx2-vnni",
+            Self::Avx512 => "avx512",
+            Self::Avx512Vnni => "avx512-vnni",
+        }
+    }
 
     /// The widest that this processor runs.
     pub fn host() -> Self {
@@ -35,9 +57,17 @@ impl Target {
     /// The size of a vector register.
     pub fn vector_bytes(self) -> usize {
         match self {
-            Self::Portable | Self::Neon => 16,
-            Self::Avx2 => 32,
-            Self::Avx512 => 64,
+            Self::Portable | Self::Neon | Self::NeonDot => 16,
+            Self::Avx2 | Self::Avx2Vnni => 32,
+            Self::Avx512 | Self::Avx512Vnni => 64,
+        }
+    }
+
+    /// The number of vector registers.
+    pub fn registers(self) -> usize {
+        match self {
+            Self::Portable | Self::Avx2 | Self::Avx2Vnni => 16,
+            Self::Neon | Self::NeonDot | Self::Avx512 | Self::Avx512Vnni => 32,
         }
     }
 
@@ -45,8 +75,11 @@ impl Target {
         let needed: &[&str] = match self {
             Self::Portable => &[],
             Self::Neon => &["neon"],
+            Self::NeonDot => &["neon", "dotprod"],
             Self::Avx2 => &["avx2", "fma", "f16c"],
+            Self::Avx2Vnni => &["avx2", "fma", "f16c", "avxvnni"],
             Self::Avx512 => &["avx2", "fma", "f16c", "avx512f", "avx512bw"],
+            Self::Avx512Vnni => &["avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512vnni"],
         };
         needed.iter().copied().all(has)
     }

@@ -11,11 +11,11 @@ impl Target {
     pub(super) fn kernels(self) -> &'static KernelSet {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => &x86::AVX2,
+            Self::Avx2 | Self::Avx2Vnni => &x86::AVX2,
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => &x86::AVX512,
+            Self::Avx512 | Self::Avx512Vnni => &x86::AVX512,
             #[cfg(target_arch = "aarch64")]
-            Self::Neon => &arm::NEON,
+            Self::Neon | Self::NeonDot => &arm::NEON,
             _ => &PORTABLE,
         }
     }

@@ -134,6 +134,30 @@ impl<'m> Generic<'m> {
         !self.reads(operand) && self.visits_once(operand)
     }
 
+    /// The loop that runs along each dimension of an operand, if each has one of its own. A unit
+    /// dimension needs none, and gets none.
+    pub fn spanning_loops(&self, operand: usize) -> Option<Vec<Option<usize>>> {
+        let (indices, shape) =
+            (&self.maps[operand].results, self.op.operand(operand).ty().shape()?);
+        let along = |(axis, index): (usize, &AffineExpr)| match (index, shape[axis]) {
+            (AffineExpr::Dim(_) | AffineExpr::Constant(0), Some(1)) => Some(None),
+            (&AffineExpr::Dim(dim), _) if !indices[..axis].contains(index) => Some(Some(dim)),
+            _ => None,
+        };
+        indices.iter().enumerate().map(along).collect()
+    }
+
+    /// Whether it writes every element of this operand, an output, without reading one. Unlike with
+    /// [`Generic::overwrites`], that may happen several times.
+    pub fn replaces(&self, operand: usize) -> bool {
+        let has_iterations = |loops: Vec<Option<usize>>| {
+            let mut extents = self.static_extents().into_iter().enumerate();
+            extents.all(|(dim, extent)| loops.contains(&Some(dim)) || extent > Some(0))
+        };
+        self.overwrites(operand)
+            || !self.reads(operand) && self.spanning_loops(operand).is_some_and(has_iterations)
+    }
+
     /// The scalar from outside that it sets all of its one output to.
     pub fn fill_value(&self) -> Option<Value<'m>> {
         let is_plain = self.inputs.is_empty() && self.outputs.len() == 1 && self.overwrites(0);
