@@ -1,14 +1,14 @@
 // RUN: kerf-opt %s --kerf-fuse --check-semantics --mlir-print-local-scope | FileCheck %s
 
-// A matrix product is marked for the runtime's kernels, which also widen its operands.
+// With too few rows to repay packing, a product is marked for the runtime's kernels, which also widen.
 // CHECK-LABEL: @product
 // CHECK:       ins(%arg0, %arg1 {{.*}}kerf.contraction = {initial = "output", kinds = ["i8", "u8", "i32"]
-func.func @product(%a: tensor<16x16xi8>, %b: tensor<16x16xi8>, %c: tensor<16x16xi32>) -> tensor<16x16xi32> {
-  %signed = arith.extsi %a : tensor<16x16xi8> to tensor<16x16xi32>
-  %unsigned = arith.extui %b : tensor<16x16xi8> to tensor<16x16xi32>
-  %r = linalg.matmul ins(%signed, %unsigned : tensor<16x16xi32>, tensor<16x16xi32>)
-                     outs(%c : tensor<16x16xi32>) -> tensor<16x16xi32>
-  return %r : tensor<16x16xi32>
+func.func @product(%a: tensor<4x32xi8>, %b: tensor<32x48xi8>, %c: tensor<4x48xi32>) -> tensor<4x48xi32> {
+  %signed = arith.extsi %a : tensor<4x32xi8> to tensor<4x32xi32>
+  %unsigned = arith.extui %b : tensor<32x48xi8> to tensor<32x48xi32>
+  %r = linalg.matmul ins(%signed, %unsigned : tensor<4x32xi32>, tensor<32x48xi32>)
+                     outs(%c : tensor<4x48xi32>) -> tensor<4x48xi32>
+  return %r : tensor<4x48xi32>
 }
 
 // A small one is over before packing could pay.

@@ -1,10 +1,8 @@
-// RUN: kerf-opt %s --kerf-legalize --kerf-canonicalize --kerf-fuse --kerf-bufferize --kerf-emit-kernels | FileCheck %s
+// RUN: kerf-opt %s --kerf-legalize --kerf-canonicalize --kerf-fuse=target=avx2 | FileCheck %s
 
-// Only contractions outlast the emitting of kernels as generics.
-
-// Zero points are subtracted beforehand, so a quantized product is a contraction too.
+// A quantized product is one of small integers, two at a time.
 // CHECK-LABEL: @quantized
-// CHECK:       linalg.generic {{.*}} ins(%{{.*}}, %{{.*}} : memref<1x32x32xi16{{.*}}>, memref<1x32x32xi8>)
+// CHECK:       kerf.tile = {group = 2
 !q = tensor<1x32x32x!quant.uniform<i8:f32, 0.5>>
 func.func @quantized(%a: !q, %b: !q, %point: tensor<1xi8>) -> tensor<1x32x32xi32> {
   %zero = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
@@ -15,7 +13,7 @@ func.func @quantized(%a: !q, %b: !q, %point: tensor<1xi8>) -> tensor<1x32x32xi32
 // Padding with zeros is right for finite weights, and constant ones need no test at run time.
 // CHECK-LABEL: @padded
 // CHECK-NOT:   scf.if
-// CHECK:       linalg.generic
+// CHECK:       kerf.contraction
 // CHECK-NOT:   scf.if
 // CHECK:       weights: "0x
 !image = tensor<1x64x64x2xf16>

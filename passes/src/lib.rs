@@ -9,12 +9,15 @@ mod bufferize;
 mod call_graph;
 pub mod canonicalize;
 mod combiner;
+#[doc(hidden)]
+pub mod constants;
 mod contraction;
 mod decompose;
 mod emit_kernels;
 mod fuse;
 mod insert_checks;
 mod legalize;
+mod machine;
 pub mod marks;
 mod plan_memory;
 mod scalar;
@@ -29,6 +32,8 @@ use kerf_rewrite::Pass;
 
 #[doc(hidden)]
 pub use self::call_graph::CallGraph;
+#[doc(hidden)]
+pub use self::contraction::are_small;
 pub use self::stages::*;
 use self::support::{inline, only_block, shapes_agree, unsupported, viewed};
 

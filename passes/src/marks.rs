@@ -19,3 +19,15 @@ pub(crate) const CONTRACTION: &str = "kerf.contraction";
 
 /// On a `linalg.fill`: the contraction after it starts from its value, so it needs no code.
 pub(crate) const ABSORBED: &str = "kerf.absorbed";
+
+/// On a `linalg.generic` and the loop made of it: it is computed in register tiles; see the module `contraction`.
+pub(crate) const TILE: &str = "kerf.tile";
+
+/// On the last `arith.addi` of a [dot product of small integers](crate::contraction::Dot):
+/// whether its right operand has small bytes.
+pub(crate) const DOT: &str = "kerf.dot";
+
+/// On the `arith.constant` of a weight whose elements the passes can't see: its bytes
+/// [are small](crate::are_small).
+#[doc(hidden)]
+pub const SMALL_BYTES: &str = "kerf.small_bytes";

@@ -11,6 +11,8 @@ use kerf_ir::{Block, Builder, Op, Type};
 use petgraph::graph::UnGraph;
 use rustc_hash::FxHashMap;
 
+use crate::contraction::is_private_sum;
+
 const ALIGNMENT: i64 = 64;
 
 /// Larger requests keep their own allocation, so that a failure names their line and a branch that
@@ -107,7 +109,7 @@ fn temporary(alloc: Op<'_>) -> Option<Temporary<'_>> {
     let buffer = alloc
         .is(Opcode::Alloc)
         .then(|| alloc.result(0))
-        .filter(|buffer| buffer.ty().is_dense_memref())?;
+        .filter(|&buffer| buffer.ty().is_dense_memref() && !is_private_sum(buffer))?;
     let bytes =
         buffer.ty().element_count()?.checked_mul(buffer.ty().element().storage_bytes()? as i64)?;
     let dealloc =

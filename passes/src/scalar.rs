@@ -78,3 +78,20 @@ pub(crate) fn weight(op: Op<'_>) -> usize {
         _ => 1,
     }
 }
+
+/// Whether an op only computes numbers from numbers, and never fails.
+pub(crate) fn is_total(op: Op<'_>) -> bool {
+    let may_fail = op.opcode().divides() || op.is(Opcode::IPowI);
+    matches!(op.dialect(), "arith" | "math")
+        && !may_fail
+        && op.result_types().iter().all(|ty| ty.bits().is_some_and(|bits| bits <= 64))
+}
+
+/// `extent / divisor`, rounded down.
+pub(crate) fn quotient<'m>(builder: Builder<'m>, extent: Size<'m>, divisor: i64) -> Size<'m> {
+    match extent {
+        _ if divisor == 1 => extent,
+        Size::Constant(extent) => (extent / divisor).into(),
+        Size::Value(extent) => builder.divui(extent, builder.index(divisor)).into(),
+    }
+}

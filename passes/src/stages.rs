@@ -1,9 +1,9 @@
 //! The stages of compilation as passes.
 
 use kerf_ir::{Module, Op, Result};
-use kerf_kernel_rt::Target;
 use kerf_rewrite::{Pass, PassContext, PassOption, remove_dead_and_duplicate_ops};
 
+use crate::machine::{self, Machine, TARGET, VECTOR_BYTES};
 use crate::{
     bufferize, canonicalize, decompose, emit_kernels, fuse, insert_checks, legalize, plan_memory,
     to_llvm,
@@ -40,13 +40,14 @@ pub const FUSE: Pass = Pass::new(
     "Fuse elementwise chains, and run row-wise chains row by row",
     |module, context| {
         for function in functions(module, context) {
-            let counts = fuse::run(function)?;
+            let counts = fuse::run(function, Machine::of(context))?;
             context.count("producers inlined", counts.inlined);
             context.count("row groups", counts.row_groups);
         }
         Ok(())
     },
-);
+)
+.with_options(&[TARGET, VECTOR_BYTES]);
 
 /// `kerf-bufferize`.
 pub const BUFFERIZE: Pass = Pass::new(
@@ -75,22 +76,18 @@ pub const EMIT_KERNELS: Pass = Pass::new(
     "Turn structured ops into vector loops that threads share",
     emit,
 )
-.with_options(&[PassOption::choice(
-    "vector-bytes",
-    &["0", "8", "16", "32", "64", "128"],
-    "The size of a vector register; 0 is this machine's",
-)]);
+.with_options(&[TARGET, VECTOR_BYTES]);
 
 /// `kerf-to-llvm`.
 pub const TO_LLVM: Pass = Pass::new(
     "kerf-to-llvm",
     "Lower to the LLVM dialect, with run-time checks",
-    |module, context| to_llvm::run(module, context.flag("profile")),
+    |module, context| to_llvm::run(module, machine::target(context), context.flag("profile")),
 )
-.with_options(&[PassOption::flag(
-    "profile",
-    "Count the time, bytes and operations of each kernel",
-)]);
+.with_options(&[
+    TARGET,
+    PassOption::flag("profile", "Count the time, bytes and operations of each kernel"),
+]);
 
 /// `kerf-pipeline`: every stage, in order.
 pub const PIPELINE: Pass = Pass::sequence(
@@ -109,10 +106,7 @@ pub const PIPELINE: Pass = Pass::sequence(
 );
 
 fn emit(module: &mut Module, context: &mut PassContext<'_>) -> Result<()> {
-    let vector_bytes = match context.integer("vector-bytes") {
-        0 => Target::host().vector_bytes(),
-        bytes => bytes,
-    };
+    let vector_bytes = Machine::of(context).vector_bytes;
     for function in functions(module, context) {
         let emitted = emit_kernels::run(function, vector_bytes)?;
         remove_dead_and_duplicate_ops(function);

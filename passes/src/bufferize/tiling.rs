@@ -93,11 +93,20 @@ pub(super) fn is_tiled_whole<'m>(forall: Op<'m>, shared: Value<'m>, output: Valu
         let tiles = |&axis: &usize| {
             span.offset.same_as(&forall.body().argument(axis).into())
                 && steps[axis].start == Size::from(0)
-                && span.size.same_as(&steps[axis].step.into())
+                && is_step_or_rest(span, &steps[axis])
                 && extent.same_as(&steps[axis].end.into())
         };
         let counted = unused.iter().position(tiles).map(|at| unused.remove(at));
         span.stride.is(1) && (counted.is_some() || span.offset.is(0) && span.size.same_as(&extent))
     });
     is_tiled && unused.is_empty()
+}
+
+/// Whether a tile is as long as its loop's step, or the last one as what is left.
+fn is_step_or_rest<'m>(span: &Span<'m>, steps: &scf::Steps<'m>) -> bool {
+    let (step, rest) = (Expr::from(steps.step), &Expr::from(steps.end) - &span.offset);
+    let least = span.size.value().and_then(|size| size.defined_by(Opcode::MinSI));
+    let least = least.and_then(arith::Binary::of);
+    span.size.same_as(&step)
+        || least.is_some_and(|it| step.same_as(&it.lhs().into()) && rest.same_as(&it.rhs().into()))
 }

@@ -23,7 +23,7 @@ use kerf_ir::{List, Op, Result, Value};
 
 use super::Bufferizer;
 use super::roots::{Buffer, Reader, Region, RootId};
-use crate::contraction::Contraction;
+use crate::contraction::copy_decision;
 use crate::insert_checks::require_distinct_positions;
 use crate::scalar::Checked;
 
@@ -170,7 +170,7 @@ impl<'m> Bufferizer<'m, '_> {
         let (inputs, outputs) = operands.split_at(generic.inputs.len());
         let new = Generic::create(self.builder(), inputs, outputs, &generic.maps);
         new.region(0).take_blocks(op.region(0));
-        Contraction::of(op).inspect(|contraction| contraction.record(new));
+        copy_decision(op, new);
         for (result, buffer) in
             op.results().into_iter().zip(buffers.drain(inputs.len()..).flatten())
         {
@@ -194,13 +194,13 @@ impl<'m> Bufferizer<'m, '_> {
                 && generic.visits_once(operand)
                 && generic.maps[other] == generic.maps[operand];
             // A later output that is wholly overwritten gets its buffer after this one has.
-            let holds_output = other >= inputs && (other < operand || !generic.overwrites(other));
+            let holds_output = other >= inputs && (other < operand || !generic.replaces(other));
             let is_accessed = other != operand && (holds_output || generic.reads(other));
             is_accessed.then_some(Access { buffer, is_elementwise })
         };
         let others: Vec<Access> = (0..operands.len()).filter_map(access).collect();
         let (destination, result) = (operands[operand], generic.op.result(operand - inputs));
-        self.updatable(destination, result, &others, !generic.overwrites(operand))
+        self.updatable(destination, result, &others, !generic.replaces(operand))
     }
 
     pub(super) fn insert(&mut self, op: Op<'m>) -> Result<()> {

@@ -228,6 +228,20 @@ pub(super) fn lane<'m>(builder: Builder<'m>, value: Value<'m>, lane: usize) -> V
     vector::NewExtract { vector: value, position: &[(lane as i64).into()] }.value(builder)
 }
 
+/// `count` lanes of `value` from `first` on. One lane is a number, and a number is the same in all.
+pub(super) fn some_lanes<'m>(
+    builder: Builder<'m>,
+    value: Value<'m>,
+    first: usize,
+    count: usize,
+) -> Value<'m> {
+    match count {
+        1 => lane(builder, value, first),
+        _ if lanes(value.ty()).is_none_or(|all| all == count) => value,
+        _ => shuffle(builder, value, value, first..first + count),
+    }
+}
+
 pub(super) fn from_lanes<'m>(builder: Builder<'m>, values: &[Value<'m>]) -> Value<'m> {
     vector::NewFromElements { elements: values }.value(builder)
 }
@@ -242,7 +256,7 @@ pub(super) fn shuffle<'m>(
     vector::NewShuffle { left, right, mask: &mask }.value(builder)
 }
 
-fn concatenate<'m>(builder: Builder<'m>, vectors: &[Value<'m>]) -> Value<'m> {
+pub(super) fn concatenate<'m>(builder: Builder<'m>, vectors: &[Value<'m>]) -> Value<'m> {
     if let [only] = vectors {
         return *only;
     }

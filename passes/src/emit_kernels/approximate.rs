@@ -53,6 +53,7 @@ const ERF: Sigmoid = Sigmoid {
 
 /// `ln(2)` in two parts, the first so short that its multiples are exact.
 const LN_2: [f32; 2] = [0.693_359_4, -2.121_944_4e-4];
+const MAX_EXPONENT: u8 = 4;
 const FRACTION_BITS: i64 = 23;
 const ONE_BITS: i64 = 127 << FRACTION_BITS;
 
@@ -67,7 +68,7 @@ pub(super) fn expand<'m>(
         Opcode::Log => Floats::log,
         Opcode::Tanh => |floats, x| floats.sigmoid(&TANH, x),
         Opcode::Erf => |floats, x| floats.sigmoid(&ERF, x),
-        Opcode::FPowI | Opcode::PowF => return square(builder, operands),
+        Opcode::FPowI | Opcode::PowF => return small_power(builder, operands),
         _ => return None,
     };
     let (x, context) = (operands[0], builder.context());
@@ -84,11 +85,13 @@ pub(super) fn expand<'m>(
     }
 }
 
-/// Front ends write a square as a power.
-fn square<'m>(builder: Builder<'m>, operands: &[Value<'m>]) -> Option<Value<'m>> {
-    let exponent = operands[1].constant()?;
-    let is_two = exponent.as_int() == Some(2) || exponent.as_float() == Some(2.0);
-    is_two.then(|| builder.apply(Opcode::MulF, &[operands[0]; 2]))
+/// Front ends write a square or a cube as a power. Each multiplication adds half an ulp of error.
+fn small_power<'m>(builder: Builder<'m>, operands: &[Value<'m>]) -> Option<Value<'m>> {
+    let (x, exponent) = (operands[0], operands[1].constant()?);
+    let exponent = exponent.as_int().map(|whole| whole as f64).or(exponent.as_float())?;
+    let most = if x.ty().element().bits()? < 16 { 2 } else { MAX_EXPONENT };
+    let factors = (2..=most).find(|&count| f64::from(count) == exponent)?;
+    (1..factors).fold(x, |power, _| builder.mulf(power, x)).into()
 }
 
 #[derive(Clone, Copy)]
@@ -104,7 +107,7 @@ impl<'m> Floats<'m> {
         // Adding this leaves the nearest integer in the low bits.
         const ROUNDER: f32 = 12_582_912.0;
         let x =
-            self.limited(self.limited(x, FloatCompare::Greater, 89.0), FloatCompare::Less, -104.0);
+            self.limited(self.limited(x, FloatCompare::Greater, 89.0), FloatCompare::Less, -120.0);
         let shifted = self.fma(x, self.constant(std::f32::consts::LOG2_E), self.constant(ROUNDER));
         let n = self.builder.subf(shifted, self.constant(ROUNDER));
         let r = LN_2.iter().fold(x, |r, &part| self.fma(n, self.constant(-part), r));

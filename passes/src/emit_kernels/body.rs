@@ -59,12 +59,24 @@ impl<'m> Evaluation<'m> {
         width: usize,
         arguments: impl Iterator<Item = (Value<'m>, Value<'m>)>,
     ) -> Self {
-        let mut evaluation = Self { builder, width, values: arguments.collect() };
-        for op in body.ops().filter(|op| op.next().is_some()) {
-            let results = evaluation.op(op);
-            evaluation.values.extend(op.results().into_iter().zip(results));
-        }
+        let mut evaluation = Self::new(builder, width, arguments);
+        body.ops().filter(|op| op.next().is_some()).for_each(|op| evaluation.step(op));
         evaluation
+    }
+
+    /// The values that ops will start from.
+    pub fn new(
+        builder: Builder<'m>,
+        width: usize,
+        known: impl Iterator<Item = (Value<'m>, Value<'m>)>,
+    ) -> Self {
+        Self { builder, width, values: known.collect() }
+    }
+
+    /// Runs one op of the body, whose operands are known.
+    pub fn step(&mut self, op: Op<'m>) {
+        let results = self.op(op);
+        self.values.extend(op.results().into_iter().zip(results));
     }
 
     fn get(&self, value: Value<'m>) -> Value<'m> {

@@ -4,10 +4,11 @@ use kerf_dialect::prelude::*;
 use kerf_dialect::{Range, Size, Sizes, Window};
 use kerf_ir::{Builder, List, Type, Value};
 
-use super::access::{Tile, fold_lanes, spread};
+use super::access::{Tile, concatenate, fold_lanes, some_lanes, spread};
 use super::body;
 use super::nest::{Loop, Output};
-use super::schedule::{Schedule, Vectorized, quotient};
+use super::schedule::{Schedule, Vectorized};
+use crate::scalar::quotient;
 use crate::strided::subview;
 
 /// How far the loops written so far have come.
@@ -231,39 +232,91 @@ impl<'m> Schedule<'m> {
     /// Runs the body once per iteration of the unrolled loop, between all loads and all stores.
     fn innermost(&self, cursor: &Cursor<'m>, accumulators: &[Value<'m>]) -> Accumulators<'m> {
         let streams = &self.nest.streams;
-        let in_register = |stream| self.accumulated().position(|(number, _)| number == stream);
+        let in_register = |stream| self.accumulated().any(|(number, _)| number == stream);
         let rows = self.rows();
         let read = |(number, stream): (usize, &super::nest::Stream<'m>)| {
-            let at_hand = in_register(number).map(|slot| accumulators[slot]);
-            let at_hand = at_hand
-                .or(cursor.hoisted[number])
-                .or(stream.output().and_then(|output| output.initial));
+            let at_hand =
+                cursor.hoisted[number].or(stream.output().and_then(|output| output.initial));
             let values = || {
                 at_hand.map_or_else(|| self.tile(cursor, number).load(), |value| vec![value; rows])
             };
-            stream.element.is_used().then(|| (stream.element, values()))
+            (stream.element.is_used() && !in_register(number)).then(|| (stream.element, values()))
         };
         let inputs: Vec<(Value, Vec<Value>)> =
             streams.iter().enumerate().filter_map(read).collect();
+        let yielded = |output: Output<'m>| self.nest.body.yielded()[output.number];
+        if self.unrolled.as_ref().is_some_and(|each| each.is_sequential) {
+            return self.in_order(cursor, &inputs, accumulators);
+        }
         let evaluate = |row: usize| {
             let elements = inputs.iter().map(|(element, values)| (*element, values[row]));
-            body::Evaluation::run(cursor.builder, self.nest.body, cursor.width, elements)
+            let running = self
+                .accumulated()
+                .map(|(number, _)| streams[number].element)
+                .zip(accumulators.iter().copied());
+            body::Evaluation::run(
+                cursor.builder,
+                self.nest.body,
+                cursor.width,
+                elements.chain(running),
+            )
         };
         let mut evaluations: Vec<_> = (0..rows).map(evaluate).collect();
 
         let mut carried = List::new();
         for (number, stream) in streams.iter().enumerate() {
             let Some(output) = stream.output() else { continue };
-            let values: Vec<Value> = evaluations
-                .iter_mut()
-                .map(|row| row.in_lanes(self.nest.body.yielded()[output.number]))
-                .collect();
+            let values: Vec<Value> =
+                evaluations.iter_mut().map(|row| row.in_lanes(yielded(output))).collect();
             match in_register(number) {
-                Some(_) => carried.push(values[0]),
-                None => self.tile(cursor, number).store(&values),
+                true => carried.push(values[0]),
+                false => self.tile(cursor, number).store(&values),
             }
         }
         carried
+    }
+
+    /// Runs the steps of an unrolled reduction one after another.
+    ///
+    /// The two halves of a whole vector hide each other's latency. They are computed apart, since LLVM
+    /// would pack the truth values of both into one register, and unpack them for each use.
+    fn in_order(
+        &self,
+        cursor: &Cursor<'m>,
+        inputs: &[(Value<'m>, Vec<Value<'m>>)],
+        accumulators: &[Value<'m>],
+    ) -> Accumulators<'m> {
+        let (builder, is_whole) =
+            (cursor.builder, self.vector.as_ref().is_some_and(|it| it.widths[0] == cursor.width));
+        let width = if is_whole { cursor.width / 2 } else { cursor.width };
+        let run = |first: usize| {
+            let part = |value: Value<'m>| some_lanes(builder, value, first, width);
+            (0..self.rows()).fold(
+                accumulators.iter().map(|&it| part(it)).collect(),
+                |carried: Accumulators, row| {
+                    let elements =
+                        inputs.iter().map(|(element, values)| (*element, part(values[row])));
+                    let running = self
+                        .accumulated()
+                        .map(|(number, _)| self.nest.streams[number].element)
+                        .zip(carried);
+                    let mut values = body::Evaluation::run(
+                        builder,
+                        self.nest.body,
+                        width,
+                        elements.chain(running),
+                    );
+                    self.accumulated()
+                        .map(|(_, output)| values.in_lanes(self.nest.body.yielded()[output.number]))
+                        .collect()
+                },
+            )
+        };
+        let parts: Vec<Accumulators> = (0..cursor.width).step_by(width).map(run).collect();
+        let joined = |slot: usize| {
+            concatenate(builder, &parts.iter().map(|part| part[slot]).collect::<Vec<_>>())
+        };
+        (0..accumulators.len()).map(joined).collect()
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! Each op is read into a [`Nest`](nest::Nest) of loops that have only an extent and one stride per
 //! operand. `schedule` orders them and picks what to vectorize, `loops` writes them out, and `body`
-//! and `access` fill them. Contractions stay as they are, for the runtime's kernels.
+//! and `access` fill them. `product` writes the kernels of tiled products, and other contractions stay
+//! as they are, for the runtime's.
 
 mod access;
 mod approximate;
@@ -10,6 +11,7 @@ mod body;
 mod gathers;
 mod loops;
 mod nest;
+mod product;
 mod schedule;
 mod shapes;
 
@@ -18,7 +20,7 @@ use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, Op, Result, Value};
 
-use crate::contraction::{Contraction, Initial};
+use crate::contraction::{Contraction, Initial, is_private_sum};
 use crate::scalar::Checked;
 use crate::structured::is_zero;
 
@@ -45,6 +47,8 @@ pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
     for op in ops.into_iter().rev().filter(|op| !op.is_erased()) {
         let Some(generic) = Generic::of(op).filter(|_| op.result_count() == 0) else { continue };
         let builder = Builder::before(op);
+        // Asked first, since the checks add uses.
+        let is_private = generic.outputs.first().is_some_and(|&sum| is_private_sum(sum));
         let operands = shapes::check(builder, &generic)?;
         let earlier =
             || std::iter::successors(previous.get(&op).copied(), |op| previous.get(op).copied());
@@ -61,6 +65,13 @@ pub(crate) fn run(function: Op<'_>, vector_bytes: usize) -> Result<Emitted> {
                 absorb(builder, fill);
                 Contraction { initial: Initial::Zero, ..contraction }.record(op);
             }
+            continue;
+        }
+        if let Some(kernel) =
+            product::Kernel::read(builder, &generic, &operands, &fills, !is_private)?
+        {
+            kernel.emit(builder);
+            emitted.contractions += 1;
             continue;
         }
         let nest = nest::Nest::read(builder, &generic, operands, &fills)?;
@@ -114,7 +125,11 @@ fn preceding_fill<'m>(
             || op.dialect() == "arith"
             || matches!(
                 op.opcode(),
-                Opcode::Alloc | Opcode::Dealloc | Opcode::View | Opcode::GetGlobal
+                Opcode::Alloc
+                    | Opcode::Dealloc
+                    | Opcode::View
+                    | Opcode::GetGlobal
+                    | Opcode::Subview
             )
             || Generic::of(*op).is_some_and(fills_sibling)
     };

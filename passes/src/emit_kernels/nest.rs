@@ -92,10 +92,10 @@ impl<'m> Nest<'m> {
         let is_copy = generic
             .copied_input()
             .is_some_and(|input| places[input].is_some() && generic.linear_map(input).is_some());
-        let to_loop = |(dim, &extent)| Loop {
+        let to_loop = |(dim, &extent): (usize, &Size<'m>)| Loop {
             extent,
             strides: Sizes::new(),
-            is_sequential: !generic.is_parallel(dim),
+            is_sequential: !generic.is_parallel(dim) && extent != 1.into(),
         };
         let loops = extents.iter().enumerate().map(to_loop).collect();
         let mut nest = Self { body, streams: Vec::new(), loops, may_reorder: true, is_copy };
@@ -171,7 +171,8 @@ impl<'m> Nest<'m> {
             && sequential.all(|dim| !map.results.iter().any(|index| index.mentions(dim)));
         let combiner = Combiner::take(self.body.argument(operand), yielded).filter(|_| accumulates);
         self.may_reorder &= combiner.is_some() || generic.visits_once(operand);
-        let fill = fill.as_ref().filter(|_| accumulates && map.as_projection().is_some());
+        let fill =
+            fill.as_ref().filter(|_| accumulates && generic.spanning_loops(operand).is_some());
         let initial = fill.and_then(Generic::fill_value);
         fill.inspect(|fill| fill.op.erase());
         Output { number, accumulates, initial, combiner }
@@ -217,11 +218,7 @@ impl<'m> Nest<'m> {
                 0.into()
             }
         };
-        let (sizes, strides) =
-            (Sizes::from_slice(&[FLAT_LENGTH.into()]), Sizes::from_slice(&[1.into()]));
-        let flat = Strided { base: place.base, offset, sizes, strides }.build(builder);
-        flat.defining_op()
-            .inspect(|op| op.set_attribute(marks::IN_BOUNDS, Attribute::unit(op.context())));
+        let flat = flat_view(builder, place.base, offset);
         let is_speculatable = self.is_speculatable(value, indices, written);
         let is_streamed = match role {
             Role::Input => is_prefetched(value),
@@ -273,6 +270,16 @@ impl<'m> Nest<'m> {
             is_speculatable: true,
         });
     }
+}
+
+/// All elements of `base` from `offset` on. Accesses through it are not checked.
+pub(super) fn flat_view<'m>(builder: Builder<'m>, base: Value<'m>, offset: Size<'m>) -> Value<'m> {
+    let (sizes, strides) =
+        (Sizes::from_slice(&[FLAT_LENGTH.into()]), Sizes::from_slice(&[1.into()]));
+    let flat = Strided { base, offset, sizes, strides }.build(builder);
+    flat.defining_op()
+        .inspect(|op| op.set_attribute(marks::IN_BOUNDS, Attribute::unit(op.context())));
+    flat
 }
 
 fn map_indices<'m>(generic: &Generic<'m>, operand: usize) -> Vec<LinearExpr<Size<'m>>> {

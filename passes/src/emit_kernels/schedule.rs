@@ -10,7 +10,8 @@ use kerf_kernel_rt::Target;
 
 use super::access::MAX_SHUFFLED_STRIDE;
 use super::body;
-use super::nest::{Loop, Nest, Stream};
+use super::nest::{Loop, Nest, Role, Stream};
+use crate::scalar::quotient;
 
 /// A parallel loop should have this many iterations for threads to share it evenly.
 const ENOUGH_ITERATIONS: i64 = 64;
@@ -21,8 +22,13 @@ const MIN_BLOCK_COPY_BYTES: i64 = 1024;
 /// Static loops of up to this many iterations stay static, even if they may have nothing to do.
 const MAX_IDLE_ITERATIONS: i64 = 1 << 28;
 const CACHE_LINE_BYTES: usize = 64;
+/// Addresses this far apart fall into one or two sets of the first-level cache.
+const CACHE_SET_BYTES: i64 = 2048;
 /// Shuffles within this many bytes are single instructions on every target.
 const SHUFFLE_BYTES: usize = 16;
+
+/// A function with more lanes of bytes or truth values is kept from 512-bit registers, which tiles need.
+pub(super) const MAX_LANES_BESIDE_TILES: usize = 32;
 
 /// A nest, and how to run it.
 pub(super) struct Schedule<'m> {
@@ -55,7 +61,7 @@ pub(super) fn plan<'m>(
         return Vec::new();
     }
     order(&mut nest);
-    merge(builder, &mut nest);
+    merge(builder, &mut nest.loops);
     skip_empty(builder, &mut nest);
     let planner = Planner { builder, lanes: (vector_bytes / body::widest_element(&nest)).max(2) };
     match planner.choose(&nest, true) {
@@ -64,7 +70,7 @@ pub(super) fn plan<'m>(
     }
 }
 
-fn estimated(extent: Size<'_>) -> i64 {
+pub(super) fn estimated(extent: Size<'_>) -> i64 {
     extent.extent().unwrap_or(Target::TYPICAL_EXTENT)
 }
 
@@ -85,8 +91,8 @@ fn order(nest: &mut Nest<'_>) {
 }
 
 /// Joins neighbouring loops that walk every stream as one loop would.
-fn merge<'m>(builder: Builder<'m>, nest: &mut Nest<'m>) {
-    nest.loops.dedup_by(|inner, outer| {
+pub(super) fn merge<'m>(builder: Builder<'m>, loops: &mut Vec<Loop<'m>>) {
+    loops.dedup_by(|inner, outer| {
         let continues = |(&outer, &step): (&Size<'m>, &Size<'m>)| match (step, inner.extent) {
             (Size::Constant(0), _) => outer == step,
             (Size::Constant(step), Size::Constant(extent)) => {
@@ -136,7 +142,22 @@ impl<'m> Planner<'m> {
     /// The loop to vectorize, and perhaps one to unroll across it.
     fn choose(&self, nest: &Nest<'m>, may_unroll: bool) -> Option<(usize, Option<usize>)> {
         let levels = 0..nest.loops.len();
-        let may_unroll = may_unroll && nest.loops.iter().all(|each| !each.is_sequential);
+        let sequential: Vec<usize> =
+            levels.clone().filter(|&level| nest.loops[level].is_sequential).collect();
+        let mut outputs = nest.streams.iter().filter_map(Stream::output);
+        let in_registers = outputs.all(|output| output.accumulates);
+        // A reduction that keeps its order runs on several rows, and reads them as a transposition does.
+        let can_unroll = |level: usize| match sequential[..] {
+            [] => may_unroll,
+            [only] => {
+                may_unroll
+                    && only == level
+                    && !nest.may_reorder
+                    && in_registers
+                    && !is_short(&nest.loops[level])
+            }
+            _ => false,
+        };
         let candidates = levels
             .clone()
             .rev()
@@ -145,7 +166,8 @@ impl<'m> Planner<'m> {
                     && (nest.may_reorder || !nest.loops[level].is_sequential)
             })
             .flat_map(|level| {
-                let others = levels.clone().filter(move |&other| may_unroll && other != level);
+                let others =
+                    levels.clone().filter(move |&other| can_unroll(other) && other != level);
                 std::iter::once((level, None)).chain(others.map(move |other| (level, Some(other))))
             });
         candidates.min_by_key(|&(level, across)| {
@@ -190,6 +212,18 @@ impl<'m> Planner<'m> {
         let element = body::widest_element(&nest);
         let line = ((CACHE_LINE_BYTES / element) as i64).min(1 << estimated(whole.extent).ilog2());
         let side = ((SHUFFLE_BYTES / element) as i64).min(line);
+        // Longer runs are prefetched better, unless the rows that they write compete for one cache set.
+        let competes = |stride: &Size<'m>| {
+            stride
+                .extent()
+                .is_none_or(|it| it != 0 && it.wrapping_mul(element as i64) % CACHE_SET_BYTES == 0)
+        };
+        let divides = |run: &i64| whole.extent.extent().is_some_and(|extent| extent % run < line);
+        let longer = [4 * line, 2 * line]
+            .into_iter()
+            .find(divides)
+            .filter(|_| !whole.strides.iter().any(competes));
+        let line = longer.unwrap_or(line);
         let lines = quotient(self.builder, whole.extent, line);
 
         let mut rest = nest.clone();
@@ -199,6 +233,9 @@ impl<'m> Planner<'m> {
         if rest.loops[across].extent != 0.into() {
             for (stream, stride) in rest.streams.iter_mut().zip(&whole.strides) {
                 stream.start = stream.start.plus(self.builder, stride.times(self.builder, done));
+                if let (Role::Output(output), true) = (&mut stream.role, whole.is_sequential) {
+                    output.initial = None;
+                }
             }
             let level = self.choose(&rest, false).map(|(level, _)| level);
             schedules.push(self.finish(rest, level, None, None));
@@ -287,12 +324,19 @@ impl<'m> Planner<'m> {
             along.strides.iter().all(|stride| matches!(stride, Size::Constant(-1..=1)));
         // A vector of several registers is an unrolled loop, and for a reduction several accumulators.
         let registers = match weight {
-            _ if is_unrolled && level + 1 < nest.loops.len() => 2,
+            _ if is_unrolled && nest.loops.iter().any(|each| each.is_sequential) => 2,
             _ if is_unrolled || gathers || !is_contiguous => 1,
             0..=3 if level + 1 < nest.loops.len() => 8,
             0..=32 => 4,
             33..=80 => 2,
             _ => 1,
+        };
+        // The steps of a row group share their function with its products.
+        let is_in_group = nest.body.parent().ancestors().any(|outer| outer.is(Opcode::Forall));
+        let registers = if is_in_group && self.lanes > 8 {
+            registers.min(MAX_LANES_BESIDE_TILES / self.lanes).max(1)
+        } else {
+            registers
         };
         let mut widths = vec![self.lanes * registers];
         widths.extend((registers > 2).then_some(self.lanes));
@@ -318,12 +362,4 @@ fn enough_loops(loops: &[Loop<'_>]) -> usize {
         is_needed
     });
     needed.count()
-}
-
-/// `extent / divisor`, rounded down.
-pub(super) fn quotient<'m>(builder: Builder<'m>, extent: Size<'m>, divisor: i64) -> Size<'m> {
-    match extent {
-        Size::Constant(extent) => (extent / divisor).into(),
-        Size::Value(extent) => builder.divui(extent, builder.index(divisor)).into(),
-    }
 }

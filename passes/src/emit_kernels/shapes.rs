@@ -10,6 +10,7 @@ use crate::strided::Strided;
 use crate::structured::check_range;
 
 /// The loops' extents, and where the elements of each operand lie; scalars have no place.
+#[derive(Clone)]
 pub(super) struct Operands<'m> {
     pub extents: Sizes<'m>,
     pub places: Vec<Option<Strided<'m>>>,

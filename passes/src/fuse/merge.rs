@@ -63,7 +63,6 @@ fn fuse<'m>(plan: &Plan<'m>, id: NodeIndex, root: &Generic<'m>) -> (Op<'m>, usiz
         element.replace_uses_with(block.add_argument(element.ty()));
     }
     holder.erase();
-    Generic::of(fused).inspect(crate::contraction::decide);
     (fused, fusion.computed.len())
 }
 

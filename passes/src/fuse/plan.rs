@@ -6,7 +6,8 @@
 //! - A view or a fill costs nothing, and goes to every site.
 //! - Arithmetic goes if all its uses are sites, none wants an element twice (no `tanh` under a
 //!   broadcast), and there is one site or it is trivial.
-//! - A contraction takes only views and widening, which keep it a contraction.
+//! - What follows a product goes to one site at most, since as an epilogue it costs next to nothing.
+//! - A product takes only views, widening, zero points and dequantized weights, and none once it is tiled.
 
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
@@ -14,15 +15,20 @@ use kerf_ir::{AffineExpr, AffineMap, List, Op, Value};
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::draft::fill_value;
+use super::integers::only_shifts;
+use super::roles::Roles;
 use super::views;
-use crate::contraction::{Contraction, only_widens};
-use crate::scalar::weight;
+use crate::constants::Constants;
+use crate::contraction::{DEPTH, Product, Tile, only_widens};
+use crate::scalar::{is_total, weight};
 
 /// Arithmetic up to this weight is cheaper to repeat than to store and load.
 const MAX_REPEATED_WEIGHT: usize = 2;
 const MAX_SITES: usize = 3;
+const MAX_DEQUANTIZING_WEIGHT: usize = 6;
 /// Limits on a fused body, beyond which registers spill and compiling slows down.
 const MAX_FUSED_WEIGHT: usize = 256;
 const MAX_FUSED_INPUTS: usize = 24;
@@ -47,7 +53,13 @@ pub(super) struct Node<'m> {
     input_maps: Vec<AffineMap>,
     pub is_stored: bool,
     weight: usize,
-    is_contraction: bool,
+    kind: Kind,
+    /// The operands of a product; else the input that is converted, if others only hold parameters.
+    main_inputs: Vec<usize>,
+    /// Whether it is all that is done with a product's result so far.
+    follows_product: bool,
+    /// Whether it makes weights from narrower ones, in a few steps.
+    dequantizes: bool,
     sites: Vec<Site>,
     /// Whether it is computed at several sites, which its own producers then must not be.
     is_repeated: bool,
@@ -55,11 +67,23 @@ pub(super) struct Node<'m> {
     load: (usize, usize),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Plain,
+    /// A product that the runtime will compute.
+    Product,
+    /// A product that will be tiled.
+    Tileable,
+    Tiled,
+}
+
 #[derive(Clone, PartialEq)]
 struct Site {
     root: NodeIndex,
     /// The node's loop counters in terms of the root's.
     counters: Vec<AffineExpr>,
+    /// Whether the root is a product, and the node one of its operands, perhaps converted.
+    is_operand: bool,
 }
 
 /// Whether an op in a body only computes, or checks.
@@ -76,8 +100,27 @@ pub(super) fn is_plain(op: Op<'_>) -> bool {
         )
 }
 
+/// Whether a product stays one that its kernel can compute, with `node` in place of an operand.
+fn keeps_product<'m>(node: &Node<'m>, root: &Node<'m>, site: &Site) -> bool {
+    let Some((generic, product)) = node.generic.as_ref().zip(Product::of(root.op)) else {
+        return false;
+    };
+    let is_parameter = |input: usize| {
+        let indices = node.indices(input, &site.counters);
+        let moves = |&dim: &usize| indices.iter().any(|index| index.mentions(dim));
+        fill_value(node.inputs[input]).is_some() || !product.loops(DEPTH).iter().any(moves)
+    };
+    let is_conversion = (node.dequantizes || only_shifts(generic))
+        && generic.body().ops().all(|op| op.next().is_none() || is_total(op))
+        && !node.inputs.is_empty()
+        && (0..node.inputs.len()).all(|input| generic.linear_map(input).is_some())
+        && (0..node.inputs.len())
+            .all(|input| node.main_inputs.contains(&input) || is_parameter(input));
+    only_widens(generic) || root.kind == Kind::Tileable && is_conversion
+}
+
 impl<'m> Node<'m> {
-    fn of(op: Op<'m>) -> Option<Self> {
+    fn of(op: Op<'m>, constants: &Constants<'m>) -> Option<Self> {
         let generic = Generic::of(op)
             .filter(|generic| op.result_count() == generic.outputs.len() && op.result_count() > 0);
         let (inputs, input_maps) = match &generic {
@@ -90,7 +133,23 @@ impl<'m> Node<'m> {
         };
         let counts = |inner: Op<'m>| weight(inner).max(usize::from(inner.is(Opcode::LinalgIndex)));
         let weight = op.descendants().into_iter().skip(1).map(counts).sum();
-        let is_contraction = Contraction::of(op).is_some();
+        let product = Product::of(op).filter(Product::has_reuse);
+        let kind = match product {
+            _ if Tile::of(op).is_some() => Kind::Tiled,
+            Some(_) if Roles::of(op, constants).is_some() => Kind::Tileable,
+            Some(_) => Kind::Product,
+            None => Kind::Plain,
+        };
+        let whole =
+            generic.iter().flat_map(|it| (0..inputs.len()).find(|&input| it.visits_once(input)));
+        let main_inputs = match product {
+            Some(product) => product.operands[..2].to_vec(),
+            None => vec![whole.last().unwrap_or(0)],
+        };
+        let bits = |tensor: &Value<'m>| tensor.ty().element().bits();
+        let dequantizes = weight <= MAX_DEQUANTIZING_WEIGHT
+            && constants.contains(op.result(0))
+            && inputs.get(main_inputs[0]).is_some_and(|input| bits(input) < bits(&op.result(0)));
         let load = (weight, inputs.len());
         Some(Self {
             op,
@@ -99,7 +158,10 @@ impl<'m> Node<'m> {
             input_maps,
             is_stored: true,
             weight,
-            is_contraction,
+            kind,
+            main_inputs,
+            follows_product: false,
+            dequantizes,
             sites: Vec::new(),
             is_repeated: false,
             load,
@@ -147,14 +209,21 @@ impl<'m> Plan<'m> {
         let (mut graph, mut producers) = (DiGraph::new(), FxHashMap::default());
         let is_outside_bodies =
             |op: &Op<'m>| op.ancestors().skip(1).all(|outer| outer.dialect() != "linalg");
-        for node in function
+        let (constants, mut after_products) = (Constants::of(function), FxHashSet::default());
+        for mut node in function
             .descendants()
             .into_iter()
-            .filter_map(Node::of)
+            .filter_map(|op| Node::of(op, &constants))
             .filter(|node| is_outside_bodies(&node.op))
         {
             let (inputs, is_pointwise, result) =
                 (node.inputs.clone(), node.is_pointwise(), node.op.result(0));
+            let continues =
+                |input: &Value<'m>| after_products.contains(input) && input.only_use().is_some();
+            node.follows_product = is_pointwise && inputs.iter().any(continues);
+            if node.follows_product || matches!(node.kind, Kind::Tileable | Kind::Tiled) {
+                after_products.insert(result);
+            }
             let id = graph.add_node(node);
             for (operand, input) in inputs.iter().enumerate() {
                 if let Some(&producer) = producers.get(input) {
@@ -184,6 +253,7 @@ impl<'m> Plan<'m> {
             let site = |outer: &Site| Site {
                 root: outer.root,
                 counters: node.counters_at(consumer.indices(operand, &outer.counters)),
+                is_operand: outer.is_operand && consumer.main_inputs.contains(&operand),
             };
             let mut wanted: Vec<Site> = consumer.sites.iter().map(site).collect();
             // A stored view needs its source in memory.
@@ -199,8 +269,10 @@ impl<'m> Plan<'m> {
         }
         let is_stored =
             edges.is_empty() || node.op.result(0).some_uses(edges.len() + 1).len() > edges.len();
-        let may_repeat =
-            node.weight <= MAX_REPEATED_WEIGHT && sites.len() <= MAX_SITES && !is_repeated;
+        let is_cheap = node.weight <= MAX_REPEATED_WEIGHT && !node.follows_product;
+        // A product converts each operand as it loads it, or gets rid of the conversion.
+        let may_repeat = is_cheap && sites.len() <= MAX_SITES && !is_repeated
+            || sites.iter().all(|site| site.is_operand);
         if node.weight > 0 && (is_stored || sites.len() > 1 && !may_repeat) {
             (edges, sites) = Default::default();
         }
@@ -218,6 +290,7 @@ impl<'m> Plan<'m> {
             sites.push(Site {
                 root: id,
                 counters: (0..generic.loop_count()).map(AffineExpr::Dim).collect(),
+                is_operand: node.kind != Kind::Plain,
             });
         }
         node.sites = sites;
@@ -225,7 +298,8 @@ impl<'m> Plan<'m> {
 
     fn admits(&self, node: &Node<'m>, site: &Site) -> bool {
         let root = &self.graph[site.root];
-        if root.load.0 + node.weight > MAX_FUSED_WEIGHT
+        if root.kind == Kind::Tiled
+            || root.load.0 + node.weight > MAX_FUSED_WEIGHT
             || root.load.1 + node.inputs.len() > MAX_FUSED_INPUTS
         {
             return false;
@@ -249,7 +323,7 @@ impl<'m> Plan<'m> {
                 _ => extent.is_some() && consumer.iteration_count().is_some(),
             };
             let extents = node.generic.iter().flat_map(Generic::static_extents);
-            return !root.is_contraction && site.counters.iter().zip(extents).all(is_checked);
+            return !site.is_operand && site.counters.iter().zip(extents).all(is_checked);
         }
         let extents = consumer.static_extents();
         let picked: Vec<Option<usize>> = site.counters.iter().map(AffineExpr::as_dim).collect();
@@ -261,8 +335,8 @@ impl<'m> Plan<'m> {
             picked.iter().all(|counter| counter.is_some_and(|dim| times_picked(dim) == 1));
         let counts = consumer.iteration_count().zip(node.op.result(0).ty().element_count());
         let has_check = node.op.body().ops().any(|op| op.is(Opcode::Assert));
-        if root.is_contraction {
-            return node.generic.as_ref().is_some_and(only_widens);
+        if root.kind != Kind::Plain {
+            return site.is_operand && keeps_product(node, root, site);
         }
         root.op.block() == node.op.block()
             && (never_repeats || counts.is_some_and(|(wanted, all)| wanted <= all))

@@ -6,7 +6,7 @@ use kerf_dialect::{Empty, Size};
 use kerf_ir::{AffineExpr, AffineMap, AffineOp, Builder, Type, Value};
 
 use crate::combiner::Combiner;
-use crate::contraction::Contraction;
+use crate::contraction::{Contraction, Tile};
 use crate::inline;
 use crate::structured::filled;
 
@@ -66,6 +66,7 @@ fn blocks(generic: &Generic<'_>) -> Option<(usize, i64, i64)> {
         && generic.output_maps()[0].as_projection().is_some()
         && generic.body().ops().all(|op| super::plan::is_plain(op) && !op.is(Opcode::LinalgIndex))
         && Contraction::of(generic.op).is_none()
+        && Tile::of(generic.op).is_none()
         && (0..generic.inputs.len()).all(|input| generic.linear_map(input).is_some());
     let largest = (0..generic.inputs.len())
         .max_by_key(|&input| generic.inputs[input].ty().element_count())

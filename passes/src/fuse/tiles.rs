@@ -46,16 +46,24 @@ impl<'m> Group<'m> {
         let (counters, shared, ending) =
             (&forall.counters(), forall.shared(), forall.in_parallel());
 
+        let (inside, row) = (Builder::before(*ending), ends.len() - 1);
+        let mut heights: Sizes = steps.iter().map(|&step| step.into()).collect();
+        if self.height > 1 && ends[row].extent().is_none_or(|end| end % self.height != 0) {
+            let left = ends[row].minus(inside, counters[row]).materialize(inside);
+            heights[row] = inside.minsi(inside.index(self.height), left).into();
+        }
         let mut tiler = Tiler {
             outside: Builder::before(*forall),
-            inside: Builder::before(*ending),
+            inside,
             counters,
-            steps: &steps,
+            heights: &heights,
+            ends: &ends,
             tiles: FxHashMap::default(),
         };
         self.members.iter().for_each(|member| tiler.member(member));
         for (number, (result, _)) in kept.iter().enumerate() {
-            let axes: Vec<_> = self.by_rows[result].iter().copied().map(Some).collect();
+            let axes: Vec<_> =
+                self.by_rows[result].iter().map(|&axis| Some((axis, None))).collect();
             let window =
                 tiler.window(&sizes[number], &axes).made_valid(tiler.inside, shared[number].ty());
             ParallelInsertSlice::build(
@@ -70,26 +78,43 @@ impl<'m> Group<'m> {
     }
 }
 
+/// The dimension that a row dimension indexes, and the step of a row unless that is all it counts.
+type Along = (usize, Option<i64>);
+
 /// Writes the members into the loop's body.
 struct Tiler<'m, 'a> {
     outside: Builder<'m>,
     inside: Builder<'m>,
     counters: &'a [Value<'m>],
-    steps: &'a [i64],
+    /// The rows of this tile along each row dimension, and of all tiles.
+    heights: &'a [Size<'m>],
+    ends: &'a [Size<'m>],
     /// The tile of each result so far.
     tiles: FxHashMap<Value<'m>, Value<'m>>,
 }
 
 impl<'m> Tiler<'m, '_> {
-    fn window(&self, sizes: &[Size<'m>], axes: &[Option<usize>]) -> Window<'m> {
-        let mut window = Window::whole(sizes);
-        for (row, axis) in axes.iter().enumerate().filter_map(|(row, axis)| Some((row, (*axis)?))) {
-            window.ranges[axis] = Range::new(self.counters[row], self.steps[row], 1);
+    fn window(&self, sizes: &[Size<'m>], axes: &[Option<Along>]) -> Window<'m> {
+        let (mut window, inside) = (Window::whole(sizes), self.inside);
+        for (row, along) in axes.iter().enumerate() {
+            let (counter, height) = (Size::from(self.counters[row]), self.heights[row]);
+            match *along {
+                Some((axis, None)) => window.ranges[axis] = Range::new(counter, height, 1),
+                Some((axis, Some(step))) => {
+                    let others = self.ends[row].minus(inside, height).times(inside, step);
+                    window.ranges[axis] = Range::new(
+                        counter.times(inside, step),
+                        sizes[axis].minus(inside, others),
+                        1,
+                    );
+                }
+                None => {}
+            }
         }
         window
     }
 
-    fn tile_of(&self, tensor: Value<'m>, axes: &[Option<usize>], inside: Builder<'m>) -> Value<'m> {
+    fn tile_of(&self, tensor: Value<'m>, axes: &[Option<Along>], inside: Builder<'m>) -> Value<'m> {
         if let Some(&tile) = self.tiles.get(&tensor) {
             return tile;
         }
@@ -108,7 +133,14 @@ impl<'m> Tiler<'m, '_> {
 
     fn member(&mut self, member: &Member<'m>) {
         let (op, inside) = (member.generic.op, self.inside.located(member.generic.op.location()));
-        let tile = |(operand, tensor)| self.tile_of(tensor, &member.axes(operand), inside);
+        let tile = |(operand, tensor)| {
+            let along = |(bare, found): (Option<usize>, Option<(usize, i64)>)| {
+                found.map(|(axis, step)| (axis, bare.is_none().then_some(step)))
+            };
+            let axes: Vec<_> =
+                member.axes(operand).into_iter().zip(member.steps(operand)).map(along).collect();
+            self.tile_of(tensor, &axes, inside)
+        };
         let operands: Vec<Value> = op.operands().into_iter().enumerate().map(tile).collect();
         let copy = inside.copy(op);
         copy.set_operands(&operands);

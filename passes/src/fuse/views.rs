@@ -3,7 +3,9 @@
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
 use kerf_dialect::{ExpandShape, Expr, ExtractSlice};
-use kerf_ir::{AffineExpr, AffineMap, AffineOp, Op, Shape};
+use kerf_ir::{AffineExpr, AffineMap, Op, Shape};
+
+use super::draft::plus_term;
 
 /// For a reshape or slice that can't fail: the source's indices in terms of the result's.
 ///
@@ -23,13 +25,6 @@ pub(super) fn index_map(op: Op<'_>) -> Option<AffineMap> {
         _ => collapsed(op, &source)?,
     };
     Some(AffineMap::new(result.len(), indices))
-}
-
-/// `dim * factor + rest`.
-fn plus_term(dim: usize, factor: i64, rest: AffineExpr) -> AffineExpr {
-    let term =
-        AffineExpr::binary(AffineOp::Mul, AffineExpr::Dim(dim), AffineExpr::Constant(factor));
-    AffineExpr::binary(AffineOp::Add, term, rest)
 }
 
 /// MLIR's verifier misjudges the bounds of indices that descend, so those stay slices.

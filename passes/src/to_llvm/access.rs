@@ -30,8 +30,13 @@ impl<'m> Lowering<'m, '_> {
                 let (code, prefetch) = (&self.code, viewed(memref::Prefetch::of(op)));
                 let address =
                     self.view(prefetch.memref()).address(code, &self.plains(&prefetch.indices()));
-                llvm::NewPrefetch { address, is_write: 0, locality: 3, is_data: 1 }
-                    .build(code.builder());
+                llvm::NewPrefetch {
+                    address,
+                    is_write: 0,
+                    locality: prefetch.locality(),
+                    is_data: 1,
+                }
+                .build(code.builder());
             }
             Opcode::Dealloc => {
                 let base = self.view(viewed(memref::Dealloc::of(op)).memref()).base;

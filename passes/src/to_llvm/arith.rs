@@ -29,6 +29,24 @@ impl<'m> Code<'m> {
         };
         self.bitcast(merged, a.ty())
     }
+
+    /// The same where one side is a constant `number`, which takes one instruction or two.
+    fn bounded(
+        &self,
+        x: Value<'m>,
+        (bound, number): (Value<'m>, f64),
+        is_maximum: bool,
+    ) -> Value<'m> {
+        // Of two zeros, the bound wins if it has the sign that is sought.
+        let wins_ties = number == 0.0 && number.is_sign_positive() == is_maximum;
+        let how = match (is_maximum, wins_ties) {
+            (true, true) => FloatCompare::AtLeast,
+            (true, false) => FloatCompare::Greater,
+            (false, true) => FloatCompare::AtMost,
+            (false, false) => FloatCompare::Less,
+        };
+        self.select(self.compare_floats(bound, how, x), bound, x)
+    }
 }
 
 impl<'m> Lowering<'m, '_> {
@@ -158,7 +176,25 @@ impl<'m> Lowering<'m, '_> {
             DivF => LlvmFDiv,
             RemF => LlvmFRem,
             MaximumF | MinimumF => {
-                let result = code.extreme(operands[0], operands[1], opcode == MaximumF);
+                let bound = |side: usize| {
+                    let constant = op.operand(side).constant()?;
+                    Some((
+                        side,
+                        constant
+                            .as_splat()
+                            .unwrap_or(constant)
+                            .as_float()
+                            .filter(|it| !it.is_nan())?,
+                    ))
+                };
+                let result = match bound(1).or(bound(0)) {
+                    Some((side, number)) => code.bounded(
+                        operands[1 - side],
+                        (operands[side], number),
+                        opcode == MaximumF,
+                    ),
+                    None => code.extreme(operands[0], operands[1], opcode == MaximumF),
+                };
                 return Some(code.narrow(result, op.result(0).ty()));
             }
             MaxNumF | MinNumF => {

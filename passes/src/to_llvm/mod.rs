@@ -12,6 +12,7 @@ mod code;
 mod contraction;
 mod control;
 mod cost;
+mod dot;
 mod function;
 mod integers;
 mod live_ranges;
@@ -30,6 +31,7 @@ mod work;
 
 use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Builder, List, Location, Module, Op, Result, Type, Value};
+use kerf_kernel_rt::Target;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::code::Code;
@@ -54,12 +56,13 @@ pub fn symbol(function: &str) -> String {
     format!("kerf.{function}")
 }
 
-pub(crate) fn run(module: &Module, profile: bool) -> Result<()> {
+pub(crate) fn run(module: &Module, target: Target, profile: bool) -> Result<()> {
     let context = module.context();
     context.load_dialect("llvm");
     let functions = module.functions();
     let mut program = Program {
         calls: CallGraph::of(module),
+        target,
         profiled: profile.then(Vec::new),
         ..Program::default()
     };
@@ -92,6 +95,7 @@ pub(crate) fn run(module: &Module, profile: bool) -> Result<()> {
 /// What the functions of a module share.
 #[derive(Default)]
 struct Program<'m> {
+    target: Target,
     calls: CallGraph<'m>,
     /// How deep the recursion of a function may go.
     depth_limits: FxHashMap<Op<'m>, usize>,
@@ -178,6 +182,10 @@ impl<'m, 'p> Lowering<'m, 'p> {
         match op.dialect() {
             // Constants are made where they are used, so tasks need not capture them.
             _ if op.result_count() == 1 && op.result(0).constant().is_some() => Ok(()),
+            "arith" if let Some(sum) = op.attribute(marks::DOT).and_then(|_| self.dot(op)) => {
+                self.define(op.result(0), sum);
+                Ok(())
+            }
             "arith" | "index" | "builtin" | "ub" => self.arith(op),
             "math" => self.math(op),
             "vector" => self.vector(op),

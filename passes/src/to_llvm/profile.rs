@@ -4,7 +4,7 @@ use kerf_dialect::prelude::*;
 use kerf_ir::{Attribute, Op, Result, Value};
 
 use super::Lowering;
-use crate::contraction::Contraction;
+use crate::contraction::{Contraction, Tile};
 
 /// The 8-byte counters of one kernel, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +40,7 @@ impl<'m> Lowering<'m, '_> {
         };
         let first = kernels.len() * Counter::COUNT;
         let kind = match op.opcode() {
-            _ if Contraction::of(op).is_some() => "contraction",
+            _ if Contraction::of(op).is_some() || Tile::of(op).is_some() => "contraction",
             Opcode::Forall => "tiles",
             _ => "loop",
         };

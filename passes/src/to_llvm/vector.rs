@@ -42,6 +42,11 @@ impl<'m> Lowering<'m, '_> {
                 let first = code.with_lane(code.poison(ty), 0, operands[0]);
                 code.shuffle(first, first, &vec![0; lanes(ty)?])
             }
+            Opcode::VectorBitcast
+                if operands[0].ty().element().bits()? % 8 == 0 && ty.element().bits()? % 8 == 0 =>
+            {
+                code.bitcast(operands[0], ty)
+            }
             Opcode::Step => code.lanes_of(ty, &(0..lanes(ty)? as u64).collect::<Vec<_>>()),
             Opcode::VectorFromElements => code.gather_lanes(ty, &operands),
             Opcode::VectorExtract => {
