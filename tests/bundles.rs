@@ -5,6 +5,13 @@ use crate::support::{Finished, KERF, Scratch, project, run};
 
 const LAYER: &str = include_str!("bundles/layer.mlir");
 
+#[cfg(target_arch = "x86_64")]
+const BYTES: &str = "!x = tensor<64x64xi8>
+func.func @main(%x: !x, %y: tensor<64x64xi32>) -> tensor<64x64xi32> {
+  %r = linalg.matmul ins(%x, %x : !x, !x) outs(%y : tensor<64x64xi32>) -> tensor<64x64xi32>
+  return %r : tensor<64x64xi32>
+}";
+
 fn with_example() -> Scratch {
     Scratch::with("model.mlir", include_str!("../examples/bundle/model.mlir"))
 }
@@ -127,6 +134,15 @@ fn the_target_decides_the_instructions() {
     shell(&scratch, "kerf compile layer.mlir --emit llvm --target-cpu haswell -o layer.ll")
         .succeeds();
     assert!(scratch.read("layer.ll").contains("fadd <8 x float>"));
+    for (cpu, instruction) in
+        [("haswell", "vpmaddwd"), ("alderlake", "vpdpbusd"), ("cascadelake", "vpdpbusd")]
+    {
+        scratch.write("bytes.mlir", BYTES);
+        let assembly =
+            shell(&scratch, &format!("kerf compile bytes.mlir --emit asm --target-cpu {cpu}"))
+                .succeeds();
+        assert!(assembly.contains(instruction), "{cpu}:\n{assembly}");
+    }
     shell(&scratch, "kerf compile layer.mlir --emit asm --target-cpu haswel").fails(1, "haswell");
     shell(&scratch, "kerf compile layer.mlir --emit asm --target-cpu i686").fails(1, "64-bit");
 }

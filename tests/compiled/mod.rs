@@ -8,6 +8,7 @@ mod kept_errors;
 mod kernels;
 mod known;
 mod numbers;
+mod products;
 mod programs;
 mod sharing;
 

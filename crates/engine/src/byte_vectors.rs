@@ -12,6 +12,7 @@ use crate::llvm::list;
 const MAX_LANES: u32 = 32;
 
 /// Has LLVM split every vector of `function` at 256 bits, if one of them is of more bytes.
+/// A dot product of bytes is an instruction that can't be split. Its kernel has no such shuffles.
 ///
 /// # Safety
 ///
@@ -20,9 +21,12 @@ pub(crate) unsafe fn split_if_wide(function: LLVMValueRef) {
     // SAFETY: the caller's promise. Blocks and instructions are the function's own.
     unsafe {
         let blocks = list(ir::LLVMGetFirstBasicBlock(function), ir::LLVMGetNextBasicBlock);
-        let mut values = blocks
-            .flat_map(|block| list(ir::LLVMGetFirstInstruction(block), ir::LLVMGetNextInstruction));
-        if values.any(|value| is_wide(value)) {
+        let values: Vec<LLVMValueRef> = blocks
+            .flat_map(|block| list(ir::LLVMGetFirstInstruction(block), ir::LLVMGetNextInstruction))
+            .collect();
+        if values.iter().any(|&value| is_wide(value))
+            && !values.iter().any(|&value| is_dot_product(value))
+        {
             for name in [c"prefer-vector-width", c"min-legal-vector-width"] {
                 ir::LLVMAddTargetDependentFunctionAttr(function, name.as_ptr(), c"256".as_ptr());
             }
@@ -41,5 +45,19 @@ unsafe fn is_wide(value: LLVMValueRef) -> bool {
             && ir::LLVMGetVectorSize(ty) > MAX_LANES
             && ir::LLVMGetTypeKind(ir::LLVMGetElementType(ty)) == LLVMIntegerTypeKind
             && ir::LLVMGetIntTypeWidth(ir::LLVMGetElementType(ty)) <= 8
+    }
+}
+
+/// # Safety
+///
+/// `value` must be live.
+unsafe fn is_dot_product(value: LLVMValueRef) -> bool {
+    // SAFETY: the caller's promise. Only a call is asked for its callee, whose name has this length.
+    unsafe {
+        let mut length = 0;
+        !ir::LLVMIsACallInst(value).is_null() && {
+            let name = ir::LLVMGetValueName2(ir::LLVMGetCalledValue(value), &mut length);
+            std::slice::from_raw_parts(name.cast::<u8>(), length).starts_with(b"llvm.x86.avx512.")
+        }
     }
 }

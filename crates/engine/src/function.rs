@@ -7,16 +7,13 @@ use kerf_kernel_rt::abi::Layout;
 use kerf_kernel_rt::{Program, Target, ThreadPool};
 use kerf_passes::to_llvm::Counter;
 use kerf_runtime::{DeviceTensor, Tensor, TensorRef};
-use llvm_sys::target_machine::LLVMCodeGenFileType;
 use smallvec::SmallVec;
 
 use crate::fork::without_forks;
 use crate::invoke::{Destination, Variant};
 use crate::jit::Linked;
 use crate::legalized::Legalized;
-use crate::llvm::LlvmModule;
 use crate::lower::{Passing, Settings, lower};
-use crate::processor::Processor;
 use crate::profile::KernelProfile;
 use crate::signature::Signature;
 use crate::variants::{Layouts, Variants};
@@ -32,6 +29,9 @@ pub struct Options {
     pub threads: Option<usize>,
     /// The size of vector registers to plan for; without one, this machine's.
     pub vector_bytes: Option<usize>,
+    /// Other processors to shape the kernels for, so that tests can run them on this one.
+    #[doc(hidden)]
+    pub planned_target: Option<Target>,
     /// Whether kernels count their time and work, for [`Function::take_profile`].
     pub profile: bool,
     /// Told the name of each stage as it starts.
@@ -108,12 +108,15 @@ impl Function {
 
     fn new(module: Module, options: &Options) -> Result<Self> {
         options.progress.inspect(|report| report(kerf_passes::LEGALIZE.name()));
-        let (legalized, module) = Legalized::new(module, options.entry.as_deref())?;
+        let planned = options.planned_target.unwrap_or(Target::host());
         let settings = Settings {
-            vector_bytes: options.vector_bytes.unwrap_or(Target::host().vector_bytes()),
+            planned,
+            vector_bytes: options.vector_bytes.unwrap_or(planned.vector_bytes()),
             profile: options.profile,
             progress: options.progress,
+            ..Settings::new(Target::host())
         };
+        let (legalized, module) = Legalized::new(module, options.entry.as_deref(), &settings)?;
         let pool = options.threads.map_or_else(ThreadPool::default, ThreadPool::limited_to);
         let function = Self { legalized, settings, pool, variants: Variants::default() };
         let dense = |value_type: &crate::ValueType| {
@@ -198,11 +201,8 @@ impl Function {
     fn add_variant(&self, module: Module, layouts: &[Passing]) -> Result<&Variant> {
         let lowered = lower(&self.legalized, module, layouts, &self.settings)?;
         self.settings.progress.inspect(|report| report("llvm"));
-        let processor = Processor::host()?;
-        let mut code = LlvmModule::translate(&lowered.module)?;
-        code.optimize(&processor)?;
-        let object = code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?;
-        let (code, entry) = Linked::new(&object, &lowered.symbol)?;
+        let code = Linked::compile(&lowered.module)?;
+        let entry = code.find(&lowered.symbol)?;
 
         let tables = lowered.tables;
         let counters: Box<[AtomicU64]> =

@@ -1,29 +1,39 @@
 //! Links an object file into this process.
 
-use kerf_ir::Result;
+use kerf_ir::{Module, Result};
 use kerf_kernel_rt::abi::Entry;
 use llvm_sys::core::LLVMCreateMemoryBufferWithMemoryRangeCopy;
 use llvm_sys::orc2::lljit::{self, LLVMOrcLLJITRef};
 
-use crate::llvm::{c_string, check};
+use llvm_sys::target_machine::LLVMCodeGenFileType;
+
+use crate::llvm::{LlvmModule, c_string, check};
+use crate::processor::Processor;
 
 /// Linked code, which lives as long as this does.
 pub(crate) struct Linked {
     jit: LLVMOrcLLJITRef,
 }
 
-// SAFETY: after linking it is only ever dropped, which LLVM allows on any thread.
+// SAFETY: LLVM allows lookups and disposal on any thread.
 unsafe impl Send for Linked {}
-// SAFETY: a shared reference gives no access to it.
+// SAFETY: a shared reference only looks symbols up, which LLVM allows from several threads.
 unsafe impl Sync for Linked {}
 
 impl Linked {
-    /// Links `object` against the C library, and finds the function `symbol` in it.
-    pub fn new(object: &[u8], symbol: &str) -> Result<(Self, Entry)> {
+    /// Makes machine code for this processor from a module in the LLVM dialect, and links it.
+    pub fn compile(module: &Module) -> Result<Self> {
+        let processor = Processor::host()?;
+        let mut code = LlvmModule::translate(module)?;
+        code.optimize(&processor)?;
+        Self::new(&code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?)
+    }
+
+    /// Links `object` against the C library.
+    pub fn new(object: &[u8]) -> Result<Self> {
         crate::processor::initialize();
-        let (symbol, mut jit, mut address) = (c_string(symbol)?, std::ptr::null_mut(), 0);
-        // SAFETY: the JIT takes over the buffer. `kerf-to-llvm` gives every function the type of
-        // `Entry`, and a successful lookup gives a function's address.
+        let mut jit = std::ptr::null_mut();
+        // SAFETY: the JIT takes over the buffer.
         unsafe {
             check(lljit::LLVMOrcCreateLLJIT(&mut jit, std::ptr::null_mut()))?;
             let linked = Self { jit };
@@ -38,8 +48,18 @@ impl Linked {
                 lljit::LLVMOrcLLJITGetMainJITDylib(jit),
                 buffer,
             ))?;
-            check(lljit::LLVMOrcLLJITLookup(jit, &mut address, symbol.as_ptr()))?;
-            Ok((linked, std::mem::transmute::<usize, Entry>(address as usize)))
+            Ok(linked)
+        }
+    }
+
+    /// The function `symbol`.
+    pub fn find(&self, symbol: &str) -> Result<Entry> {
+        let (symbol, mut address) = (c_string(symbol)?, 0);
+        // SAFETY: `kerf-to-llvm` gives every function the type of `Entry`, and a successful lookup
+        // gives a function's address.
+        unsafe {
+            check(lljit::LLVMOrcLLJITLookup(self.jit, &mut address, symbol.as_ptr()))?;
+            Ok(std::mem::transmute::<usize, Entry>(address as usize))
         }
     }
 }

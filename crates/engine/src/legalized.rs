@@ -3,7 +3,9 @@
 use kerf_dialect::Opcode;
 use kerf_ir::{Attribute, Context, Diagnostic, Module, Op, Result, Sources};
 use kerf_passes::CallGraph;
+use kerf_rewrite::Statistics;
 
+use crate::lower::{Settings, fuse};
 use crate::signature::Signature;
 use crate::weights::Weights;
 
@@ -13,7 +15,9 @@ pub(crate) struct Legalized {
     pub signature: Signature,
     pub weights: Weights,
     pub sources: Sources,
-    /// The legalized program, without its weights.
+    /// What the stages on tensors counted, unless they have to wait for the ranks of arguments.
+    pub fused: Option<Statistics>,
+    /// The program, without its weights.
     bytecode: Vec<u8>,
 }
 
@@ -60,8 +64,12 @@ pub fn entry_function<'m>(module: &'m Module, name: Option<&str>) -> Result<Op<'
 }
 
 impl Legalized {
-    /// Also gives the module that [`Legalized::module`] would.
-    pub fn new(mut module: Module, entry: Option<&str>) -> Result<(Self, Module)> {
+    /// Also gives the module that [`Legalized::module`] would, which saves reading it back.
+    pub fn new(
+        mut module: Module,
+        entry: Option<&str>,
+        settings: &Settings,
+    ) -> Result<(Self, Module)> {
         module.verify()?;
         let function = entry_function(&module, entry)?;
         let (entry, signature) =
@@ -69,19 +77,33 @@ impl Legalized {
         keep_only_callees(function);
         refuse_memrefs(&module)?;
         kerf_passes::LEGALIZE.run(&mut module, &[])?;
-        let weights = Weights::extract(&module)?;
-        let mut bytecode = Vec::new();
-        module.write_bytecode(None, &mut bytecode)?;
-        let sources = Sources::of(module.context());
-        let legalized = Self { entry, signature, weights, sources, bytecode };
+        let (mut weights, sources) = (Weights::extract(&module)?, Sources::of(module.context()));
         // A context keeps its constants for life, so a module with weights moves to a new one.
-        let moved = (!legalized.weights.is_empty()).then(|| legalized.module().ok());
-        Ok((legalized, moved.flatten().unwrap_or(module)))
+        if let Some(moved) =
+            (!weights.is_empty()).then(|| read(&written(&module)?)).and_then(Result::ok)
+        {
+            module = moved;
+        }
+        let has_ranks = signature.arguments().iter().all(|argument| argument.shape().is_some());
+        let fused = has_ranks.then(|| fuse(&mut module, &mut weights, settings));
+        let fused = fused.transpose().map_err(|error| sources.quote(error))?;
+        let bytecode = written(&module)?;
+        Ok((Self { entry, signature, weights, sources, fused, bytecode }, module))
     }
 
     pub fn module(&self) -> Result<Module> {
-        Module::parse(&Context::new(), "<compiled program>", self.bytecode.as_slice())
+        read(&self.bytecode)
     }
+}
+
+fn written(module: &Module) -> Result<Vec<u8>> {
+    let mut bytecode = Vec::new();
+    module.write_bytecode(None, &mut bytecode)?;
+    Ok(bytecode)
+}
+
+fn read(bytecode: &[u8]) -> Result<Module> {
+    Module::parse(&Context::new(), "<compiled program>", bytecode)
 }
 
 /// Compiled code trusts a memref to be alive and to lie in its buffer, as those of the pipeline do.

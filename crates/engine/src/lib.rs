@@ -3,7 +3,8 @@
 //! | Step | Module |
 //! |---|---|
 //! | pick the entry function, and set its weights aside | `legalized`, `weights` |
-//! | run the pipeline for the arguments' layouts | `lower` |
+//! | fuse, and compute what follows from weights alone | `lower`, `narrow`, `fold` |
+//! | run the rest of the pipeline for the arguments' layouts | `lower` |
 //! | make an object file for a processor | `llvm`, `processor`, `byte_vectors` |
 //! | link it into this process | `jit` |
 //! | or into a library with a C interface | `bundle` |
@@ -12,6 +13,7 @@
 
 mod bundle;
 mod byte_vectors;
+mod fold;
 mod fork;
 mod function;
 mod invoke;
@@ -19,6 +21,7 @@ mod jit;
 mod legalized;
 mod llvm;
 mod lower;
+mod narrow;
 mod processor;
 mod profile;
 mod signature;
@@ -29,6 +32,8 @@ mod weights;
 
 pub use bundle::{Bundle, BundleOptions, Library, LibraryKind, LoadedBundle};
 pub use function::{Argument, Function, Memory, Options};
+#[doc(hidden)]
+pub use kerf_kernel_rt::Target;
 pub use legalized::entry_function;
 pub use profile::KernelProfile;
 pub use signature::{Signature, ValueType};

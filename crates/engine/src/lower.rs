@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use kerf_dialect::casts::narrow_arguments;
 use kerf_ir::{Attribute, Diagnostic, Module, Op, Position, Result, Type};
+use kerf_kernel_rt::Target;
 use kerf_kernel_rt::abi::Layout;
-use kerf_passes::{marks, to_llvm};
-use kerf_rewrite::Statistics;
+use kerf_passes::{BUFFERIZE, INSERT_CHECKS, LEGALIZE, TO_LLVM, marks, to_llvm};
+use kerf_rewrite::{Pass, Statistics};
 use kerf_runtime::Buffer;
 
+use crate::fold::fold_constants;
 use crate::legalized::{Legalized, entry_function};
+use crate::narrow::{mark_small_bytes, narrow_weights};
+use crate::weights::Weights;
 
 /// What compiled code may assume about one argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,10 +56,66 @@ pub(crate) struct Tables {
 /// How to lower, whatever the arguments.
 #[derive(Clone)]
 pub(crate) struct Settings {
+    /// The processors whose instructions the code may use.
+    pub target: Target,
+    /// Those that its kernels are shaped for, which only tests set apart.
+    pub planned: Target,
     pub vector_bytes: usize,
     pub profile: bool,
     /// Told the name of each stage as it starts.
     pub progress: Option<fn(&str)>,
+}
+
+impl Settings {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            planned: target,
+            vector_bytes: target.vector_bytes(),
+            profile: false,
+            progress: None,
+        }
+    }
+
+    /// Runs the stages of the pipeline from `first` on, up to but without `end`.
+    fn run(&self, first: Pass, end: Option<Pass>, module: &mut Module) -> Result<Statistics> {
+        let (vector_bytes, profile) = (self.vector_bytes.to_string(), self.profile.to_string());
+        let stages =
+            kerf_passes::PIPELINE.stages().into_iter().skip_while(|it| it.name() != first.name());
+        let mut statistics = Statistics::new();
+        for stage in stages.take_while(|it| end.is_none_or(|end| it.name() != end.name())) {
+            self.progress.inspect(|report| report(stage.name()));
+            let target = if stage.name() == TO_LLVM.name() { self.target } else { self.planned };
+            let mut options = vec![
+                ("target", target.name()),
+                ("vector-bytes", &vector_bytes),
+                ("profile", &profile),
+            ];
+            options.retain(|(name, _)| stage.options().iter().any(|option| option.name() == *name));
+            statistics.extend(stage.run(module, &options)?);
+            if cfg!(debug_assertions) {
+                module.verify().map_err(|error| {
+                    error.with_note(Diagnostic::error(format!("after {}", stage.name())))
+                })?;
+            }
+        }
+        Ok(statistics)
+    }
+}
+
+/// Runs the stages on tensors, for which it doesn't matter how the arguments lie in memory.
+pub(crate) fn fuse(
+    module: &mut Module,
+    weights: &mut Weights,
+    settings: &Settings,
+) -> Result<Statistics> {
+    narrow_weights(module, weights)?;
+    mark_small_bytes(module, weights)?;
+    let statistics = settings.run(INSERT_CHECKS, Some(BUFFERIZE), module)?;
+    settings.progress.inspect(|report| report("weights"));
+    fold_constants(module, weights)?;
+    module.free_erased();
+    Ok(statistics)
 }
 
 /// Lowers `module`, which is a copy of `legalized`.
@@ -65,47 +125,46 @@ pub(crate) fn lower(
     arguments: &[Passing],
     settings: &Settings,
 ) -> Result<Lowered> {
-    let entry = entry_function(&module, Some(&legalized.entry))?;
-    // Legalizing again inlines the calls that had to wait for the ranks of unranked arguments.
-    let gains_ranks =
-        entry.body().arguments().iter().any(|argument| argument.ty().is_unranked_tensor());
-    specialize(entry, arguments);
-    let (vector_bytes, profile) = (settings.vector_bytes.to_string(), settings.profile.to_string());
-    let (mut statistics, mut result_ranks) = (Statistics::new(), Vec::new());
-    for stage in kerf_passes::PIPELINE
-        .stages()
-        .into_iter()
-        .filter(|stage| gains_ranks || stage.name() != kerf_passes::LEGALIZE.name())
-    {
-        settings.progress.inspect(|report| report(stage.name()));
-        if stage.name() == kerf_passes::TO_LLVM.name() {
-            let results = entry_function(&module, Some(&legalized.entry))?.body().yielded();
-            result_ranks = results.iter().map(|result| result.ty().rank().unwrap_or(0)).collect();
-        }
-        let mut options = vec![("vector-bytes", vector_bytes.as_str()), ("profile", &profile)];
-        options.retain(|(name, _)| stage.options().iter().any(|option| option.name() == *name));
-        statistics.extend(
-            stage.run(&mut module, &options).map_err(|error| legalized.sources.quote(error))?,
-        );
-        if cfg!(debug_assertions) {
-            module.verify().map_err(|error| {
-                error.with_note(Diagnostic::error(format!("after {}", stage.name())))
-            })?;
-        }
-    }
+    specialize(entry_function(&module, Some(&legalized.entry))?, arguments);
+    let mut weights = legalized.weights.clone();
+    let lowered = (|| {
+        let mut statistics = match &legalized.fused {
+            Some(statistics) => statistics.clone(),
+            None => {
+                // This inlines the calls that had to wait for the ranks of unranked arguments.
+                settings.run(LEGALIZE, Some(INSERT_CHECKS), &mut module)?;
+                fuse(&mut module, &mut weights, settings)?
+            }
+        };
+        statistics.extend(settings.run(BUFFERIZE, Some(TO_LLVM), &mut module)?);
+        let results = entry_function(&module, Some(&legalized.entry))?.body().yielded();
+        let result_ranks =
+            results.into_iter().map(|result| result.ty().rank().unwrap_or(0)).collect();
+        let (module, tables) = lower_from(TO_LLVM, module, &weights, settings)?;
+        let tables = Tables { result_ranks, statistics, ..tables };
+        Ok(Lowered { module, symbol: to_llvm::symbol(&legalized.entry), tables })
+    })();
+    lowered.map_err(|error| legalized.sources.quote(error))
+}
 
+/// Runs the pipeline from `first` to its end, and takes the tables out of the module.
+pub(crate) fn lower_from(
+    first: Pass,
+    mut module: Module,
+    weights: &Weights,
+    settings: &Settings,
+) -> Result<(Module, Tables)> {
+    let statistics = settings.run(first, None, &mut module)?;
     let take = |name| {
         let list = module.op().attribute(name).and_then(Attribute::as_array).unwrap_or_default();
         module.op().remove_attribute(name);
         list.into_iter()
     };
-    let constants = take(to_llvm::CONSTANTS)
-        .map(|value| legalized.weights.resolve(value))
-        .collect::<Result<_>>()?;
+    let constants =
+        take(to_llvm::CONSTANTS).map(|value| weights.resolve(value)).collect::<Result<_>>()?;
     let [failures, profiled] =
         [to_llvm::FAILURES, to_llvm::PROFILED].map(|name| take(name).map(located_text).collect());
-    let tables = Tables { constants, failures, profiled, result_ranks, statistics };
-    Ok(Lowered { module, symbol: to_llvm::symbol(&legalized.entry), tables })
+    Ok((module, Tables { constants, failures, profiled, result_ranks: Vec::new(), statistics }))
 }
 
 fn located_text(pair: Attribute<'_>) -> (Option<Position>, String) {

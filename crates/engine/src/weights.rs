@@ -1,14 +1,19 @@
 //! Constant tensors, which go to the kernels as buffers and never pass through LLVM.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use kerf_dialect::Opcode;
-use kerf_ir::{Attribute, Builder, Diagnostic, Module, Result, Signedness, Source, Type, TypeKind};
+use kerf_ir::{
+    Attribute, Builder, Context, Diagnostic, Module, Result, Signedness, Source, Type, TypeKind,
+};
 use kerf_runtime::Buffer;
+use memmap2::MmapMut;
 use rustc_hash::FxHashMap;
 
 /// Smaller `dense` constants stay in the IR, where they may fold.
 const MAX_INLINE_ELEMENTS: i64 = 4096;
+const MIN_MAPPED_BYTES: usize = 64 << 10;
 
 /// A weight is replaced by a resource without data, spelled as this and then its number.
 const PLACEHOLDER: &str = "dense_resource<kerf_weight_";
@@ -28,11 +33,11 @@ const PLACEHOLDER: &str = "dense_resource<kerf_weight_";
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn load_model(source: &Source) -> Result<Module> {
-    Module::load_into(source, |size| Buffer::zeroed(size).ok())
+    Module::load_into(source, |size| zeroed(size).ok())
 }
 
 /// The large constants of a program, shared by all compiled forms of it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Weights(Vec<Arc<Buffer>>);
 
 impl Weights {
@@ -73,19 +78,38 @@ impl Weights {
         self.0.is_empty()
     }
 
+    /// Takes another weight of type `ty`, and gives its placeholder.
+    pub fn add<'c>(
+        &mut self,
+        context: &'c Context,
+        buffer: Arc<Buffer>,
+        ty: Type<'c>,
+    ) -> Result<Attribute<'c>> {
+        self.0.push(buffer);
+        Attribute::parse(context, &format!("{PLACEHOLDER}{}> : {ty}", self.0.len() - 1))
+    }
+
+    /// Lets go of a weight that the program no longer has.
+    pub fn free(&mut self, number: usize) {
+        self.0[number] = Arc::default();
+    }
+
+    /// The number of the weight that `value` is the placeholder of.
+    pub fn number(value: Attribute<'_>) -> Option<usize> {
+        let text = Some(value)
+            .filter(|it| !it.is_dense() && it.ty().is_some_and(Type::is_tensor))?
+            .to_string();
+        // MLIR appends to a name that is taken.
+        text.strip_prefix(PLACEHOLDER)?.split(['_', '>']).next()?.parse().ok()
+    }
+
     /// The buffer for a constant of the lowered program.
     pub fn resolve(&self, value: Attribute<'_>) -> Result<Arc<Buffer>> {
         if value.is_dense() {
             return buffer_of(value).map(Arc::new);
         }
-        // MLIR appends to a name that is taken.
-        let text = value.to_string();
-        let number = text
-            .strip_prefix(PLACEHOLDER)
-            .and_then(|rest| rest.split(['_', '>']).next()?.parse::<usize>().ok());
-        number
-            .and_then(|number| self.0.get(number).cloned())
-            .ok_or_else(|| Diagnostic::error("a weight was lost"))
+        let buffer = Self::number(value).and_then(|number| self.0.get(number).cloned());
+        buffer.ok_or_else(|| Diagnostic::error("a weight was lost"))
     }
 }
 
@@ -97,6 +121,21 @@ fn loaded_buffer(module: &Module, value: Attribute<'_>) -> Option<Arc<Buffer>> {
     (ty.element().bits()? as usize == 8 * size && buffer.len() == bytes).then_some(buffer)
 }
 
+/// Memory for a weight. A large one has pages of its own, which go back to the system when it is
+/// freed; `malloc` would keep them, and a model would be held both as it came and as it is packed.
+pub(crate) fn zeroed(bytes: usize) -> Result<Buffer> {
+    if bytes < MIN_MAPPED_BYTES {
+        return Buffer::zeroed(bytes).map_err(Diagnostic::error);
+    }
+    let pages =
+        kerf_kernel_rt::quota::has_room_for(bytes).then(|| MmapMut::map_anon(bytes).ok()).flatten();
+    let mut pages =
+        pages.ok_or_else(|| Diagnostic::error(kerf_runtime::Error::OutOfMemory { bytes }))?;
+    let start = NonNull::from(&mut pages[..]).cast();
+    // SAFETY: new pages hold zeros, and stay mapped until the deleter drops them.
+    Ok(unsafe { Buffer::adopt_with_deleter(start, bytes, move || drop(pages)) })
+}
+
 /// The elements as kernels store them: each in 1, 2, 4 or 8 bytes, with odd widths extended.
 fn buffer_of(value: Attribute<'_>) -> Result<Buffer> {
     let element = value.ty().map(|ty| ty.element());
@@ -104,8 +143,7 @@ fn buffer_of(value: Attribute<'_>) -> Result<Buffer> {
     let (size, elements) = found.ok_or_else(|| {
         Diagnostic::error("the constant's data is missing, has the wrong size, or is of a kind that can't be compiled")
     })?;
-    let mut buffer =
-        Buffer::zeroed(elements.len().saturating_mul(size)).map_err(Diagnostic::error)?;
+    let mut buffer = zeroed(elements.len().saturating_mul(size))?;
     let spare_bits = match element.map(|element| element.kind()) {
         Some(TypeKind::Integer(bits @ 2.., Signedness::Signless | Signedness::Signed))
             if bits as usize != 8 * size =>

@@ -103,7 +103,8 @@ impl Bundle {
         processor: Processor,
         runtime: &'static [u8],
     ) -> Result<Self> {
-        let (legalized, _) = Legalized::new(module, options.entry.as_deref())?;
+        let settings = Settings { progress: options.progress, ..Settings::new(processor.target()) };
+        let (legalized, _) = Legalized::new(module, options.entry.as_deref(), &settings)?;
         let rank = |(number, value_type): (usize, &crate::ValueType)| {
             let unranked = || {
                 format!("argument {number} is a `{value_type}`, but a bundle must know its rank")
@@ -112,11 +113,6 @@ impl Bundle {
         };
         let ranks =
             legalized.signature.arguments().iter().enumerate().map(rank).collect::<Result<_>>()?;
-        let settings = Settings {
-            vector_bytes: processor.target().vector_bytes(),
-            profile: false,
-            progress: options.progress,
-        };
         Ok(Self { legalized, processor, settings, ranks, runtime })
     }
 

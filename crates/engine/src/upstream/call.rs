@@ -71,8 +71,8 @@ impl Compiled {
         };
         code.run_passes(passes, &processor)?;
         let object = code.emit(&processor, LLVMCodeGenFileType::LLVMObjectFile)?;
-        let (_code, entry) = Linked::new(&object, entry::SYMBOL)?;
-        Ok(Self { entry, arguments, results, _code })
+        let code = Linked::new(&object)?;
+        Ok(Self { entry: code.find(entry::SYMBOL)?, arguments, results, _code: code })
     }
 
     /// Gives the results, and what was printed. `run` is handed the call itself, and must make it.
