@@ -82,26 +82,26 @@ fn products_of_the_largest_bytes_are_exact() {
 
 #[test]
 fn a_transposed_convolution_still_multiplies_infinite_weights_by_zero() {
-    let source = "func.func @main(%x: tensor<1x8x20xf32>, %w: tensor<9x8x5xf32>) -> tensor<1x9x60xf32> {
+    let source = "func.func @main(%x: tensor<1x8x20xf32>, %w: tensor<15x8x5xf32>) -> tensor<1x15x60xf32> {
       %blank = arith.constant dense<0.0> : tensor<1x8x64xf32>
       %spread = tensor.insert_slice %x into %blank[0, 0, 4] [1, 8, 20] [1, 1, 3] : tensor<1x8x20xf32> into tensor<1x8x64xf32>
-      %zeros = arith.constant dense<0.0> : tensor<1x9x60xf32>
-      %r = linalg.conv_1d_ncw_fcw ins(%spread, %w : tensor<1x8x64xf32>, tensor<9x8x5xf32>)
-                                  outs(%zeros : tensor<1x9x60xf32>) -> tensor<1x9x60xf32>
-      return %r : tensor<1x9x60xf32>
+      %zeros = arith.constant dense<0.0> : tensor<1x15x60xf32>
+      %r = linalg.conv_1d_ncw_fcw ins(%spread, %w : tensor<1x8x64xf32>, tensor<15x8x5xf32>)
+                                  outs(%zeros : tensor<1x15x60xf32>) -> tensor<1x15x60xf32>
+      return %r : tensor<1x15x60xf32>
     }";
     let with_infinity =
         |place| move |at: usize| if at == place { f64::INFINITY } else { (1 + at % 5) as f64 };
     let inputs = [
         tensor_of(F32, &[1, 8, 20], with_infinity(7)),
-        tensor_of(F32, &[9, 8, 5], with_infinity(83)),
+        tensor_of(F32, &[15, 8, 5], with_infinity(83)),
     ];
     assert_exact_everywhere(source, &inputs);
 
     let function = compile_with(source, |options| options.profile = true);
     function.call(&views(&inputs)).unwrap();
     let operations: u64 = function.take_profile().iter().map(|kernel| kernel.operations).sum();
-    assert!(operations < 9 * 8 * 5 * 60, "{operations} is more than half of all products");
+    assert!(operations < 15 * 8 * 5 * 60, "{operations} is more than half of all products");
 }
 
 fn dense_layer(weights: &Tensor, rows: &str) -> String {
@@ -201,4 +201,118 @@ fn the_scores_of_attention_are_never_stored_whole() {
         tolerance,
     );
     assert!(function.memory().bytes < 6 * 257 * 257 * 4, "{:?}", function.memory());
+    assert_eq!(function.statistic("contractions"), 2);
+}
+
+#[test]
+fn an_error_in_a_constant_counts_even_if_its_only_reader_never_runs() {
+    let source = format!(
+        "!t = tensor<20x20xi32>
+        func.func @main(%x: !t, %multiplies: i1) -> !t {{
+          %w = {} : !t
+          %ones = arith.divsi %w, %w : !t
+          %r = scf.if %multiplies -> !t {{
+            %p = linalg.matmul ins(%x, %ones : !t, !t) outs(%x : !t) -> !t
+            scf.yield %p : !t
+          }} else {{
+            scf.yield %x : !t
+          }}
+          return %r : !t
+        }}",
+        hex(&tensor_of(I32, &[20, 20], |at| (at % 9) as f64))
+    );
+    let inputs = [varied(I32, &[20, 20]), Tensor::scalar(false).unwrap()];
+    let error = compile(&source).call(&views(&inputs)).unwrap_err();
+    assert_eq!((error.message(), error.position().unwrap().line), ("division by zero", 4));
+}
+
+#[test]
+fn two_products_take_epilogues_that_stand_after_other_readers() {
+    let source = "!t = tensor<20x20xf32>
+    !half = tensor<20x20xf16>
+    !row = tensor<20xf32>
+    func.func @main(%x: !t, %w: !t, %u: !t, %least: !row) -> (!row, !row, !half, !half) {
+      %zeros = arith.constant dense<0.0> : !t
+      %p = linalg.matmul ins(%x, %w : !t, !t) outs(%zeros : !t) -> !t
+      %q = linalg.matmul ins(%x, %u : !t, !t) outs(%zeros : !t) -> !t
+      %size = math.absf %p : !t
+      %m = linalg.reduce { arith.maximumf } ins(%size : !t) outs(%least : !row) dimensions = [1]
+      %n = linalg.reduce { arith.maximumf } ins(%q : !t) outs(%least : !row) dimensions = [1]
+      %g = arith.truncf %size : !t to !half
+      %h = arith.truncf %q : !t to !half
+      return %m, %n, %g, %h : !row, !row, !half, !half
+    }";
+    let square = || floats(&[20, 20]);
+    assert_exact_everywhere(source, &[square(), square(), square(), floats(&[20])]);
+}
+
+/// Two products with one weight, the second in a loop.
+fn tied_weights() -> String {
+    format!(
+        "!x = tensor<3x70xf32>
+        !w = tensor<70x70xf32>
+        func.func @main(%x: !x, %count: index) -> !x {{
+          %w = {} : !w
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %first = linalg.matmul ins(%x, %w : !x, !w) outs(%x : !x) -> !x
+          %r = scf.for %i = %c0 to %count step %c1 iter_args(%last = %first) -> !x {{
+            %next = linalg.matmul ins(%x, %w : !x, !w) outs(%last : !x) -> !x
+            scf.yield %next : !x
+          }}
+          return %r : !x
+        }}",
+        hex(&floats(&[70, 70]))
+    )
+}
+
+fn after(pipeline: &str, source: &str) -> String {
+    kerf::snapshot(&[], pipeline, source).unwrap()
+}
+
+/// A product that misses its kernel is still right, and only many times slower.
+#[test]
+fn every_tiled_product_gets_the_kernel_that_it_was_packed_for() {
+    let with_dots =
+        |text: &str| text.matches("{group = 2 ").count() + text.matches("{group = 4 ").count();
+    for seed in 0..60 {
+        let source = Dialect::Layers.generate(seed, 20_000);
+        let fused = after("kerf-insert-checks,kerf-canonicalize,kerf-fuse{target=avx2}", &source);
+        let kernels = after("kerf-bufferize,kerf-emit-kernels{target=avx2}", &fused);
+        let [tiled, written] = [&fused, &kernels].map(|text| text.matches("kerf.tile").count());
+        assert_eq!(tiled, written, "seed {seed}");
+        assert!(kernels.matches("kerf.dot").count() >= with_dots(&fused), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_weight_is_packed_once_for_all_its_products() {
+    let once = after("kerf-fuse{target=avx2}", &tied_weights());
+    // One op copies the whole panels, and one the last.
+    assert_eq!(once.matches("ins(%w :").count(), 2, "{once}");
+}
+
+#[test]
+fn a_second_fusion_keeps_the_tiles() {
+    let twice = after("kerf-fuse{target=avx2},kerf-fuse{target=avx2}", &tied_weights());
+    assert_eq!(twice.matches("kerf.tile").count(), 2, "{twice}");
+}
+
+#[test]
+fn reshapes_keep_their_encodings() {
+    let source = r#"!in = tensor<1x8x6x6xf32>
+    !filter = tensor<8x8x3x3xf32>
+    !out = tensor<1x8x4x4xf32>
+    !marked = tensor<1x8x16xf32, "mark">
+    func.func @main(%x: !in, %w: !filter, %y: tensor<4x6xf32, "mark">) -> (!marked, tensor<4x6xf32>) {
+      %zeros = arith.constant dense<0.0> : !out
+      %p = linalg.conv_2d_nchw_fchw ins(%x, %w : !in, !filter) outs(%zeros : !out) -> !out
+      %r = tensor.collapse_shape %p [[0], [1], [2, 3]] : !out into !marked
+      %flat = tensor.collapse_shape %y [[0, 1]] : tensor<4x6xf32, "mark"> into tensor<24xf32>
+      %plain = tensor.expand_shape %flat [[0, 1]] output_shape [4, 6] : tensor<24xf32> into tensor<4x6xf32>
+      return %r, %plain : !marked, tensor<4x6xf32>
+    }"#;
+    // Parsing verifies that what is returned has the function's types.
+    let fused = parse(&after("kerf-fuse", source)).to_string();
+    assert!(fused.contains("kerf.tile"), "{fused}");
 }

@@ -7,10 +7,10 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use kerf_dialect::Opcode;
-use kerf_ir::{Builder, Diagnostic, Location, Module, Op, Result, Value};
+use kerf_ir::{Builder, Diagnostic, Location, Module, Op, Result};
 use kerf_kernel_rt::abi::{Entry, memref_words};
 use kerf_kernel_rt::{Block, Call, Failure, Program, Target, ThreadPool};
-use kerf_passes::constants::{fail_at, foldable, outline};
+use kerf_passes::constants::{Foldable, fail_at, foldable, outline, place_holder};
 use kerf_passes::to_llvm;
 use kerf_rewrite::remove_dead_and_duplicate_ops;
 use kerf_runtime::{ALIGNMENT, Buffer};
@@ -18,12 +18,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::jit::Linked;
 use crate::lower::{Settings, Tables, lower_from};
-use crate::weights::Weights;
+use crate::weights::{Weights, zeroed};
 
 /// A constant on its way to becoming a weight.
 struct Folded<'m> {
-    /// The op that stands for it in the program.
-    constant: Op<'m>,
+    /// Where the program computed it.
+    place: Op<'m>,
     function: String,
     buffer: Arc<Buffer>,
     rank: usize,
@@ -34,7 +34,7 @@ struct Folded<'m> {
 /// Replaces such tensors in `module` by new weights, and frees the weights that are then unused.
 pub(crate) fn fold_constants(module: &Module, weights: &mut Weights) -> Result<()> {
     let program = module.functions();
-    let tensors: Vec<(Op, Value)> = program
+    let tensors: Vec<(Op, Foldable)> = program
         .iter()
         .flat_map(|&function| foldable(function).into_iter().map(move |it| (function, it)))
         .collect();
@@ -45,18 +45,19 @@ pub(crate) fn fold_constants(module: &Module, weights: &mut Weights) -> Result<(
         program.iter().filter_map(|function| function.symbol_name()).collect();
     let free_names =
         (0..).map(|number| format!("constant{number}")).filter(|name| !names.contains(&name[..]));
-    let buffers = allocate(tensors.iter().map(|(_, tensor)| *tensor))?;
+    let buffers = allocate(&tensors.iter().map(|(_, it)| it).collect::<Vec<_>>())?;
     let (mut folded, mut outlined) = (Vec::new(), Vec::new());
-    for (((function, tensor), buffer), name) in tensors.into_iter().zip(buffers).zip(free_names) {
+    for (((function, Foldable { tensor, .. }), buffer), name) in
+        tensors.into_iter().zip(buffers).zip(free_names)
+    {
         outlined.push(outline(function, tensor, &name));
         let builder = Builder::before(tensor.defining_op().expect("an op makes each constant"));
         let constant =
             builder.constant(weights.add(module.context(), Arc::clone(&buffer), tensor.ty())?);
         tensor.replace_uses_with(constant);
-        let (constant, sources) =
-            (constant.defining_op().expect("it is new"), used(outlined[outlined.len() - 1]));
+        let (place, sources) = (place_holder(builder), used(outlined[outlined.len() - 1]));
         folded.push(Folded {
-            constant,
+            place,
             function: name,
             buffer,
             rank: tensor.ty().rank().unwrap_or(0),
@@ -90,10 +91,10 @@ pub(crate) fn fold_constants(module: &Module, weights: &mut Weights) -> Result<(
     }
     for (number, each) in folded.into_iter().enumerate() {
         let outcome = compute(code.find(&to_llvm::symbol(&each.function))?, &each, &runtime);
-        if let Some(failure) = outcome.err().filter(|_| !each.constant.is_erased()) {
+        if let Some(failure) = outcome.err() {
             // The program may never get there, so the error waits until it does.
             let ((position, template), builder) =
-                (&failures[failure.site as usize], Builder::before(each.constant));
+                (&failures[failure.site as usize], Builder::before(each.place));
             let at = |it: &kerf_ir::Position| {
                 Location::new(module.context(), &it.file, it.line, it.column)
             };
@@ -102,6 +103,7 @@ pub(crate) fn fold_constants(module: &Module, weights: &mut Weights) -> Result<(
                 &failure.describe(template),
             );
         }
+        each.place.erase();
         let is_done = |source: &usize| last_readers.get(source) == Some(&number);
         each.sources.into_iter().filter(is_done).for_each(|source| weights.free(source));
     }
@@ -114,25 +116,31 @@ fn used(function: Op<'_>) -> Vec<usize> {
     constants.filter_map(|op| op.result(0).constant().and_then(Weights::number)).collect()
 }
 
-/// A buffer for each tensor. They lie in one block, which gets large pages, and in the order of their
-/// use, so that prefetching past the end of one reaches the next. Memory is taken only as they are written.
-fn allocate<'m>(tensors: impl Iterator<Item = Value<'m>>) -> Result<Vec<Arc<Buffer>>> {
-    let bytes = |tensor: Value<'m>| {
-        let count = tensor.ty().element_count().unwrap_or(0) as usize;
-        count * tensor.ty().element().storage_bytes().unwrap_or(0)
+/// A buffer for each tensor. Memory is taken only as they are written.
+///
+/// Those that stay lie in one block, which gets large pages, and in the order of their use, so that
+/// prefetching past the end of one reaches the next.
+fn allocate(tensors: &[&Foldable<'_>]) -> Result<Vec<Arc<Buffer>>> {
+    let bytes = |it: &Foldable<'_>| {
+        let count = it.tensor.ty().element_count().unwrap_or(0) as usize;
+        count * it.tensor.ty().element().storage_bytes().unwrap_or(0)
     };
-    let lengths: Vec<usize> = tensors.map(bytes).collect();
-    let total = lengths.iter().map(|length| length.next_multiple_of(ALIGNMENT)).sum();
+    let lasting = tensors.iter().filter(|it| !it.is_temporary);
+    let total = lasting.map(|it| bytes(it).next_multiple_of(ALIGNMENT)).sum();
     let out_of_memory = || Diagnostic::error(kerf_runtime::Error::OutOfMemory { bytes: total });
     let (block, mut offset) = (Arc::new(Block::new(total).ok_or_else(out_of_memory)?), 0);
-    let part = |length: usize| {
+    let buffer = |it: &&Foldable<'_>| {
+        let length = bytes(it);
+        if it.is_temporary {
+            return zeroed(length).map(Arc::new);
+        }
         let (start, block) = (block.as_ptr().wrapping_add(offset), Arc::clone(&block));
         offset += length.next_multiple_of(ALIGNMENT);
         let start = NonNull::new(start).expect("a block has an address");
         // SAFETY: the parts don't overlap and keep the block alive. `compute` writes each before it is read.
-        Arc::new(unsafe { Buffer::adopt_with_deleter(start, length, move || drop(block)) })
+        Ok(Arc::new(unsafe { Buffer::adopt_with_deleter(start, length, move || drop(block)) }))
     };
-    Ok(lengths.into_iter().map(part).collect())
+    tensors.iter().map(buffer).collect()
 }
 
 /// Fills the buffer of `folded`; after a failure, with zeros.

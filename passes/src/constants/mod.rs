@@ -7,7 +7,7 @@ use kerf_dialect::{Effect, effect_of};
 use kerf_ir::{Op, Value};
 use rustc_hash::FxHashSet;
 
-pub use self::outline::{fail_at, foldable, outline};
+pub use self::outline::{Foldable, fail_at, foldable, outline, place_holder};
 
 /// The values of a function that follow from constants alone.
 #[derive(Default)]

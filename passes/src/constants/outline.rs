@@ -3,12 +3,12 @@
 use kerf_dialect::arith::Compare;
 use kerf_dialect::prelude::*;
 use kerf_ir::{Builder, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Constants, needs};
 use crate::scalar::Checked;
 
-/// A constant may take this many times the memory of those that it is made from, or else this much.
+/// A constant may take this many times the memory of the largest that it is made from, or else this much.
 const MAX_GROWTH: i64 = 4;
 const FREE_BYTES: i64 = 1 << 16;
 
@@ -18,45 +18,60 @@ fn bytes(tensor: Value<'_>) -> i64 {
         .map_or(0, |(size, count)| count.saturating_mul(size as i64))
 }
 
+/// A tensor to compute once.
+pub struct Foldable<'m> {
+    /// The tensor.
+    pub tensor: Value<'m>,
+    /// Whether only other such tensors are computed from it.
+    pub is_temporary: bool,
+}
+
 /// The tensors that are better stored than computed in each call, in the order of their ops.
 ///
-/// One that is only returned is left alone: a call would have to copy it anyway.
-pub fn foldable(function: Op<'_>) -> Vec<Value<'_>> {
+/// One that is only returned is left alone: a call would have to copy it anyway. One that several
+/// others need is stored for a while, so that nothing is computed twice.
+pub fn foldable(function: Op<'_>) -> Vec<Foldable<'_>> {
     let constants = Constants::of(function);
     let is_constant = |op: &Op<'_>| op.result_count() > 0 && constants.contains(op.result(0));
     let ops: Vec<Op> = function.descendants().into_iter().filter(is_constant).collect();
-    // The bytes of the constants behind each value, which a fill has none of.
+    // The bytes of the largest constant behind each value. A fill has none.
     let mut behind = FxHashMap::<Value, i64>::default();
     for &op in &ops {
-        let amount = match op.is(Opcode::Constant) {
-            true => bytes(op.result(0)),
-            false => needs(op)
-                .filter_map(|value| behind.get(&value).copied())
-                .fold(0, i64::saturating_add),
-        };
+        let sources = needs(op).filter_map(|value| behind.get(&value).copied());
+        let amount =
+            if op.is(Opcode::Constant) { bytes(op.result(0)) } else { sources.max().unwrap_or(0) };
         behind.extend(op.results().into_iter().map(|result| (result, amount)));
     }
 
-    let (mut folded, mut roots) = (FxHashSet::default(), Vec::new());
+    // For each op that is folded, the one whose function computes it, unless several do.
+    let (mut owners, mut found) = (FxHashMap::<Op, Option<Op>>::default(), Vec::new());
     for &op in ops.iter().rev() {
-        let is_folded = |user: Op<'_>| user.ancestors().any(|outer| folded.contains(&outer));
-        let is_wanted = |result: &Value<'_>| result.users().any(|user| !is_folded(user));
-        let wanted: Vec<Value> = op.results().into_iter().filter(is_wanted).collect();
-        let is_worthwhile = |&result: &Value<'_>| {
+        let owner = |user: Op<'_>| user.ancestors().find_map(|outer| owners.get(&outer).copied());
+        let readers: Vec<_> = op.results().into_iter().flat_map(Value::users).map(owner).collect();
+        let is_temporary = !readers.contains(&None);
+        // An error must come up where its op is, and so in the same block.
+        let is_sole = |it: &Op<'_>| {
+            it.block() == op.block() && readers.iter().all(|&reader| reader == Some(Some(*it)))
+        };
+        let sole_owner = readers.first().copied().flatten().flatten().filter(is_sole);
+        let is_worthwhile = |result: &Value<'_>| {
+            let most = behind[result].saturating_mul(MAX_GROWTH).max(FREE_BYTES);
             matches!(op.opcode(), Opcode::Generic | Opcode::InsertSlice)
                 && result.ty().encoding().is_none()
-                && behind[&result] > 0
-                && (1..=behind[&result].saturating_mul(MAX_GROWTH).max(FREE_BYTES))
-                    .contains(&bytes(result))
+                && behind[result] > 0
+                && (1..=most).contains(&bytes(*result))
                 && !result.users().all(|user| user.is(Opcode::Return))
         };
-        if wanted.iter().all(is_worthwhile) {
-            folded.insert(op);
-            roots.extend(wanted);
+        let used: Vec<Value> = op.results().into_iter().filter(|result| result.is_used()).collect();
+        if sole_owner.is_none() && used.iter().all(is_worthwhile) {
+            found.extend(used.into_iter().map(|tensor| Foldable { tensor, is_temporary }));
+            owners.insert(op, Some(op));
+        } else if is_temporary {
+            owners.insert(op, sole_owner);
         }
     }
-    roots.reverse();
-    roots
+    found.reverse();
+    found
 }
 
 /// A function without arguments, next to `function`, that returns the constant `tensor`.
@@ -77,6 +92,12 @@ pub fn outline<'m>(function: Op<'m>, tensor: Value<'m>, symbol: &str) -> Op<'m> 
     }
     func::NewReturn { values: &[copies[&tensor]] }.build(builder);
     *new
+}
+
+/// An op that does nothing but keep a place, for [`fail_at`].
+pub fn place_holder(builder: Builder<'_>) -> Op<'_> {
+    let condition = builder.int(Type::int(builder.context(), 1), 1);
+    *cf::NewAssert { condition, message: "" }.build(builder)
 }
 
 /// Makes the program fail at `builder` with just this message.

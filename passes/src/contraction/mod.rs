@@ -25,8 +25,14 @@ pub(crate) fn copy_decision<'m>(old: Op<'m>, new: Op<'m>) {
     }
 }
 
-/// Drops what an earlier run decided, or what the input claims.
+/// Drops what an earlier run decided, or what the input claims. An operand that is packed already
+/// stays so, but nothing is known of its values.
 pub(crate) fn forget_decision(op: Op<'_>) {
     op.remove_attribute(marks::CONTRACTION);
-    op.remove_attribute(marks::TILE);
+    match Tile::of(op)
+        .filter(|tile| tile.product(op).is_some_and(|it| tile.panel_axis(&it).is_some()))
+    {
+        Some(tile) => Tile { is_small: false, ..tile }.record(op),
+        None => drop(op.remove_attribute(marks::TILE)),
+    }
 }

@@ -9,13 +9,14 @@
 
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
-use kerf_ir::{Attribute, Op, Type, Use, Value};
+use kerf_ir::{AffineExpr, AffineOp, Attribute, Op, Type, Use, Value};
 
 use super::Product;
 use crate::marks;
 
 /// No target has use for a larger number in a tile's shape.
 const MAX_SIDE: usize = 1024;
+const MAX_SUMS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tile {
@@ -29,7 +30,7 @@ pub(crate) struct Tile {
     pub width: usize,
     /// The lanes of one vector.
     pub lanes: usize,
-    /// The products that a [`Dot`](super::Dot) adds to each lane at once; if above 1, the last loop counts them.
+    /// The products that a [`Dot`](super::Dot) adds to each lane at once; if above 1, one loop counts them.
     pub group: usize,
     /// Whether the packed operand has [small bytes](super::has_small_bytes).
     pub is_small: bool,
@@ -64,6 +65,41 @@ impl Tile {
             [right, vector_loop, height, width, lanes, group, is_small.into()].map(number);
         let entries: Vec<_> = FIELDS.into_iter().zip(numbers).collect();
         op.set_attribute(marks::TILE, Attribute::dictionary(op.context(), &entries));
+    }
+
+    /// The dimension of the right operand that counts its panels, provided that it is packed for this tile.
+    pub fn panel_axis(self, product: &Product<'_>) -> Option<usize> {
+        let (generic, lane) = (&product.generic, AffineExpr::Dim(self.vector_loop));
+        let (indices, extents) = (&generic.maps[self.right].results, generic.static_extents());
+        let [panel, within] = [AffineOp::FloorDiv, AffineOp::Mod].map(|op| {
+            let split =
+                AffineExpr::binary(op, lane.clone(), AffineExpr::Constant(self.width as i64));
+            indices.iter().position(|index| *index == split)
+        });
+        let (panel, within, kept) = (panel?, within?, generic.spanning_loops(product.operands[2])?);
+        let (columns, shape) =
+            ((*extents.get(self.vector_loop)?)?, product.tensor(1).ty().shape()?);
+        let depth =
+            (0..extents.len()).filter(|&dim| extents[dim] != Some(1) && !kept.contains(&Some(dim)));
+        let is_in_panel =
+            |dim: usize| extents[dim] > Some(0) && indices[panel..].contains(&AffineExpr::Dim(dim));
+        let is_bare = |axis: usize| {
+            let dim = indices[axis].as_dim().filter(|&dim| dim != self.vector_loop);
+            dim.is_some_and(|dim| {
+                (extents[dim] == Some(1) || (axis < panel) == kept.contains(&Some(dim)))
+                    && !indices[..axis].contains(&indices[axis])
+            })
+        };
+        let is_packed = kept.contains(&Some(self.vector_loop))
+            && self.width.is_multiple_of(self.lanes)
+            && self.height * self.width / self.lanes <= MAX_SUMS
+            && within + 1 + usize::from(self.group > 1) == indices.len()
+            && (self.group == 1 || shape[within + 1] == Some(self.group as i64))
+            && [shape[panel], shape[within]]
+                == [Some((columns - 1) / self.width as i64 + 1), Some(self.width as i64)]
+            && (0..indices.len()).all(|axis| axis == panel || axis == within || is_bare(axis))
+            && { depth }.all(is_in_panel);
+        (is_packed && columns > 0).then_some(panel)
     }
 
     /// The product that `op` is, with the packed operand on the right.

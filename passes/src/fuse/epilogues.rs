@@ -40,7 +40,7 @@ fn in_block(block: Block<'_>) -> usize {
     moved
 }
 
-/// The order of the ops in a block. A fused op takes the number of the one in whose place it stands.
+/// The order of the ops in a block. A fused or moved op takes the number of the one that it stands before.
 struct Places<'m>(FxHashMap<Op<'m>, usize>);
 
 impl<'m> Places<'m> {
@@ -81,7 +81,7 @@ impl<'m> Places<'m> {
         let can = wanted.iter().all(is_movable);
         for op in wanted.into_iter().filter(|_| can) {
             op.move_before(product);
-            self.0.remove(&op);
+            self.0.insert(op, self.0[&product]);
         }
         can
     }

@@ -170,7 +170,7 @@ impl<'m> Layouts<'m> {
             Stored { tensor, order: kept }
         };
         let shape: kerf_ir::Shape = picked(&op.result(0).ty().shape()?, &new.order);
-        (new.tensor.ty().shape() == Some(shape)).then_some(new)
+        (new.tensor.ty() == op.result(0).ty().with_shape(&shape)).then_some(new)
     }
 
     fn generic(&self, generic: &Generic<'m>) -> Option<Vec<Stored<'m>>> {

@@ -119,7 +119,8 @@ fn tile_products(function: Op<'_>, machine: Machine) -> usize {
     layout::run(function);
     prepare::detach(function);
     remove_dead_and_duplicate_ops(function);
-    tileable(function).for_each(|roles| packing::tile(&roles, machine));
+    let mut weights = packing::PackedWeights::default();
+    tileable(function).for_each(|roles| packing::tile(&roles, machine, &mut weights));
     inlined += merge_producers(function);
     inlined
 }

@@ -4,8 +4,10 @@
 //! the order that the tile reads them. The packing is a generic like any other: its producers fuse
 //! into it, and for weights the engine computes it once.
 
+use kerf_dialect::linalg::LinearExpr;
 use kerf_dialect::{InsertSlice, Range, Size, Window};
-use kerf_ir::{AffineExpr, AffineOp, Value};
+use kerf_ir::{AffineExpr, AffineOp, Builder, Value};
+use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Indexed, plus_term, with_operands};
 use super::roles::Roles;
@@ -18,7 +20,10 @@ const MAX_VECTORS: i64 = 8;
 /// Two multiplications start in each cycle, but a sum takes a new term only every four.
 const SUMS_IN_FLIGHT: i64 = 8;
 
-pub(super) fn tile(roles: &Roles<'_>, machine: Machine) {
+/// The packed forms of weights so far, by the weight and by how each form takes its elements.
+pub(super) type PackedWeights<'m> = FxHashMap<(Value<'m>, Vec<i64>), Value<'m>>;
+
+pub(super) fn tile<'m>(roles: &Roles<'m>, machine: Machine, weights: &mut PackedWeights<'m>) {
     let (product, vector_loop) = (&roles.product, roles.vector_loop);
     let (generic, right) = (&product.generic, product.operands[1]);
     let (mut draft, mut operands) = (Draft::of(generic), Indexed::operands(generic));
@@ -56,9 +61,20 @@ pub(super) fn tile(roles: &Roles<'_>, machine: Machine) {
         |&dim: &usize| generic.static_extents()[dim] == Some(1) && operands[right].mentions(dim);
     depth.splice(..0, (0..generic.loop_count()).filter(is_unit));
 
-    let panels = Panels { draft, outer, depth, within, tile };
-    operands[right] = panels.pack(&operands[right]);
-    let new = with_operands(generic, panels.draft.extents.len(), &operands);
+    let (loop_count, source) = (draft.extents.len(), &operands[right]);
+    let mut panels = Panels { draft, outer, depth, within, tile };
+    let tensor = match source.tensor.defining_op().filter(|_| roles.has_weights) {
+        // Next to the weight, one packed form serves all of its products, wherever they are.
+        Some(weight) => {
+            panels.draft.builder = Builder::after(weight).located(generic.op.location());
+            *weights
+                .entry((source.tensor, panels.fingerprint(source)))
+                .or_insert_with(|| panels.pack(source))
+        }
+        None => panels.pack(source),
+    };
+    operands[right] = Indexed { tensor, indices: panels.indices() };
+    let new = with_operands(generic, loop_count, &operands);
     tile.record(new);
     generic.op.replace_with(&new.results());
 }
@@ -119,13 +135,36 @@ struct Panels<'m> {
 }
 
 impl<'m> Panels<'m> {
-    fn pack(&self, source: &Indexed<'m>) -> Indexed<'m> {
+    /// The loop for each dimension. The one over the panels is new, and so has the next number.
+    fn loops(&self) -> Vec<usize> {
+        let [panel, lane] = [self.draft.extents.len(), self.tile.vector_loop];
+        [&self.outer[..], &[panel], &self.depth, &[lane], &self.within].concat()
+    }
+
+    /// Numbers that are equal exactly if two packed forms of a static `source` are.
+    fn fingerprint(&self, source: &Indexed<'m>) -> Vec<i64> {
+        let (loops, panel) = (self.loops(), self.draft.extents.len());
+        let extent = |&dim: &usize| {
+            if dim == panel { -1 } else { self.draft.extents[dim].extent().unwrap_or(0) }
+        };
+        let indices = source.indices.iter().filter_map(|index| LinearExpr::of(index, panel + 1));
+        let steps = indices.flat_map(|index| {
+            loops.iter().map(|&dim| index.factors[dim]).chain([index.constant]).collect::<Vec<_>>()
+        });
+        [self.tile.width as i64, self.within.len() as i64]
+            .into_iter()
+            .chain(loops.iter().map(extent))
+            .chain(steps)
+            .collect()
+    }
+
+    fn pack(&self, source: &Indexed<'m>) -> Value<'m> {
         let (builder, width, lane) =
             (self.draft.builder, self.tile.width as i64, self.tile.vector_loop);
         let columns = self.draft.extents[lane].extent().expect("the vector loop is static");
         let (whole, rest) = (columns / width, columns % width);
         let (element, panel) = (source.tensor.ty().element(), self.draft.extents.len());
-        let loops = [&self.outer[..], &[panel], &self.depth, &[lane], &self.within].concat();
+        let loops = self.loops();
         let draft_of = |panels: i64, lanes: i64| {
             let mut draft = self.draft.clone();
             draft.add_loop(panels);
@@ -177,12 +216,19 @@ impl<'m> Panels<'m> {
                 rest,
             );
         }
+        tensor
+    }
+
+    /// The element of the packed form that an iteration of the product reads.
+    fn indices(&self) -> Vec<AffineExpr> {
+        let (panel, lane, width) =
+            (self.draft.extents.len(), self.tile.vector_loop, self.tile.width as i64);
         let split = |op| AffineExpr::binary(op, AffineExpr::Dim(lane), AffineExpr::Constant(width));
         let index = |&dim: &usize| match dim {
             _ if dim == panel => split(AffineOp::FloorDiv),
             _ if dim == lane => split(AffineOp::Mod),
             _ => AffineExpr::Dim(dim),
         };
-        Indexed { tensor, indices: loops.iter().map(index).collect() }
+        self.loops().iter().map(index).collect()
     }
 }

@@ -26,7 +26,8 @@ pub(super) fn sink(function: Op<'_>) {
             let shape = op.result(0).ty().static_shape();
             let same =
                 shape.and_then(|shape| uncollapsed(Builder::before(op), expand.source(), &shape));
-            same.inspect(|&same| op.replace_with(&[same]));
+            same.filter(|same| same.ty() == op.result(0).ty())
+                .inspect(|&same| op.replace_with(&[same]));
         } else if let Some(generic) = Generic::of(op)
             && let Some(Split { dim, parts, source }) = loop_to_split(&generic)
         {
@@ -92,10 +93,13 @@ fn is_expanded_later(start: Op<'_>, parts: &[i64]) -> bool {
     for at in 0..MAX_LOOKAHEAD {
         let Some(&op) = reached.get(at) else { break };
         if let Some(expand) = ExpandShape::of(op) {
-            let shape = op.result(0).ty().static_shape().unwrap_or_default();
-            let is_same =
-                |group: Range<usize>| shape.get(group).map(without_units).as_deref() == Some(parts);
-            if expand.groups().into_iter().any(is_same) {
+            let [old, new] = [expand.source(), op.result(0)]
+                .map(|it| it.ty().static_shape().unwrap_or_default());
+            let splits = |(group, extent): (Range<usize>, i64)| {
+                extent == parts.iter().product::<i64>()
+                    && new.get(group).is_some_and(|it| without_units(it).len() > 1)
+            };
+            if expand.groups().into_iter().zip(old).any(splits) {
                 return true;
             }
         }
@@ -165,7 +169,7 @@ fn uncollapsed<'m>(builder: Builder<'m>, tensor: Value<'m>, shape: &[i64]) -> Op
         origin.ty().static_shape().is_some_and(|old| without_units(&old) == long)
     };
     let source = origins(tensor).skip_while(is_alike).filter(is_alike).last()?;
-    let old = source.ty().static_shape()?;
+    let old = source.ty().static_shape().filter(|_| source.ty().encoding().is_none())?;
     if old[..] == *shape {
         return Some(source);
     }

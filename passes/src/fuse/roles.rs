@@ -9,6 +9,8 @@ use crate::contraction::{BATCH, COLUMNS, DEPTH, Product, ROWS};
 
 /// With fewer lanes to fill, the depth is the better loop to vectorize.
 const MIN_LANES: i64 = 4;
+const MIN_LANES_FOR_LONG_SUMS: i64 = 8;
+const LONG_SUM: i64 = 256;
 /// Packing at run time pays if this many rows use the copy,
 const MIN_ROWS: i64 = 16;
 /// or else costs next to nothing if it is of this many elements.
@@ -22,6 +24,8 @@ pub(super) struct Roles<'m> {
     pub product: Product<'m>,
     /// The loop whose iterations lie side by side in a vector.
     pub vector_loop: usize,
+    /// Whether the right operand is a constant.
+    pub has_weights: bool,
 }
 
 impl<'m> Roles<'m> {
@@ -67,9 +71,16 @@ impl<'m> Roles<'m> {
             || columns.saturating_mul(depth) <= MAX_FREE_ELEMENTS && rows >= MIN_ROWS;
         let has_work_for_threads = depth <= MAX_UNSHARED_DEPTH
             || batch.saturating_mul(rows).saturating_mul(columns) >= MIN_SHARED_RESULTS;
-        (!product.is_windowed(1)
-            && (constants.contains(product.tensor(1)) || packing_pays && has_work_for_threads))
-            .then_some(Self { product, vector_loop })
+        let has_weights = constants.contains(product.tensor(1));
+        let is_better_in_depth =
+            columns < MIN_LANES_FOR_LONG_SUMS && depth >= LONG_SUM && !product.is_windowed(0);
+        let is_worthwhile =
+            !is_better_in_depth && (has_weights || packing_pays && has_work_for_threads);
+        (is_worthwhile && !product.is_windowed(1)).then_some(Self {
+            product,
+            vector_loop,
+            has_weights,
+        })
     }
 
     /// Whether the left operand has lanes too, as in a depthwise convolution.

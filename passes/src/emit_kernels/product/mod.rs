@@ -20,7 +20,7 @@ use kerf_dialect::arith::Compare;
 use kerf_dialect::linalg::Generic;
 use kerf_dialect::prelude::*;
 use kerf_dialect::{Size, Sizes};
-use kerf_ir::{AffineExpr, AffineOp, Builder, List, Op, Result, Type, Value};
+use kerf_ir::{AffineExpr, Builder, List, Op, Result, Type, Value};
 
 use self::plan::Plan;
 use super::access::Tile as Access;
@@ -28,6 +28,7 @@ use super::nest::{Loop, Nest, flat_view};
 use super::shapes::Operands;
 use crate::contraction::{Product, Tile, arguments_behind};
 use crate::scalar::quotient;
+use crate::strided::Strided;
 
 pub(super) struct Kernel<'m> {
     product: Product<'m>,
@@ -104,8 +105,10 @@ impl<'m> Kernel<'m> {
     ) -> Result<Option<Self>> {
         let found = Tile::of(generic.op).and_then(|tile| Some((tile, tile.product(generic.op)?)));
         let Some((tile, product)) = found else { return Ok(None) };
-        let Some((flat, panel_axis)) = within_panel(&product, tile) else { return Ok(None) };
-        let Some(place) = &operands.places[tile.right] else { return Ok(None) };
+        let packed = tile.panel_axis(&product).zip(operands.places[tile.right].as_ref());
+        let packed = packed.filter(|&(panel_axis, place)| is_dense_from(place, panel_axis + 1));
+        let Some((panel_axis, place)) = packed else { return Ok(None) };
+        let Some(flat) = within_panel(&product, tile, panel_axis) else { return Ok(None) };
         let panel_stride = place.strides[panel_axis];
 
         // A fill of any other output is simply overwritten.
@@ -117,12 +120,10 @@ impl<'m> Kernel<'m> {
         };
         let streams =
             product.operands.map(|operand| stream_of(operand).expect("the body uses all three"));
-        let behind_right: Vec<usize> = arguments_behind(nest.body, product.factors[1])
-            .into_iter()
-            .filter_map(stream_of)
-            .collect();
-        let plan =
-            Plan::new(builder, &nest, (&product, tile), &behind_right, streams, panel_stride);
+        let behind = product.factors.map(|factor| {
+            arguments_behind(nest.body, factor).into_iter().filter_map(stream_of).collect()
+        });
+        let plan = Plan::new(builder, &nest, (&product, tile), &behind, streams, panel_stride);
         Ok(Some(Self { product, tile, nest, streams, stores_sum, plan }))
     }
 
@@ -219,22 +220,24 @@ impl<'m> Kernel<'m> {
     }
 }
 
-/// The generic as it runs within one panel, where all indices are linear, and the panels' dimension.
-fn within_panel<'m>(product: &Product<'m>, tile: Tile) -> Option<(Generic<'m>, usize)> {
-    let (mut flat, lane) = (product.generic.clone(), AffineExpr::Dim(tile.vector_loop));
+/// The generic as it runs within one panel, if all its indices are then linear.
+fn within_panel<'m>(product: &Product<'m>, tile: Tile, panel_axis: usize) -> Option<Generic<'m>> {
+    let mut flat = product.generic.clone();
     let indices = &mut flat.maps[tile.right].results;
-    let [panel, within] = [AffineOp::FloorDiv, AffineOp::Mod].map(|op| {
-        let split = AffineExpr::binary(op, lane.clone(), AffineExpr::Constant(tile.width as i64));
-        indices.iter().position(|index| *index == split)
-    });
-    (indices[panel?], indices[within?]) = (AffineExpr::Constant(0), lane);
-    let extents = product.generic.static_extents();
-    let kept = product.generic.spanning_loops(product.operands[2])?;
-    let is_static =
-        |dim: usize| extents[dim] > Some(0) || dim != tile.vector_loop && kept.contains(&Some(dim));
-    let is_plain = (0..flat.maps.len()).all(|operand| flat.linear_map(operand).is_some())
-        && (0..extents.len()).all(is_static);
-    is_plain.then_some((flat, panel?))
+    let within = indices.len() - 1 - usize::from(tile.group > 1);
+    (indices[panel_axis], indices[within]) =
+        (AffineExpr::Constant(0), AffineExpr::Dim(tile.vector_loop));
+    let is_linear = (0..flat.maps.len()).all(|operand| flat.linear_map(operand).is_some());
+    is_linear.then_some(flat)
+}
+
+/// Whether the dimensions from `first` on leave no gaps.
+fn is_dense_from(place: &Strided<'_>, first: usize) -> bool {
+    let mut axes = place.sizes[first..].iter().zip(&place.strides[first..]).rev();
+    axes.try_fold(1, |step: i64, (size, &stride)| {
+        step.checked_mul(size.extent()?).filter(|_| stride == step.into())
+    })
+    .is_some()
 }
 
 /// A small buffer of one iteration of the parallel loop, which ends up on the thread's stack.

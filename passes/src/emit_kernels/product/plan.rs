@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use kerf_dialect::Size;
-use kerf_ir::Builder;
+use kerf_dialect::prelude::*;
+use kerf_ir::{Builder, Value};
 
 use super::strips::Strips;
 use crate::contraction::{Product, Tile, ops_behind};
@@ -44,6 +45,8 @@ pub(super) struct Plan<'m> {
     pub steps: Vec<Loop<'m>>,
     /// The loop that a dot product does at once.
     pub group: Option<Loop<'m>>,
+    /// Whether nothing else that a term is computed from has lanes.
+    pub reads_only_panels: bool,
     pub has_waiting_sums: bool,
     /// Whether each block of a panel is converted to the sum's type before the strips use it.
     pub converts_blocks: bool,
@@ -67,22 +70,30 @@ pub(super) fn scaled<'m>(
 }
 
 impl<'m> Plan<'m> {
-    /// `behind_right` has the streams that the right factor is computed from.
+    /// `behind` has the streams that each factor is computed from.
     pub fn new(
         builder: Builder<'m>,
         nest: &Nest<'m>,
         (product, tile): (&Product<'m>, Tile),
-        behind_right: &[usize],
+        behind: &[Vec<usize>; 2],
         [left, right, sum]: [usize; 3],
         panel_stride: Size<'m>,
     ) -> Self {
         let (mut loops, width) = (nest.loops.clone(), tile.width as i64);
         let lanes = loops.remove(tile.vector_loop);
+        let extended = |factor: &Value<'m>| {
+            let extension = arith::Unary::defining(*factor)
+                .filter(|op| op.is(Opcode::ExtSI) || op.is(Opcode::ExtUI));
+            extension.is_some_and(|op| op.input().argument_of() == Some(nest.body))
+        };
+        let takes_dots = product.factors.iter().all(extended)
+            && nest.streams[left].element_bytes() * tile.group == 4
+            && lanes.strides[left] == 0.into();
         let is_group = |each: &Loop<'m>| {
-            each.is_sequential
+            takes_dots
                 && tile.group > 1
+                && each.extent == (tile.group as i64).into()
                 && each.strides[right] == 1.into()
-                && [each.extent, lanes.strides[right]] == [(tile.group as i64).into(); 2]
         };
         let group = loops.iter().position(is_group).map(|at| loops.remove(at));
         let columns = estimated(lanes.extent);
@@ -98,7 +109,7 @@ impl<'m> Plan<'m> {
             merge(builder, &mut kept);
             kept
         };
-        let is_row = |each: &Loop<'m>| behind_right.iter().all(|&it| each.strides[it] == 0.into());
+        let is_row = |each: &Loop<'m>| behind[1].iter().all(|&it| each.strides[it] == 0.into());
         let outer = sorted(&|each| !each.is_sequential && !is_row(each), sum);
         let mut lines = sorted(&|each| !each.is_sequential && is_row(each), sum);
         let depth = sorted(&|each| each.is_sequential, right);
@@ -142,6 +153,10 @@ impl<'m> Plan<'m> {
         Self {
             prefetches: per_block > 1
                 && right_bytes.saturating_mul(iterations(&outer)) > MIN_PREFETCHED_BYTES,
+            reads_only_panels: behind
+                .concat()
+                .into_iter()
+                .all(|it| it == right || lanes.strides[it] == 0.into()),
             outer,
             panels,
             lanes,

@@ -67,9 +67,10 @@ impl<'m> Kernel<'m> {
         spread(builder, crate::decompose::constant(builder, self.sum_type(), 0), lanes)
     }
 
-    /// The lanes in which vector number `vector` is summed. A dot product always fills a register.
-    pub(super) fn summed_lanes(&self, block: &Block<'m>, vector: usize) -> usize {
-        if self.plan.group.is_some() { self.tile.lanes } else { block.vectors[vector] }
+    /// The lanes in which vector number `vector` is summed. The last panel is padded, so a whole
+    /// register can be read of it, though not of any other operand.
+    fn summed_lanes(&self, block: &Block<'m>, vector: usize) -> usize {
+        if self.plan.reads_only_panels { self.tile.lanes } else { block.vectors[vector] }
     }
 
     /// The position among the waiting sums of the first in a row of the block's strip `number`.
@@ -174,13 +175,11 @@ impl<'m> Kernel<'m> {
             self.right(source, &in_vector(&rows[0], vector), self.summed_lanes(block, vector))
         };
         let rights: Vec<Value> = vectors.clone().map(right).collect();
-        let has_lanes = self.plan.lanes.strides[self.streams[0]] != 0.into()
-            || arguments_behind(self.nest.body, self.product.factors[0]).len() > 1;
         for (row, sums) in rows.iter().zip(sums.chunks_mut(vectors.len())) {
             let mut lefts = Vec::<Value>::new();
             for (vector, sum) in sums.iter_mut().enumerate() {
                 let lanes = self.summed_lanes(block, vector);
-                let same = lefts.last().copied().filter(|_| !has_lanes && lanes == self.tile.lanes);
+                let same = lefts.last().copied().filter(|_| self.plan.reads_only_panels);
                 lefts.push(same.unwrap_or_else(|| self.left(&in_vector(row, vector), lanes)));
                 *sum = match (&self.plan.group, self.sum_type().is_float()) {
                     (Some(_), _) => dot::add(builder, self, *sum, [lefts[vector], rights[vector]]),
@@ -227,7 +226,8 @@ impl<'m> Kernel<'m> {
         let copy =
             Scratch::new(builder, self.plan.step_count() * self.tile.width as i64, self.sum_type());
         start.repeat(&self.plan.steps, List::new(), &|at, none| {
-            for (vector, &lanes) in block.vectors.iter().enumerate() {
+            for vector in 0..block.vectors.len() {
+                let lanes = self.summed_lanes(block, vector);
                 let at = at.moved(&self.plan.lanes, (vector * self.tile.lanes) as i64);
                 let position = at.positions[right].minus(at.builder, start.positions[right]);
                 store(at.builder, self.factor(&at, 1, lanes), copy.flat, position);
