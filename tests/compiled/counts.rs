@@ -72,6 +72,22 @@ fn a_short_last_tile_counts_as_what_it_is() {
 }
 
 #[test]
+fn products_of_integers_count_as_operations() {
+    let source = "
+      func.func @main(%a: tensor<48x64xi8>, %b: tensor<64x64xi8>, %c: tensor<48x64xi32>) -> tensor<48x64xi32> {
+        %r = linalg.matmul ins(%a, %b : tensor<48x64xi8>, tensor<64x64xi8>) outs(%c : tensor<48x64xi32>) -> tensor<48x64xi32>
+        return %r : tensor<48x64xi32>
+      }";
+    let function = compile_with(source, |options| {
+        (options.profile, options.planned_target) = (true, Some(kerf::engine::Target::Avx2))
+    });
+    let [a, b] = [[48, 64], [64, 64]].map(|shape| varied(ElementKind::I8, &shape));
+    function.call(&[&a, &b, &varied(ElementKind::I32, &[48, 64])]).unwrap();
+    let operations: u64 = function.take_profile().iter().map(|kernel| kernel.operations).sum();
+    assert_eq!(operations / (48 * 64 * 64), 2);
+}
+
+#[test]
 fn an_elementwise_chain_is_one_kernel() {
     let source = "
       func.func @main(%x: tensor<8x100xf32>, %row: tensor<100xf32>) -> tensor<8x100xf32> {

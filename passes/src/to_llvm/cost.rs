@@ -11,7 +11,7 @@ use kerf_kernel_rt::Target;
 use super::Lowering;
 use super::control::Range;
 use super::types::{element_bytes, lanes};
-use crate::contraction::Contraction;
+use crate::contraction::{Contraction, Tile};
 
 /// How many defining ops are followed to estimate a loop's bound.
 const ESTIMATE_DEPTH: usize = 8;
@@ -211,6 +211,14 @@ pub(super) fn straight_line_cost(op: Op<'_>, measure: Measure) -> i64 {
         Measure::Bytes if is_load || is_store => bytes,
         Measure::CopiedBytes if is_store && is_only_moved(op.operand(0)) => bytes,
         Measure::Operations if matches!(op.opcode(), Opcode::Fma | Opcode::VectorFma) => 2 * count,
+        // Each product of integers in a tile goes into a sum.
+        Measure::Operations
+            if op.is(Opcode::MulI)
+                && !ty.element().is_index()
+                && op.ancestors().any(|outer| Tile::of(outer).is_some()) =>
+        {
+            2 * count
+        }
         Measure::Operations
             if ty.element().is_float() && matches!(op.dialect(), "arith" | "math") =>
         {
