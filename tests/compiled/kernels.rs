@@ -37,6 +37,8 @@ fn strided_and_reversed_reads() {
         check(F32, (&[42 * stride + 1], &format!("i * {stride}")), (&[43], "i"));
     }
     check(I8, (&[200], "199 - i * 2"), (&[100], "i"));
+    check(I8, (&[100, 3], "i, 2 - j"), (&[100, 3], "i, j"));
+    check(F32, (&[37, 44], "j, 43 - i"), (&[44, 37], "i, j"));
     check(F32, (&[9], "i mod 9"), (&[50], "i"));
 }
 

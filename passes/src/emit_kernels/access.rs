@@ -29,6 +29,11 @@ impl<'m> Tile<'m, '_> {
     /// One value per row: a scalar where all lanes are the same element.
     pub fn load(&self) -> Vec<Value<'m>> {
         let (builder, rows, width) = (self.builder, self.rows, self.width);
+        // Rows that run backwards, like the channels from RGB to BGR, are neighbours all the same.
+        if rows > 1 && self.row_stride == (-1).into() {
+            let forwards = Tile { position: self.at(rows - 1, 0), row_stride: 1.into(), ..*self };
+            return forwards.load().into_iter().rev().collect();
+        }
         if self.stream.is_streamed && self.stream.output().is_none() {
             self.prefetch();
         }
