@@ -117,7 +117,10 @@ impl ProgramFlags {
             let mut options = Options::default();
             (options.entry, options.threads) = (self.entry.clone(), self.threads);
             (options.profile, options.progress) = (profile, Some(progress));
-            Function::compile(module, &options)
+            let function = Function::compile(module, &options);
+            // The allocator would keep what LLVM has freed, on top of the memory of a call.
+            mimalloc::collect(true);
+            function
         })
     }
 
