@@ -30,7 +30,8 @@ mod stack;
 mod trace;
 
 pub use check::{
-    Baseline, CheckOptions, Difference, FunctionId, Memory, Report, Verdict, complete_inputs,
+    Baseline, CheckOptions, Difference, FunctionId, Memory, PartialInput, Referee, Report, Verdict,
+    complete_inputs,
 };
 pub use exchange::element_type;
 pub use function::declared_types;

@@ -66,6 +66,13 @@ impl Diagnostic {
         self
     }
 
+    /// The same diagnostic, as an error, a warning, a remark or a note.
+    #[must_use]
+    pub fn with_severity(mut self, severity: Severity) -> Self {
+        self.0.severity = severity;
+        self
+    }
+
     /// The same diagnostic, saying something else.
     #[must_use]
     pub fn with_message(mut self, message: impl fmt::Display) -> Self {

@@ -83,6 +83,16 @@ impl Op<'_> {
         let flags = Flags::for_op(self, options);
         ffi::text(|sink, data| mlir!(mlirOperationPrintWithFlags(self.raw, flags.0, sink, data)))
     }
+
+    /// The op in the generic form, less its locations and its constants of more than 64 elements.
+    /// The text does not depend on what is around the op: each use of a value from outside gets a
+    /// name of its own.
+    pub fn outline(self) -> String {
+        let mut options = PrintOptions::default();
+        (options.generic, options.local_scope) = (true, true);
+        options.elide_elements_above = Some(64);
+        self.with_isolated_copy(|copy| copy.print(&options))
+    }
 }
 
 impl fmt::Display for Op<'_> {

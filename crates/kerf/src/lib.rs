@@ -20,6 +20,7 @@
 //! | read, edit and print IR | [`ir`] and [`dialect`] |
 //! | run passes, or write one | [`passes`], [`rewrite`], [`opt`] and [`snapshot()`] |
 //! | test that a pass keeps results | [`check`] |
+//! | prove that it does | [`prove`] |
 //! | compile and call | [`load_model`], [`Function`] and [`runtime`] |
 //! | build a program from Rust | [`trace`] |
 //! | bring IR from [`melior`], and take it back | [`Module::from_melior`] and [`Module::to_melior`] |
@@ -32,6 +33,7 @@ pub mod check;
 pub mod cli;
 mod fuzz;
 pub mod opt;
+pub mod prove;
 mod reduce;
 mod snapshot;
 mod tool;

@@ -23,6 +23,7 @@ mod judge;
 mod mutate;
 mod output;
 mod paths;
+mod referee;
 mod report;
 mod scenario;
 mod search;
@@ -45,6 +46,7 @@ use self::findings::Findings;
 use self::implementation::{Implementation, are_compatible};
 pub(crate) use self::integers::SAFE_INDEX_BITS;
 use self::judge::is_same_code;
+pub use self::referee::{PartialInput, Referee};
 pub use self::report::{Difference, Report, Verdict};
 pub use self::symbols::FunctionId;
 use self::symbols::{Symbols, is_private};
@@ -130,20 +132,11 @@ impl Baseline {
     /// Takes a module whose functions are to be run on generated inputs.
     pub fn record(module: Module, options: &CheckOptions) -> kerf_ir::Result<Self> {
         module.verify()?;
-        let subject = |id| Subject { id, findings: OnceCell::new(), is_given: false };
+        let subject = |(id, _)| Subject { id, findings: OnceCell::new(), is_given: false };
         let symbols = Symbols::new(&module, 1, &options.meanings);
-        let ids: Vec<_> = match &options.entry {
-            Some(entry) => {
-                let ids = symbols.definitions().map(|(id, _)| id);
-                ids.filter(|id| id.name() == entry).cloned().collect()
-            }
-            None => symbols.entry_points().into_iter().map(|(id, _)| id).collect(),
-        };
+        let subjects =
+            symbols.subjects(options.entry.as_deref())?.into_iter().map(subject).collect();
         drop(symbols);
-        if let Some(entry) = options.entry.as_ref().filter(|_| ids.is_empty()) {
-            return Err(Diagnostic::error(format!("there is no function @{entry} with a body")));
-        }
-        let subjects = ids.into_iter().map(subject).collect();
         Ok(Self { module, options: options.clone(), subjects, cached_elements: Cell::new(0) })
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use kerf_ir::{Attribute, Block, Module, Op, PrintOptions, Type};
+use kerf_ir::{Attribute, Block, Module, Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Meanings;
@@ -79,6 +79,16 @@ impl<'m> Symbols<'m> {
     pub fn callees(&self) -> FxHashSet<Op<'m>> {
         let of = |&(_, op): &(_, Op<'m>)| self.used_by(op).into_iter().filter(move |&it| it != op);
         self.functions.iter().flat_map(of).collect()
+    }
+
+    /// The function called `entry`, or else the entry points.
+    pub fn subjects(&self, entry: Option<&str>) -> kerf_ir::Result<Vec<(FunctionId, Op<'m>)>> {
+        let Some(entry) = entry else { return Ok(self.entry_points()) };
+        let named: Vec<_> =
+            self.definitions().filter(|(id, _)| id.name() == entry).cloned().collect();
+        let missing =
+            || kerf_ir::Diagnostic::error(format!("there is no function @{entry} with a body"));
+        if named.is_empty() { Err(missing()) } else { Ok(named) }
     }
 
     /// The functions to check. A private one is checked through its callers, since a pass may fit
@@ -191,13 +201,6 @@ pub(super) fn is_private(symbol: Op<'_>) -> bool {
         || symbol.attribute("linkage").is_some_and(is_local)
 }
 
-/// An op as text, less its locations and large constants.
-pub(super) fn outline(op: Op<'_>) -> String {
-    let mut options = PrintOptions::default();
-    (options.generic, options.local_scope, options.elide_elements_above) = (true, true, Some(64));
-    op.print(&options)
-}
-
 /// Whether two ops, perhaps of different contexts, differ in nothing but their locations.
 pub(super) fn are_identical(first: Op<'_>, second: Op<'_>) -> bool {
     fn attributes(op: Op<'_>) -> impl Iterator<Item = Attribute<'_>> {
@@ -208,6 +211,6 @@ pub(super) fn are_identical(first: Op<'_>, second: Op<'_>) -> bool {
         (Some(a), Some(b)) => a.bytes() == b.bytes(),
         _ => a.ty().is_none() || a.to_string() == b.to_string(),
     };
-    outline(first) == outline(second)
+    first.outline() == second.outline()
         && attributes(first).zip(attributes(second)).all(have_same_data)
 }

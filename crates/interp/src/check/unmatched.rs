@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compare::compare_global;
 use super::differential::Stop;
-use super::symbols::{Symbols, are_identical, is_private, outline};
+use super::symbols::{Symbols, are_identical, is_private};
 use super::{FunctionId, Verdict, verdict};
 use crate::Limits;
 use crate::convention::kerf;
@@ -36,9 +36,9 @@ pub(super) fn verdicts<'m>(
         }
     }
 
-    let kept: FxHashMap<_, _> = new.other_code().into_iter().map(|op| (outline(op), op)).collect();
+    let kept: FxHashMap<_, _> = new.other_code().into_iter().map(|op| (op.outline(), op)).collect();
     for op in old.other_code() {
-        if !kept.get(&outline(op)).is_some_and(|&other| are_identical(op, other)) {
+        if !kept.get(&op.outline()).is_some_and(|&other| are_identical(op, other)) {
             changes.push((op, because("it changes, and only a function can be run")));
         }
     }

@@ -44,7 +44,9 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
 /// `arith.select` with one condition for all elements.
 fn select_whole() -> Action {
     value(|machine, operands| match (operands[0].scalar()?, &operands[1]) {
-        (condition, Data::Array(yes)) if !condition.is_defined() => {
+        (condition, Data::Array(yes))
+            if !condition.is_defined() && *yes.shape == *operands[2].shape() =>
+        {
             Ok(Array::filled(&yes.shape, condition, machine.budget)?.into())
         }
         _ => Ok(operands[if operands[0].condition()? { 1 } else { 2 }].clone()),

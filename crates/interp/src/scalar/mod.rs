@@ -192,6 +192,12 @@ impl ScalarOp {
         let [a, b, c] = operands;
         if self.divides {
             b.decisive("the divisor")?;
+            // A dividend without a value may be the least integer, which −1 does not divide.
+            let least = 1 << (self.result.bits() - 1);
+            if let (false, Outcome::Trap(message)) = (a.is_defined(), function([least, b.bits, 0]))
+            {
+                return Err(Fault::undefined(message));
+            }
         }
         let outcome = function([a.bits, b.bits, c.bits]);
         Ok(match (outcome, a.state.max(b.state).max(c.state), error_bound) {

@@ -98,7 +98,7 @@ impl<'m> Op<'m> {
 
     /// Shows `inspect` a copy of the op in a module of its own, where a block argument stands for
     /// each use of a value from outside.
-    fn with_isolated_copy<T>(self, inspect: impl FnOnce(Op<'_>) -> T) -> T {
+    pub(crate) fn with_isolated_copy<T>(self, inspect: impl FnOnce(Op<'_>) -> T) -> T {
         let scratch = Module::new(self.context());
         let body = scratch.op().body();
         let copy = Op { raw: mlir!(mlirOperationClone(self.raw)), module: &scratch };

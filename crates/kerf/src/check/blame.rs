@@ -45,7 +45,7 @@ pub(super) fn find(
     let (after, Replay { last, .. }) = replay(wrong);
     let (pattern, place, before) = last?;
     let is_to_blame = !is_wrong(&before) && is_wrong(&after);
-    is_to_blame.then_some(Culprit { pattern, number: wrong, before, after, place })
+    is_to_blame.then(|| Culprit::new(&pattern, wrong, &place, before, after))
 }
 
 /// Stops a pass after a number of rewrites, and remembers the last one.
@@ -59,10 +59,8 @@ impl Observer for Replay {
     fn before_rewrite(&mut self, pattern: &str, op: Op<'_>) {
         self.seen += 1;
         if self.seen == self.stop {
-            let note =
-                format!("the pattern `{pattern}` did it, in rewrite {}, on this op", self.seen);
             self.last =
-                Some((pattern.into(), op.diagnostic(Severity::Note, note), op.module().clone()));
+                Some((pattern.into(), op.diagnostic(Severity::Note, ""), op.module().clone()));
         }
     }
 
@@ -72,6 +70,24 @@ impl Observer for Replay {
 }
 
 impl Culprit {
+    /// `place` is any diagnostic at the op that the pattern matched.
+    pub(crate) fn new(
+        pattern: &str,
+        number: usize,
+        place: &Diagnostic,
+        before: Module,
+        after: Module,
+    ) -> Self {
+        let note = format!("the pattern `{pattern}` did it, in rewrite {number}, on this op");
+        Self {
+            pattern: pattern.to_owned(),
+            number,
+            before,
+            after,
+            place: place.clone().with_message(note),
+        }
+    }
+
     /// Names the pattern, and shows the function that it changed, or else `function`.
     pub(super) fn notes(&self, function: &str) -> Vec<Diagnostic> {
         let mut options = PrintOptions::default();

@@ -11,6 +11,7 @@ use kerf_runtime::Tensor;
 
 use super::replay::{Evidence, Rules};
 use super::{CheckError, CheckSemantics};
+use crate::prove::ProveOptions;
 use crate::tool::{self, Failure, Status};
 
 #[derive(Args)]
@@ -41,7 +42,7 @@ impl LimitFlags {
 }
 
 /// A number, perhaps followed by K, M, G or T for a power of 1024.
-fn amount(text: &str) -> Result<u64, &'static str> {
+pub(crate) fn amount(text: &str) -> Result<u64, &'static str> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let units = ["", "K", "M", "G", "T"];
     let power = units.iter().position(|unit| unit.eq_ignore_ascii_case(&text[digits.len()..]));
@@ -101,15 +102,22 @@ impl SearchFlags {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("search").multiple(true).requires("check_semantics").args(
+#[command(group = ArgGroup::new("checker").multiple(true).args(["check_semantics", "prove"]))]
+#[command(group = ArgGroup::new("search").multiple(true).requires("checker").args(
     ["entry", "given", "seed", "trials", "max_steps", "max_depth", "max_memory"]
 ))]
 pub(crate) struct SemanticsFlags {
     /// Run the program before and after each pass, and name the pass or pattern that changes it
     #[arg(long)]
     check_semantics: bool,
-    /// Fail, with status 4, if --check-semantics has to leave a function unchecked
-    #[arg(long, requires = "check_semantics")]
+    /// Prove each pass and each rewrite with a solver, and test those that can't be proved
+    #[arg(long)]
+    prove: bool,
+    /// The steps that the solver may take for one function, such as 1G
+    #[arg(long, value_name = "N", value_parser = amount, requires = "prove")]
+    max_solver_steps: Option<u64>,
+    /// Fail, with status 4, if a function has to be left unchecked
+    #[arg(long, requires = "checker")]
     require_checked: bool,
     #[command(flatten)]
     search: SearchFlags,
@@ -122,12 +130,17 @@ impl SemanticsFlags {
         module: &Module,
         reproducers: Option<&Path>,
     ) -> Result<Option<impl Hook<Failure> + use<>>, Failure> {
-        if !self.check_semantics {
+        if !self.check_semantics && !self.prove {
             return Ok(None);
         }
         let mut options = self.search.options();
         let inputs = self.search.load_inputs(module, &mut options)?;
-        let checker = CheckSemantics::new(options).with_input(inputs);
+        let mut checker = CheckSemantics::new(options).with_input(inputs);
+        if self.prove {
+            let mut options = ProveOptions::default();
+            options.solver_steps = self.max_solver_steps.unwrap_or(options.solver_steps);
+            checker = checker.proving(&options);
+        }
         Ok(Some(Reporter(
             checker.requiring_all(self.require_checked),
             reproducers.map(Path::to_owned),
@@ -138,13 +151,11 @@ impl SemanticsFlags {
 /// Prints what the checker finds, pass by pass, and keeps a difference below this folder.
 struct Reporter(CheckSemantics, Option<PathBuf>);
 
-impl Observer for Reporter {
-    fn is_watching(&self) -> bool {
-        false
-    }
-}
-
 impl Hook<Failure> for Reporter {
+    fn observer(&mut self) -> Option<&mut dyn Observer> {
+        Hook::<CheckError>::observer(&mut self.0)
+    }
+
     fn before_pass(&mut self, step: &Step, module: &Module) -> Result<(), Failure> {
         self.0.before_pass(step, module).map_err(|error| self.failure(error))
     }

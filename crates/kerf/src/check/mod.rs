@@ -5,10 +5,11 @@
 
 mod blame;
 pub(crate) mod flags;
+mod proofs;
 pub(crate) mod replay;
 mod span;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 
 use kerf_dialect::Opcode;
@@ -21,6 +22,8 @@ use kerf_runtime::Tensor;
 
 pub use self::blame::Culprit;
 use self::span::{Comparison, Passes, Span};
+use crate::prove::rewrites::Rewrites;
+use crate::prove::{ProveOptions, Tally};
 
 /// How the last warning of a pipeline starts, if something was left unchecked.
 pub(crate) const NOT_CHECKED: &str = "not checked: ";
@@ -50,6 +53,11 @@ pub struct CheckSemantics {
     options: CheckOptions,
     input: Vec<Tensor>,
     requires_all: bool,
+    /// What the solver may spend on one function, if proofs come before tests.
+    solver_steps: Option<u64>,
+    /// The proofs of the running pass.
+    rewrites: Option<Rewrites>,
+    tallies: BTreeMap<String, Tally>,
     before: Option<Module>,
     /// Earlier versions of the module, for which some function awaits a runnable counterpart.
     spans: Vec<Span>,
@@ -112,6 +120,17 @@ impl CheckSemantics {
         Self { requires_all, ..self }
     }
 
+    /// The same hook, which proves each pass and each rewrite, and only tests what it can't prove.
+    #[must_use]
+    pub fn proving(self, options: &ProveOptions) -> Self {
+        Self { solver_steps: Some(options.solver_steps), ..self }
+    }
+
+    /// How the applications of each pattern have been checked so far, if the hook is proving.
+    pub fn tallies(&self) -> &BTreeMap<String, Tally> {
+        &self.tallies
+    }
+
     /// Takes a remark for each pass that passed, and a warning for each function left unchecked.
     pub fn take_findings(&mut self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.findings)
@@ -136,13 +155,14 @@ impl CheckSemantics {
         if self.options.entry.is_some() && !all_waiting.is_empty() {
             return Ok(());
         }
+        let is_new = |id: &FunctionId| !all_waiting.contains(id) && !made.contains(id.name());
+        let proved = self.prove(step, &before, after, is_new)?;
         let mut span = Span::new(record(before, &self.options, &self.input)?);
-        let comparison =
-            span.extend(step, after, |id| !all_waiting.contains(id) && !made.contains(id.name()));
+        let comparison = span.extend(step, after, |id| is_new(id) && !proved.contains(id));
         let comparison = comparison.map_err(CheckError::Differs)?;
         let verdicts =
             comparison.report.functions + comparison.unchecked.len() + span.waiting.len();
-        if verdicts == 0 && all_waiting.is_empty() {
+        if verdicts + proved.len() == 0 && all_waiting.is_empty() {
             return self.leave_unchecked(span.passes().to_string(), "there is no function to run");
         }
         self.report(span, comparison)
@@ -154,7 +174,8 @@ impl CheckSemantics {
         let passes = span.passes().to_string();
         if report.functions > 0 {
             self.has_compared = true;
-            self.say(Severity::Remark, format!("{passes} keeps the results of {report}"));
+            let how = if self.solver_steps.is_some() { "is tested, and " } else { "" };
+            self.say(Severity::Remark, format!("{passes} {how}keeps the results of {report}"));
         }
         self.spans.extend((!span.followed().is_empty()).then_some(span));
         self.warn(passes, unchecked)
@@ -210,6 +231,10 @@ impl CheckSemantics {
     }
 }
 
+fn memory_rules(step: &Step) -> Memory {
+    if step.is_upstream() { Memory::Lenient } else { Memory::Strict }
+}
+
 /// Generates inputs unless one is given.
 pub(crate) fn record(
     module: Module,
@@ -229,7 +254,7 @@ pub(crate) fn check_step(
     before: &Module,
     after: &Module,
 ) -> Result<Report, Box<Miscompile>> {
-    let memory = if step.is_upstream() { Memory::Lenient } else { Memory::Strict };
+    let memory = memory_rules(step);
     let mut report = baseline.check(after, memory);
     let Some(difference) = report.difference.take() else { return Ok(report) };
     let culprit = blame::find(step, before, |module| baseline.shows(&difference, module, memory));
@@ -238,14 +263,20 @@ pub(crate) fn check_step(
     Err(Box::new(Miscompile { pass, earlier_passes, difference, culprit, before, after, memory }))
 }
 
-impl Observer for CheckSemantics {
-    fn is_watching(&self) -> bool {
-        false
-    }
-}
-
 impl<E: From<CheckError>> Hook<E> for CheckSemantics {
-    fn before_pass(&mut self, _: &Step, module: &Module) -> Result<(), E> {
+    fn observer(&mut self) -> Option<&mut dyn Observer> {
+        self.rewrites.as_mut().map(|rewrites| rewrites as &mut dyn Observer)
+    }
+
+    fn before_pass(&mut self, step: &Step, module: &Module) -> Result<(), E> {
+        self.rewrites = self.solver_steps.map(|solver_steps| {
+            let options = ProveOptions {
+                solver_steps,
+                memory: memory_rules(step),
+                check: self.options.clone(),
+            };
+            Rewrites::new(options, module)
+        });
         self.before = Some(module.clone());
         Ok(())
     }

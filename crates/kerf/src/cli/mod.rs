@@ -6,7 +6,9 @@ mod compile;
 mod completions;
 mod fuzz;
 mod low_level;
+mod pair;
 mod program;
+mod prove;
 mod reduce;
 mod run;
 
@@ -14,7 +16,7 @@ use clap::{Parser, Subcommand};
 
 use crate::tool::{self, Failure};
 
-/// Runs, checks, reduces and compiles MLIR tensor programs
+/// Runs, checks, proves, reduces and compiles MLIR tensor programs
 #[derive(Parser)]
 #[command(name = "kerf", version, after_help = tool::EXIT_STATUSES)]
 struct Cli {
@@ -28,6 +30,7 @@ enum Command {
     Bench(bench::Arguments),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Prove(prove::Arguments),
     Fuzz(fuzz::Arguments),
     Reduce(reduce::Arguments),
     Completions(completions::Arguments),
@@ -45,6 +48,7 @@ impl Command {
             Self::Bench(arguments) => bench::run(&arguments),
             Self::Compile(arguments) => compile::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
+            Self::Prove(arguments) => prove::run(&arguments),
             Self::Fuzz(arguments) => fuzz::run(&arguments),
             Self::Reduce(arguments) => reduce::run(&arguments),
             Self::Completions(arguments) => completions::run(&arguments),
