@@ -13,7 +13,7 @@ pub fn operands(op: Op<'_>) -> Option<Range<usize>> {
     match op.opcode() {
         _ if op.result_count() == 0 => None,
         Opcode::Insert | Opcode::InsertSlice | Opcode::Scatter => Some(1..2),
-        Opcode::Pack | Opcode::Unpack => Some(1..2),
+        Opcode::Pack | Opcode::Unpack | Opcode::TransferWrite => Some(1..2),
         Opcode::LinalgIndex => None,
         // Results stand for the destinations that are tensors, so a memref would shift them.
         _ if op.dialect() == "linalg" => {

@@ -47,6 +47,7 @@ pub fn own_effect(op: Op<'_>) -> Effect {
         "linalg" => Effect::Any,
         // `vector.mask` wraps exactly one op, which means something else there.
         "vector" if op.parent().is_some_and(|parent| parent.is(Opcode::Mask)) => Effect::Any,
+        "vector" if crate::vector::Transfer::of(op).is_some() && !has_memref() => Effect::Pure,
         _ => op.opcode().effect(),
     }
 }

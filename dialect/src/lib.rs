@@ -7,6 +7,7 @@
 //! | hold a number that is a constant or a value | [`Size`] |
 //! | read or write an op's offsets, sizes and strides | [`Window`] |
 //! | compare indices and extents without creating IR | [`Expr`] |
+//! | ask which numbers an integer can be | [`Interval`] |
 //! | ask how windows lie to each other | [`Footprint`] |
 //! | decide which casts fold, and fold them | [`casts`] |
 //! | drop or add unit dimensions | [`rank`] |
@@ -29,7 +30,7 @@ mod size;
 mod tests;
 mod window;
 
-pub use algebra::{Answer, Expr, ExprKey, Footprint, Span};
+pub use algebra::{Answer, Expr, ExprKey, Footprint, Interval, Span};
 pub use effects::{Effect, effect_of, own_effect};
 pub use opcode::{Format, HasOpcode, Instructions, Opcode};
 pub use ops::*;

@@ -194,7 +194,9 @@ opcodes! {
         CollapseShape = "tensor.collapse_shape", ExpandShape = "tensor.expand_shape",
 
         Generic = "linalg.generic", Map = "linalg.map", Reduce = "linalg.reduce",
-        Fill = "linalg.fill", Softmax = "linalg.softmax",
+        Fill = "linalg.fill",
+        LinalgTranspose = "linalg.transpose",
+        LinalgBroadcast = "linalg.broadcast", Softmax = "linalg.softmax",
         Pack = "linalg.pack", Unpack = "linalg.unpack", LinalgIndex = "linalg.index",
 
         For = "scf.for", Forall = "scf.forall", If = "scf.if",
@@ -220,7 +222,8 @@ opcodes! {
     }
     Other, Any {
         Module = "builtin.module", Func = "func.func", Call = "func.call", Return = "func.return",
-        Assert = "cf.assert", CondBranch = "cf.cond_br", Switch = "cf.switch",
+        Assert = "cf.assert", Branch = "cf.br",
+        CondBranch = "cf.cond_br", Switch = "cf.switch",
         Unreachable = "ub.unreachable",
 
         While = "scf.while", Condition = "scf.condition", IndexSwitch = "scf.index_switch",
@@ -231,6 +234,8 @@ opcodes! {
         Store = "memref.store", Copy = "memref.copy", Dealloc = "memref.dealloc",
         Prefetch = "memref.prefetch", Global = "memref.global",
         VectorStore = "vector.store", Mask = "vector.mask",
+        TransferRead = "vector.transfer_read",
+        TransferWrite = "vector.transfer_write",
     }
 
     Binary, Any {

@@ -37,6 +37,16 @@ impl<'c> Attribute<'c> {
         })
     }
 
+    /// linalg's mark of a loop. MLIR's C API can only parse one, which worker threads may do here.
+    pub fn iterator_type(context: &'c Context, is_reduction: bool) -> Self {
+        context.load_dialect("linalg");
+        let text = match is_reduction {
+            true => "#linalg.iterator_type<reduction>\0",
+            false => "#linalg.iterator_type<parallel>\0",
+        };
+        Self::wrap(mlir!(mlirAttributeParseGet(context.raw(), string_ref(&text[..text.len() - 1]))))
+    }
+
     /// `unit`, which has no value: all that matters is whether an op has it.
     pub fn unit(context: &'c Context) -> Self {
         Self::wrap(mlir!(mlirUnitAttrGet(context.raw())))

@@ -175,7 +175,8 @@ impl<'m> Block<'m> {
         self.terminator().expect("the block has a terminator").operand(index)
     }
 
-    pub(crate) fn predecessors(self) -> impl Iterator<Item = Block<'m>> {
+    /// The block of each branch that leads to it.
+    pub fn predecessors(self) -> impl Iterator<Item = Block<'m>> {
         (0..mlir!(mlirBlockGetNumPredecessors(self.raw))).filter_map(move |index| {
             Self::wrap(mlir!(mlirBlockGetPredecessor(self.raw, index)), self.module)
         })

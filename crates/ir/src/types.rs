@@ -159,9 +159,16 @@ impl<'c> Type<'c> {
     /// A vector of one dimension.
     #[track_caller]
     pub fn vector(lanes: usize, element: Self) -> Self {
+        Self::shaped_vector(&[lanes as i64], element)
+    }
+
+    /// A vector of any rank.
+    #[track_caller]
+    pub fn shaped_vector(shape: &[i64], element: Self) -> Self {
+        let (rank, extents) = (shape.len() as isize, shape.as_ptr());
         element
-            .container(|at| mlir!(mlirVectorTypeGetChecked(at, 1, &(lanes as i64), element.raw)))
-            .unwrap_or_else(|| panic!("no vector of `{element}` has {lanes} lanes"))
+            .container(|at| mlir!(mlirVectorTypeGetChecked(at, rank, extents, element.raw)))
+            .unwrap_or_else(|| panic!("no vector of `{element}` has the shape {shape:?}"))
     }
 
     /// A function type.

@@ -12,6 +12,7 @@ mod cover;
 mod expr;
 mod facts;
 mod footprint;
+mod interval;
 mod read;
 mod span;
 #[cfg(test)]
@@ -19,6 +20,7 @@ mod tests;
 
 pub use expr::{Expr, ExprKey};
 pub use footprint::Footprint;
+pub use interval::Interval;
 pub use span::Span;
 
 /// What is known about a question whose answer may depend on run-time values.

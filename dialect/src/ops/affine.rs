@@ -54,3 +54,9 @@ impl<'m> MapOp<'m> {
         map.results.iter().map(|result| Expr::affine(result, dims, symbols)).collect()
     }
 }
+
+/// Whether an `affine.linearize_index` promises that each coordinate lies within its extent.
+pub fn is_disjoint(linearize: kerf_ir::Op<'_>) -> bool {
+    // It is a property and no attribute, so the C API shows it only in print.
+    linearize.outline().contains("<{disjoint,")
+}

@@ -37,6 +37,13 @@ impl Compare {
         })
     }
 
+    /// The predicate that holds wherever it does not.
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        use Compare::*;
+        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult][self as usize]
+    }
+
     /// Whether it holds for two sign-extended numbers.
     pub fn holds(self, a: i64, b: i64) -> bool {
         let (signed, unsigned) = (a.cmp(&b), (a as u64).cmp(&(b as u64)));

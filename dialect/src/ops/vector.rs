@@ -74,3 +74,55 @@ op! {
 pub fn step(builder: Builder<'_>, lanes: usize) -> Value<'_> {
     builder.value(Opcode::Step, &[], Type::vector(lanes, Type::index(builder.context())))
 }
+
+view! {
+    /// `vector.transfer_read` or `vector.transfer_write`: a vector of any rank that is moved from
+    /// or to a window.
+    Transfer: TransferRead | TransferWrite
+}
+
+impl<'m> Transfer<'m> {
+    /// Whether it is a write.
+    pub fn is_write(self) -> bool {
+        self.is(Opcode::TransferWrite)
+    }
+
+    /// The number of the operand that is read from or written to. The indices follow it.
+    pub fn base_operand(self) -> usize {
+        usize::from(self.is_write())
+    }
+
+    /// The tensor or memref.
+    pub fn base(self) -> Value<'m> {
+        self.operand(self.base_operand())
+    }
+
+    /// What is written, or what the read gives.
+    pub fn vector(self) -> Value<'m> {
+        if self.is_write() { self.operand(0) } else { self.result(0) }
+    }
+
+    /// Where the first lane lies.
+    pub fn indices(self) -> kerf_ir::List<Value<'m>> {
+        self.operand_group(self.base_operand() + 1)
+    }
+
+    /// Which lanes take part, unless all do.
+    pub fn mask(self) -> Option<Value<'m>> {
+        self.operand_group(3).first().copied()
+    }
+
+    /// The dimension of the base along which each one of the vector runs, unless it is broadcast.
+    pub fn axes(self) -> Vec<Option<usize>> {
+        let map = self
+            .attribute("permutation_map")
+            .and_then(|it| it.as_affine_map())
+            .expect("the op is valid");
+        map.results.iter().map(|it| it.as_dim()).collect()
+    }
+
+    /// For each of those, whether the op promises that it stays inside the base.
+    pub fn in_bounds(self) -> Vec<bool> {
+        self.ints("in_bounds").unwrap_or_default().iter().map(|&flag| flag != 0).collect()
+    }
+}

@@ -44,13 +44,8 @@ impl<'m> Generic<'m> {
         maps: &[AffineMap],
     ) -> Op<'m> {
         let context = builder.context();
-        context.load_dialect("linalg");
-        let [parallel, reduction] = ["parallel", "reduction"].map(|kind| {
-            std::cell::LazyCell::new(move || {
-                Attribute::parse(context, &format!("#linalg.iterator_type<{kind}>"))
-                    .expect("an iterator type")
-            })
-        });
+        let [parallel, reduction] = [false, true]
+            .map(|kind| std::cell::LazyCell::new(move || Attribute::iterator_type(context, kind)));
         let iterators: Vec<Attribute> = (0..maps[0].dims)
             .map(|dim| if indexes_all(&maps[inputs.len()..], dim) { *parallel } else { *reduction })
             .collect();

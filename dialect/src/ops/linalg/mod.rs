@@ -2,10 +2,12 @@
 
 mod generic;
 mod linear;
+mod movement;
 
 pub use generic::Generic;
 use kerf_ir::{Attribute, Builder, List, Type, Value};
 pub use linear::LinearExpr;
+pub use movement::Movement;
 
 use crate::{Size, Sizes};
 
@@ -100,6 +102,34 @@ impl<'m> Packing<'m> {
     pub fn tiles(self) -> Sizes<'m> {
         let values = self.operands().into_iter().skip(2 + usize::from(self.padding().is_some()));
         Size::decode(&self.ints("static_inner_tiles").unwrap_or_default(), values)
+    }
+
+    /// The plain dimension of each outer one, also if they keep their order.
+    pub fn outer_axes(self) -> List<usize> {
+        let rank =
+            self.operand(usize::from(self.is(crate::Opcode::Unpack))).ty().rank().unwrap_or(0);
+        let order = self.outer_order();
+        if order.is_empty() {
+            (0..rank).collect()
+        } else {
+            order.iter().map(|&axis| axis as usize).collect()
+        }
+    }
+
+    /// Gives it other operands. The result's type is the caller's to update.
+    pub fn set(
+        self,
+        [source, destination]: [Value<'m>; 2],
+        padding: Option<Value<'m>>,
+        tiles: &[Size<'m>],
+    ) {
+        let (context, (entries, values)) = (self.context(), Size::encode(tiles.iter().copied()));
+        self.set_operands(&[&[source, destination], padding.as_slice(), &values].concat());
+        self.set_attribute("static_inner_tiles", Attribute::i64_array(context, &entries));
+        if self.is(crate::Opcode::Pack) {
+            let groups = [1, 1, i32::from(padding.is_some()), values.len() as i32];
+            self.set_attribute("operandSegmentSizes", Attribute::i32_array(context, &groups));
+        }
     }
 
     /// The plain dimension of each outer one. It is empty if they keep their order.
