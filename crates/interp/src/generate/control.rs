@@ -67,7 +67,7 @@ impl Generator {
     }
 
     /// Makes block arguments for the values that a loop carries: `%new = %start, …`.
-    fn carry(&mut self, starts: &[Tensor]) -> (Vec<Tensor>, String) {
+    pub(super) fn carry(&mut self, starts: &[Tensor]) -> (Vec<Tensor>, String) {
         let carried: Vec<_> =
             starts.iter().map(|it| Tensor::new(self.name(), it.ty.clone())).collect();
         let pairs =
@@ -77,7 +77,7 @@ impl Generator {
     }
 
     /// `body` gets the induction variable and the carried tensors, and gives their next values.
-    fn for_loop(
+    pub(super) fn for_loop(
         &mut self,
         [from, to, step]: [String; 3],
         starts: &[Tensor],
@@ -94,7 +94,7 @@ impl Generator {
     }
 
     /// Lets the ops of a loop's body use its counter as data, and its carried tensors.
-    fn enter_loop(&mut self, counter: &str, carried: &[Tensor]) {
+    pub(super) fn enter_loop(&mut self, counter: &str, carried: &[Tensor]) {
         let counter = Number { name: counter.into(), element: Element::Index };
         let as_data = self.convert(counter, carried[0].ty.element);
         self.function.numbers.push(as_data);

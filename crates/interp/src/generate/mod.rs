@@ -9,6 +9,7 @@ mod contractions;
 mod control;
 mod layers;
 mod operands;
+mod redundant;
 mod scalars;
 mod shapes;
 mod slices;
@@ -85,12 +86,21 @@ pub enum Dialect {
     Vector,
     /// Layers of neural networks in `linalg` and `tensor`, as importers write them.
     Layers,
+    /// `tensor` with much to fold in `linalg`, `scf` and index arithmetic, and with vector transfers.
+    Folds,
 }
 
 impl Dialect {
     /// Every one.
-    pub const ALL: &[Self] =
-        &[Self::Tensor, Self::Tosa, Self::Affine, Self::MemRef, Self::Vector, Self::Layers];
+    pub const ALL: &[Self] = &[
+        Self::Tensor,
+        Self::Tosa,
+        Self::Affine,
+        Self::MemRef,
+        Self::Vector,
+        Self::Layers,
+        Self::Folds,
+    ];
 
     /// Its name on the command line, which for a dialect of MLIR is the one that it has there.
     pub fn name(self) -> &'static str {
@@ -101,6 +111,7 @@ impl Dialect {
             Self::MemRef => "memref",
             Self::Vector => "vector",
             Self::Layers => "layers",
+            Self::Folds => "folds",
         }
     }
 
@@ -115,6 +126,14 @@ impl Dialect {
             Self::MemRef => buffers::generate(seed, max_elements, buffers::memref::write),
             Self::Vector => buffers::generate(seed, max_elements, buffers::vector::write),
             Self::Layers => layers::generate(seed, max_elements),
+            Self::Folds => {
+                let plain = Generator::new(
+                    Rng::with_seed(seed),
+                    max_elements.min(100),
+                    &types::USUAL_ELEMENTS,
+                );
+                Generator { redundant_percent: 60, has_vectors: true, ..plain }.main(5)
+            }
         }
     }
 }
@@ -141,6 +160,8 @@ struct Generator {
     element: Element,
     dynamic_percent: u8,
     computing_percent: u8,
+    redundant_percent: u8,
+    has_vectors: bool,
     /// How many new operands of `tosa` ops, or weights of layers, are constants.
     constant_percent: u8,
     names: usize,
@@ -175,6 +196,8 @@ impl Generator {
             element: *rng.choice(elements).expect("the list is not empty"),
             dynamic_percent: [0, 15, 40, 80][rng.usize(..4)],
             computing_percent: [5, 40, 80][rng.usize(..3)],
+            redundant_percent: 8,
+            has_vectors: false,
             constant_percent: 0,
             rng,
             names: 0,
@@ -226,6 +249,8 @@ impl Generator {
     /// Applies one random production.
     fn step(&mut self, source: Tensor) -> Tensor {
         let family = match () {
+            () if self.has_vectors && self.chance(15) => &[(1, Self::transfers as Production)],
+            () if self.depth < 2 && self.chance(self.redundant_percent) => redundant::REDUNDANT,
             () if self.depth < 2 && self.chance(15) => CONTROL,
             () if self.chance(self.computing_percent) => COMPUTING,
             () => SLICING,
