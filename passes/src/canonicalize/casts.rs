@@ -13,7 +13,10 @@ pub const PATTERNS: &[Pattern] = &[
     pattern!(identity_cast, [Opcode::TensorCast, Opcode::TensorBitcast]),
     pattern!(cast_of_cast, Cast),
     pattern!(bitcast_of_bitcast, Bitcast),
-    pattern!(cast_into_consumer, [Opcode::Dim, Opcode::Rank, Opcode::Extract]),
+    pattern!(
+        cast_into_consumer,
+        [Opcode::Dim, Opcode::Rank, Opcode::Extract, Opcode::TransferRead]
+    ),
     pattern!(cast_into_producer, Cast),
 ];
 
@@ -46,7 +49,7 @@ fn bitcast_of_bitcast<'m>(cast: Bitcast<'m>, rewriter: &mut Rewriter<'m>) -> Out
     Ok(())
 }
 
-/// An op that gives a scalar looks past a cast that only forgets.
+/// An op that gives a scalar or a vector looks past a cast that only forgets.
 fn cast_into_consumer<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     require(has_foldable_operand(op), Mismatch)?;
     let types: Vec<_> = kerf_dialect::casts::folded(op).0.iter().map(|value| value.ty()).collect();

@@ -1,4 +1,4 @@
-//! Branches and loops.
+//! Static shapes in branches and loops.
 
 use kerf_dialect::casts::{join, uncast};
 use kerf_dialect::prelude::*;
@@ -11,41 +11,11 @@ use super::carried::{carried, is_parallel_write};
 use super::support::{begin_before, convert, keeps_extent, retype};
 
 pub const PATTERNS: &[Pattern] = &[
-    pattern!(constant_if, scf::If),
-    pattern!(short_for, scf::For),
     pattern!(constant_bounds, scf::Forall),
     pattern!(static_if, scf::If),
     pattern!(static_for, scf::For),
     pattern!(static_forall, scf::Forall),
 ];
-
-/// A branch on a constant is the side that is taken.
-fn constant_if<'m>(op: scf::If<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let condition = op.condition().constant_int().ok_or(Mismatch)?;
-    let builder = rewriter.begin();
-    let Some(taken) = op.region(usize::from(condition == 0)).entry() else {
-        return rewriter.erase();
-    };
-    replace_with_block(taken, builder, rewriter)
-}
-
-/// A loop with constant bounds that runs once is its body, and one that never runs is its initial
-/// values.
-fn short_for<'m>(op: scf::For<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let number = |bound: Value<'m>| bound.constant_int().ok_or(Mismatch);
-    let (start, end, step) = (number(op.start())?, number(op.end())?, number(op.step())?);
-    let is_plain = !op.is_unsigned() || start >= 0 && end >= 0;
-    require(is_plain && step > 0, Mismatch)?;
-    require(end.saturating_sub(start) <= step, "the loop runs more than once")?;
-
-    let (builder, initial) = (rewriter.begin(), &op.initial());
-    if start >= end {
-        return rewriter.replace_all(initial);
-    }
-    let (body, values) = (op.body(), [op.start()].into_iter().chain(initial.iter().copied()));
-    body.arguments().into_iter().zip(values).for_each(|(old, new)| old.replace_uses_with(new));
-    replace_with_block(body, builder, rewriter)
-}
 
 /// Constant bounds and steps move into a parallel loop.
 fn constant_bounds<'m>(op: scf::Forall<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
@@ -61,17 +31,6 @@ fn constant_bounds<'m>(op: scf::Forall<'m>, rewriter: &mut Rewriter<'m>) -> Outc
     rewriter.begin();
     op.set_steps(&new);
     Ok(())
-}
-
-/// Moves the ops of `block` to `builder`, and replaces the matched op with what they yield.
-fn replace_with_block<'m>(
-    block: Block<'m>,
-    builder: Builder<'m>,
-    rewriter: &mut Rewriter<'m>,
-) -> Outcome {
-    let terminator = block.terminator();
-    block.ops().filter(|&op| Some(op) != terminator).for_each(|op| builder.take(op));
-    rewriter.replace_all(&block.yielded())
 }
 
 /// A result of a branch has the extents on which both sides agree.

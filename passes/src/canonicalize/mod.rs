@@ -1,26 +1,36 @@
-//! `--kerf-canonicalize`: folds casts, slices, inserts and shapes to their simplest form.
+//! `--kerf-canonicalize`: folds tensor code, and the loops and indices around it, to its simplest form.
 //!
 //! Each file holds one family of patterns. A pattern's comment is its entry in docs/patterns.md,
 //! and its examples, with one for each of its guards, are in `examples/`.
 
+mod affine_maps;
 mod assertions;
+mod branches;
 mod carried;
 mod casts;
+mod computed_reads;
 mod concats;
 mod constants;
 mod control;
 mod dims;
+mod generics;
+mod integers;
+mod movements;
+mod packs;
 mod pads;
+mod ranges;
 mod reads;
 mod reshaped_reads;
 mod reshapes;
 mod runs;
 mod scalars;
+mod short_loops;
 mod sources;
 mod static_shapes;
 mod support;
 #[cfg(test)]
 mod tests;
+mod transfers;
 mod writes;
 
 use std::sync::Arc;
@@ -31,17 +41,22 @@ use kerf_rewrite::{Applied, Driver, Pass, PassContext, PassOption, Pattern};
 use constants::Policy;
 
 /// The pass, with its options.
-pub const PASS: Pass =
-    Pass::new("kerf-canonicalize", "Fold casts, slices, inserts and shapes", run_pass)
-        .with_options(&[
-            PassOption::names("disable-patterns", pattern_names, "Patterns not to apply"),
-            PassOption::integer("max-constant-elements", "256", "The largest constant to create"),
-        ]);
+pub const PASS: Pass = Pass::new(
+    "kerf-canonicalize",
+    "Fold tensor code, and the loops and indices around it",
+    run_pass,
+)
+.with_options(&[
+    PassOption::names("disable-patterns", pattern_names, "Patterns not to apply"),
+    PassOption::integer("max-constant-elements", "256", "The largest constant to create"),
+]);
 
 /// The families of patterns, by file, in the order in which they are tried.
 const FAMILIES: &[(&str, &[Pattern])] = &[
     ("casts", casts::PATTERNS),
     ("static_shapes", static_shapes::PATTERNS),
+    ("branches", branches::PATTERNS),
+    ("short_loops", short_loops::PATTERNS),
     ("control", control::PATTERNS),
     ("carried", carried::PATTERNS),
     ("reads", reads::PATTERNS),
@@ -53,13 +68,21 @@ const FAMILIES: &[(&str, &[Pattern])] = &[
     ("reshaped_reads", reshaped_reads::PATTERNS),
     ("pads", pads::PATTERNS),
     ("concats", concats::PATTERNS),
+    ("movements", movements::PATTERNS),
+    ("generics", generics::PATTERNS),
+    ("packs", packs::PATTERNS),
+    ("computed_reads", computed_reads::PATTERNS),
+    ("transfers", transfers::PATTERNS),
     ("dims", dims::PATTERNS),
     ("scalars", scalars::PATTERNS),
+    ("integers", integers::PATTERNS),
+    ("ranges", ranges::PATTERNS),
+    ("affine_maps", affine_maps::PATTERNS),
     ("assertions", assertions::PATTERNS),
 ];
 
 /// The dialects of the ops that the patterns create.
-const DIALECTS: &[&str] = &["arith", "complex", "scf", "tensor"];
+const DIALECTS: &[&str] = &["affine", "arith", "complex", "linalg", "scf", "tensor", "vector"];
 
 /// Every pattern of the pass, to run beside your own in a [`Driver`].
 pub fn patterns() -> impl Iterator<Item = Pattern> {

@@ -4,7 +4,7 @@ use kerf_dialect::{Empty, ExtractSlice, Splat};
 use kerf_rewrite::Decline::Mismatch;
 use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
-use super::support::{Read, Write, latest_write, replace_cast};
+use super::support::{Read, Write, is_whole, latest_write, replace_cast};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(trivial_slice, ExtractSlice),
@@ -18,7 +18,7 @@ fn trivial_slice<'m>(slice: ExtractSlice<'m>, rewriter: &mut Rewriter<'m>) -> Ou
     let counts = ty.element_count().zip(slice.source().ty().element_count());
     require(counts.is_none_or(|(part, all)| part == all || part == 0), Mismatch)?;
     let footprint = slice.footprint();
-    if footprint.is_whole() && ty.rank() == Some(footprint.spans.len()) {
+    if ty.rank() == Some(footprint.spans.len()) && is_whole(&footprint, slice.source(), rewriter) {
         return replace_cast(*slice, slice.source(), rewriter);
     }
     require(footprint.is_empty().is_yes(), Mismatch)?;

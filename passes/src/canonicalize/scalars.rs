@@ -23,20 +23,39 @@ pub const PATTERNS: &[Pattern] = &[
     pattern!(known_select, arith::Select),
 ];
 
-/// The bits of an integer or index type that a word can hold.
+/// The bits of an integer or index type that a word can hold, or of such elements.
 fn width(ty: Type<'_>) -> Option<u32> {
-    ty.is_int_or_index().then(|| ty.bits())?.filter(|bits| (1..=64).contains(bits))
+    ty.element()
+        .is_int_or_index()
+        .then(|| ty.element().bits())?
+        .filter(|bits| (1..=64).contains(bits))
 }
 
-fn replace_with_integer<'m>(op: Op<'m>, value: i64, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let ty = op.result(0).ty();
-    let unused = 64 - width(ty).ok_or(Mismatch)?;
-    let number = Scalar::constant(Attribute::int(ty, value << unused >> unused)).ok_or(Mismatch)?;
-    let constant = number.materialize(rewriter.begin());
+/// The number in a constant integer, or in all elements of a constant vector or tensor.
+pub fn integer(value: Value<'_>) -> Option<i64> {
+    let constant = value.constant()?;
+    constant.as_splat().unwrap_or(constant).as_int()
+}
+
+/// The constant of type `ty` that has the low bits of `value` everywhere, if there is one.
+pub fn integer_like(ty: Type<'_>, value: i64) -> Option<Attribute<'_>> {
+    let unused = 64 - width(ty)?;
+    let number = Attribute::int(ty.element(), value << unused >> unused);
+    Scalar::constant(number)?;
+    if ty == ty.element() {
+        Some(number)
+    } else {
+        ty.static_shape().map(|_| Attribute::splat(ty, number))
+    }
+}
+
+pub fn replace_with_integer<'m>(op: Op<'m>, value: i64, rewriter: &mut Rewriter<'m>) -> Outcome {
+    let number = integer_like(op.result(0).ty(), value).ok_or(Mismatch)?;
+    let constant = rewriter.begin().constant(number);
     rewriter.replace(constant)
 }
 
-fn replace_with_truth<'m>(op: Op<'m>, holds: bool, rewriter: &mut Rewriter<'m>) -> Outcome {
+pub fn replace_with_truth<'m>(op: Op<'m>, holds: bool, rewriter: &mut Rewriter<'m>) -> Outcome {
     require_unquoted(op, holds)?;
     replace_with_integer(op, holds.into(), rewriter)
 }
@@ -45,7 +64,7 @@ fn replace_with_truth<'m>(op: Op<'m>, holds: bool, rewriter: &mut Rewriter<'m>) 
 fn constant_integer<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     require(op.result_count() == 1 && matches!(op.operand_count(), 1 | 2), Mismatch)?;
     let bits = width(op.operand(0).ty()).ok_or(Mismatch)?;
-    let constant = |index| op.operand(index).constant_int().ok_or(Mismatch);
+    let constant = |index| integer(op.operand(index)).ok_or(Mismatch);
     let (a, b) = (constant(0)?, constant(op.operand_count() - 1)?);
     let unsigned = |value: i64| i128::from(value as u64 & (u64::MAX >> (64 - bits)));
     let ((a, b), (ua, ub)) = ((i128::from(a), i128::from(b)), (unsigned(a), unsigned(b)));
@@ -97,15 +116,17 @@ fn neutral_operand<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     require(op.result_count() == 1 && op.operand_count() == 2, Mismatch)?;
     width(op.result(0).ty()).ok_or(Mismatch)?;
     let (a, b) = (op.operand(0), op.operand(1));
-    match (op.opcode().as_arith(), a.constant_int(), b.constant_int()) {
+    match (op.opcode().as_arith(), integer(a), integer(b)) {
         (AddI | SubI | OrI | XorI | ShlI | ShrSI | ShrUI, _, Some(0))
         | (MulI | DivSI | DivUI | FloorDivSI | CeilDivSI | CeilDivUI, _, Some(1))
         | (AndI, _, Some(-1))
-        | (MulI | AndI, Some(0), _) => rewriter.replace(a),
+        | (MulI | AndI, Some(0), _)
+        | (OrI, Some(-1), _) => rewriter.replace(a),
         (AddI | OrI | XorI, Some(0), _)
         | (MulI, Some(1), _)
         | (AndI, Some(-1), _)
-        | (MulI | AndI, _, Some(0)) => rewriter.replace(b),
+        | (MulI | AndI, _, Some(0))
+        | (OrI, _, Some(-1)) => rewriter.replace(b),
         (RemSI | RemUI, _, Some(1)) => replace_with_integer(op, 0, rewriter),
         (SubI | XorI, ..) if a == b => replace_with_integer(op, 0, rewriter),
         (AndI | OrI | MinSI | MaxSI | MinUI | MaxUI, ..) if a == b => rewriter.replace(a),
@@ -192,7 +213,7 @@ fn known_extreme<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
 
 /// A choice on a constant, or between equals, is what is chosen.
 fn known_select<'m>(op: arith::Select<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    match op.condition().constant_int() {
+    match integer(op.condition()) {
         Some(0) => rewriter.replace(op.if_false()),
         None if op.if_true() != op.if_false() => Err(Mismatch),
         _ => rewriter.replace(op.if_true()),

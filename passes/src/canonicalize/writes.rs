@@ -9,7 +9,9 @@ use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
 use super::concats::adjoin;
 use super::pads::{border, require_plain};
-use super::support::{Read, Scalar, Write, can_cast, skip_disjoint_writes, with_unit_dims};
+use super::support::{
+    Read, Scalar, Write, can_cast, is_whole, skip_disjoint_writes, with_unit_dims,
+};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(empty_insert, SliceWrite),
@@ -40,7 +42,11 @@ fn empty_insert<'m>(insert: SliceWrite<'m>, rewriter: &mut Rewriter<'m>) -> Outc
 fn whole_insert<'m>(insert: InsertSlice<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let (source, ty) = (insert.source(), insert.result(0).ty());
     let counts = source.ty().element_count().zip(ty.element_count());
-    require(counts.is_none_or(|(a, b)| a == b) && insert.footprint().is_whole(), Mismatch)?;
+    require(
+        counts.is_none_or(|(a, b)| a == b)
+            && is_whole(&insert.footprint(), insert.destination(), rewriter),
+        Mismatch,
+    )?;
     let window = insert.window();
     let expanded =
         source.ty().with_shape(&window.sizes().iter().map(|s| s.extent()).collect::<Vec<_>>());

@@ -49,14 +49,24 @@ impl Driver {
     /// A driver that tries `patterns` on each op in this order.
     pub fn new(patterns: impl IntoIterator<Item = Pattern>) -> Self {
         let patterns: Vec<_> = patterns.into_iter().collect();
-        let mut by_root = FxHashMap::default();
-        for &name in patterns.iter().flat_map(Pattern::roots) {
-            let dialect = name.split('.').next();
-            let looks_at = |pattern: &&Pattern| {
-                pattern.roots().iter().any(|&root| root == name || Some(root) == dialect)
-            };
-            let matching = || patterns.iter().filter(looks_at).copied().collect();
-            by_root.entry(name).or_insert_with(matching);
+        let roots = patterns.iter().flat_map(Pattern::roots);
+        let mut by_root: FxHashMap<_, _> = roots.map(|&root| (root, Vec::new())).collect();
+        for pattern in &patterns {
+            for &root in pattern.roots() {
+                // A pattern for a dialect also looks at those of its ops that have an entry.
+                let add = |list: &mut Vec<Pattern>| {
+                    if list.last().is_none_or(|last| last.name() != pattern.name()) {
+                        list.push(*pattern);
+                    }
+                };
+                match root.contains('.') {
+                    true => by_root.get_mut(root).into_iter().for_each(add),
+                    false => by_root
+                        .iter_mut()
+                        .filter(|(name, _)| name.split('.').next() == Some(root))
+                        .for_each(|(_, list)| add(list)),
+                }
+            }
         }
         Self { patterns, by_root, states: RefCell::default() }
     }

@@ -1,16 +1,3 @@
-func.func @constant_if(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
-  %true = arith.constant true
-  %0 = scf.if %true -> tensor<4xf32> {
-    %1 = linalg.exp ins(%a : tensor<4xf32>) outs(%b : tensor<4xf32>) -> tensor<4xf32>
-    scf.yield %1 : tensor<4xf32>
-  } else {
-    scf.yield %b : tensor<4xf32>
-  }
-  return %0 : tensor<4xf32>
-}
-
-// -----
-
 func.func @static_if(%a: tensor<4x2xf32>, %b: tensor<4x3xf32>, %take: i1) -> tensor<?x?xf32> {
   %0 = scf.if %take -> tensor<?x?xf32> {
     %1 = tensor.cast %a : tensor<4x2xf32> to tensor<?x?xf32>
@@ -74,32 +61,6 @@ func.func @static_forall(%a: tensor<8xf32>, %s: tensor<1xf32>, %n: index) -> ten
     }
   }
   return %1 : tensor<?xf32>
-}
-
-// -----
-
-func.func @short_for(%tile: tensor<4xf32>, %d: tensor<4xf32>) -> tensor<4xf32> {
-  %c0 = arith.constant 0 : index
-  %c4 = arith.constant 4 : index
-  %0 = scf.for %i = %c0 to %c4 step %c4 iter_args(%t = %d) -> tensor<4xf32> {
-    %1 = tensor.insert_slice %tile into %t[%i] [4] [1] : tensor<4xf32> into tensor<4xf32>
-    scf.yield %1 : tensor<4xf32>
-  }
-  return %0 : tensor<4xf32>
-}
-
-// -----
-
-// declines: the loop runs more than once
-func.func @short_for(%tile: tensor<4xf32>, %d: tensor<8xf32>) -> tensor<8xf32> {
-  %c0 = arith.constant 0 : index
-  %c4 = arith.constant 4 : index
-  %c5 = arith.constant 5 : index
-  %0 = scf.for %i = %c0 to %c5 step %c4 iter_args(%t = %d) -> tensor<8xf32> {
-    %1 = tensor.insert_slice %tile into %t[%i] [4] [1] : tensor<4xf32> into tensor<8xf32>
-    scf.yield %1 : tensor<8xf32>
-  }
-  return %0 : tensor<8xf32>
 }
 
 // -----

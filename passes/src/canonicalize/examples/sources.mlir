@@ -76,7 +76,8 @@ func.func @read_of_generate(%x: f32, %y: f32, %take: i1, %i: index) -> (tensor<4
   %0 = tensor.generate {
   ^bb0(%p: index):
     %either = scf.if %take -> f32 {
-      scf.yield %x : f32
+      %opposite = arith.negf %x : f32
+      scf.yield %opposite : f32
     } else {
       scf.yield %y : f32
     }
@@ -175,7 +176,8 @@ func.func @element_of_computation(%a: tensor<f32>, %m: memref<f32>) -> f32 {
   %0 = linalg.generic {indexing_maps = [affine_map<() -> ()>], iterator_types = []} outs(%a : tensor<f32>) {
   ^bb0(%x: f32):
     memref.store %x, %m[] : memref<f32>
-    linalg.yield %x : f32
+    %y = arith.mulf %x, %x : f32
+    linalg.yield %y : f32
   } -> tensor<f32>
   %1 = tensor.extract %0[] : tensor<f32>
   return %1 : f32

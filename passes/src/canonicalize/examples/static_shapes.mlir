@@ -153,3 +153,11 @@ func.func @static_operands(%a: tensor<4xf32>, %filter: tensor<3xf32>, %b: tensor
   %1 = linalg.conv_1d ins(%0, %filter : tensor<?xf32>, tensor<3xf32>) outs(%b : tensor<4xf32>) -> tensor<4xf32>
   return %1 : tensor<4xf32>
 }
+
+// -----
+
+func.func @static_elementwise(%a: tensor<4xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = tensor.cast %a : tensor<4xf32> to tensor<?xf32>
+  %1 = arith.addf %0, %b : tensor<?xf32>
+  return %1 : tensor<?xf32>
+}

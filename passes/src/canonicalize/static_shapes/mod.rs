@@ -4,14 +4,16 @@
 //! a cast of its result allow. Its users get a cast back, and are next.
 
 mod operands;
+mod packs;
 mod sizes;
 mod windows;
 
+use kerf_dialect::casts::has_foldable_operand;
 use kerf_dialect::prelude::*;
 use kerf_dialect::{CollapseShape, Concat, ExpandShape, ExtractSlice, Pad};
 use kerf_ir::{Op, Type};
 use kerf_rewrite::Decline::Mismatch;
-use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern};
+use kerf_rewrite::{Outcome, Pattern, Rewriter, pattern, require};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(static_slice, [Opcode::ExtractSlice]),
@@ -22,8 +24,16 @@ pub const PATTERNS: &[Pattern] = &[
     pattern!(static_reshape, [Opcode::CollapseShape, Opcode::ExpandShape, Opcode::Reshape]),
     pattern!(
         static_operands,
-        ["linalg", Opcode::Insert, Opcode::Scatter, Opcode::Gather, Opcode::TensorBitcast]
+        [
+            "linalg",
+            Opcode::Insert,
+            Opcode::Scatter,
+            Opcode::Gather,
+            Opcode::TensorBitcast,
+            Opcode::TransferWrite
+        ]
     ),
+    pattern!(static_elementwise, ["arith", "math"]),
 ];
 
 /// Constant offsets, sizes and strides move into a slice and its type, and a cast of its source
@@ -57,9 +67,16 @@ fn static_reshape<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     refine(op, &op.result_types(), rewriter)
 }
 
-/// Casts of the operands of a `linalg` op, an `insert`, `scatter`, `gather` or `bitcast` go.
-/// Operands that one loop runs over share its extent, and results follow.
+/// Casts of the operands of a `linalg` op, an `insert`, `scatter`, `gather`, `bitcast` or
+/// `transfer_write` go. Operands that one loop runs over share its extent, the two sides of a pack
+/// share what they know with its tiles, and results follow.
 fn static_operands<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    refine(op, &op.result_types(), rewriter)
+}
+
+/// The operands and the results of arithmetic on tensors share their shape.
+fn static_elementwise<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
+    require(op.operand_count() > 0 && has_foldable_operand(op), Mismatch)?;
     refine(op, &op.result_types(), rewriter)
 }
 
@@ -83,7 +100,13 @@ pub fn refine<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -
         Opcode::Concat => operands::concat(Concat::of(op).ok_or(Mismatch)?, known[0], rewriter),
         Opcode::Reshape => operands::reshape(op, known[0], rewriter),
         Opcode::TensorBitcast => operands::bitcast(op, known[0], rewriter),
+        Opcode::Pack | Opcode::Unpack => packs::refine(
+            linalg::Packing::of(op).ok_or(Mismatch)?,
+            *known.first().ok_or(Mismatch)?,
+            rewriter,
+        ),
         Opcode::Gather | Opcode::Scatter => operands::gather_or_scatter(op, known[0], rewriter),
+        _ if matches!(op.dialect(), "arith" | "math") => operands::elementwise(op, known, rewriter),
         _ => operands::destination_style(op, known, rewriter),
     }
 }

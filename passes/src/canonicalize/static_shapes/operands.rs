@@ -106,6 +106,17 @@ pub fn bitcast<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> 
     assign(op, &[source], &[result], rewriter)
 }
 
+pub fn elementwise<'m>(op: Op<'m>, known: &[Type<'m>], rewriter: &mut Rewriter<'m>) -> Outcome {
+    let operands = uncast_types(op);
+    // With one condition for whole tensors, the two may differ in shape.
+    require(operands.first().is_some_and(|ty| ty.is_tensor()), Mismatch)?;
+    let shapes = operands.iter().chain(known).filter_map(|ty| ty.shape()).map(Some);
+    let shared = shapes.reduce(|a, b| join_shapes(&a?, &b?)).ok_or(Mismatch)?.ok_or(INVALID)?;
+    let [operands, results] = [&operands[..], known]
+        .map(|types| types.iter().map(|ty| ty.with_shape(&shared)).collect::<List<_>>());
+    assign(op, &operands, &results, rewriter)
+}
+
 /// The slices that these ops move have the batch dimensions of the indices, and then the
 /// dimensions of the tensor, of which those that are indexed are 1 or left out.
 pub fn gather_or_scatter<'m>(op: Op<'m>, known: Type<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
@@ -147,6 +158,7 @@ pub fn destination_style<'m>(
     let is_dynamic = |ty: Type<'m>| ty.shape().is_some_and(|shape| shape.contains(&None));
     require(op.operands().iter().any(|operand| is_dynamic(operand.ty())), Mismatch)?;
     let destinations = destination::operands(op).ok_or(Mismatch)?;
+    require(!op.parent().is_some_and(|parent| parent.is(Opcode::Mask)), Mismatch)?;
     let mut types = uncast_types(op);
     for (ty, &known) in types[destinations.clone()].iter_mut().zip(known) {
         *ty = join(*ty, known).ok_or(INVALID)?;

@@ -1,7 +1,7 @@
 //! Extents, followed further than [`Expr::dim`] goes: along whole chains, and through `scf`.
 
 use kerf_dialect::prelude::*;
-use kerf_dialect::{Expr, destination};
+use kerf_dialect::{Expr, Footprint, Span, destination};
 use kerf_ir::{Id, Value};
 use kerf_rewrite::Rewriter;
 use rustc_hash::FxHashMap;
@@ -23,6 +23,18 @@ pub fn extent<'m>(tensor: Value<'m>, axis: usize, rewriter: &Rewriter<'m>) -> Ex
         extent = search.extent(initial, axis);
     }
     extent
+}
+
+/// Whether `footprint` is all of `tensor`.
+pub fn is_whole<'m>(footprint: &Footprint<'m>, tensor: Value<'m>, rewriter: &Rewriter<'m>) -> bool {
+    let is_all = |(axis, span): (usize, &Span<'m>)| {
+        span.is_whole()
+            || span.offset.is(0)
+                && span.stride.is(1)
+                && tensor.ty().extent(axis).is_none()
+                && span.size.same_as(&extent(tensor, axis, rewriter))
+    };
+    footprint.spans.iter().enumerate().all(is_all)
 }
 
 /// Whether carried tensor number `index` of an `scf.for` has its first extent on every trip.

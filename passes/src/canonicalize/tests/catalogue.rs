@@ -8,7 +8,9 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use kerf_ir::PrintOptions;
+use kerf_ir::{Module, Op, PrintOptions};
+use kerf_prove::{Outcome, Prover, Settings};
+use kerf_rewrite::Observer;
 
 use super::{Run, Watch, parse, run};
 use crate::canonicalize::{Canonicalizer, FAMILIES, patterns};
@@ -52,15 +54,18 @@ fn canonicalizer() -> Canonicalizer {
 
 #[test]
 fn each_guard_blocks_its_pattern() {
-    let mut shown = BTreeSet::new();
+    let (mut shown, mut missed) = (BTreeSet::new(), String::new());
     for example in FAMILIES.iter().flat_map(|(family, _)| examples(family)) {
         let Some(reason) = example.guard else { continue };
         let mut watch = Watch::default();
         let after = run(&canonicalizer(), &example.text, &mut watch).after;
         let decline = (example.pattern, reason);
-        assert!(watch.declines.contains(&decline), "no {decline:?} in\n{after}");
+        if !watch.declines.contains(&decline) {
+            writeln!(missed, "no {decline:?} in\n{after}").unwrap();
+        }
         shown.insert(decline.1);
     }
+    assert!(missed.is_empty(), "{missed}");
     // Any sentence in the code is a guard's reason, unless it is for a panic or for `--help`.
     let code = source(&folder()).replace(&source(&folder().join("mod.rs")), "");
     let code: String = code.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
@@ -125,7 +130,8 @@ fn entry(name: &str, code: &str, examples: &[Example]) -> String {
     let [before, after] =
         [&parse(text), &after].map(|module| module.functions()[0].print(&options));
     let (comment, changes) = (comment.join("\n"), difference(&before, &after));
-    let mut entry = format!("\n### `{name}`\n\n{comment}\n\n```diff\n{changes}```\n");
+    let mark = if is_proved(name, text) { "Proved" } else { "Tested" };
+    let mut entry = format!("\n### `{name}`\n\n{comment} **{mark}.**\n\n```diff\n{changes}```\n");
     let mut guards: Vec<_> = own().filter_map(|example| example.guard.as_deref()).collect();
     guards.dedup();
     if !guards.is_empty() {
@@ -133,6 +139,34 @@ fn entry(name: &str, code: &str, examples: &[Example]) -> String {
         guards.iter().for_each(|guard| writeln!(entry, "- {guard}").unwrap());
     }
     entry
+}
+
+/// Whether each application of a pattern to an example is proved.
+fn is_proved(name: &str, text: &str) -> bool {
+    struct Proofs<'a> {
+        name: &'a str,
+        before: Option<Module>,
+        outcomes: Vec<Outcome>,
+    }
+
+    impl Observer for Proofs<'_> {
+        fn before_rewrite(&mut self, pattern: &str, op: Op<'_>) {
+            self.before = (pattern == self.name).then(|| op.module().clone());
+        }
+
+        fn after_rewrite(&mut self, _: &str, after: &Module) -> kerf_ir::Result<()> {
+            let Some(before) = self.before.take() else { return Ok(()) };
+            after.verify()?;
+            let prover = Prover::new(before.op(), after.op(), Settings::default())?;
+            assert_ne!(prover.find_valid_input(self.name, &mut |_| true), Some(false));
+            self.outcomes.push(prover.prove(self.name, &mut |_| false));
+            Ok(())
+        }
+    }
+
+    let mut proofs = Proofs { name, before: None, outcomes: Vec::new() };
+    canonicalizer().driver().run_observed(parse(text).op(), &mut proofs).unwrap();
+    proofs.outcomes.iter().all(|outcome| *outcome == Outcome::Proved)
 }
 
 /// Two versions of a function, with the lines that they start and end with shown once.
