@@ -9,7 +9,7 @@ usage() {
     cat <<'END'
 usage: ./x COMMAND
 
-  example   build Kerf, then fold and run examples/first.mlir
+  example   build Kerf, then fold, run and prove examples/first.mlir
   test      run every check: formatting, lints, Rust tests and lit tests
   valgrind  run the tests of the crates that have unsafe code under Valgrind; this is slow
             ./x valgrind FILTER runs only the tests whose names contain FILTER
@@ -39,6 +39,8 @@ run_example() {
     step cat examples/first.mlir
     step "$target/debug/kerf-opt" --kerf-canonicalize --stable-names examples/first.mlir
     step "$target/debug/kerf" run examples/first.mlir --input 2x6xf32=1,2,3,4,5,6,10,20,30,40,50,60
+    set_up_solver
+    step "$target/debug/kerf-opt" --kerf-canonicalize --prove examples/first.mlir -o /dev/null
 }
 
 run_tests() {
@@ -90,7 +92,7 @@ run_arm() {
 
 run_dist() {
     set_up_build
-    has python3 || die "The archive's licence notices are collected by python3. Install it."
+    set_up_solver
     step cargo build --locked --release --bins
     pack_release "$target/release" "$target/dist"
 }

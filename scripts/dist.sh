@@ -7,12 +7,13 @@ pack_release() {
     name=kerf-$("$1/kerf" --version | cut -d ' ' -f 2)-$(rustc --print=host-tuple)
     root=$2/$name
     rm -rf "$root"
-    mkdir -p "$root/bin"
+    mkdir -p "$root/bin" "$root/lib/kerf"
     cp "$1/kerf" "$1/kerf-opt" "$root/bin/"
+    find .z3/z3/lib \( -name libz3.so -o -name libz3.dylib \) -exec cp {} "$root/lib/kerf/" \;
     cp -R README.md LICENSE docs examples "$root/"
     write_completions "$root" kerf
     write_completions "$root" kerf-opt --opt
-    python3 scripts/notices.py "$root/third-party-notices"
+    .venv/bin/python scripts/notices.py "$root/third-party-notices"
     check_release "$root"
     tar -czf "$root.tar.gz" -C "$2" "$name"
     rm -r "$root"
@@ -38,4 +39,5 @@ check_release() {
         say "warning: other machines need these libraries, in versions at least as new"
     fi
     (cd "$1" && env -i bin/kerf run examples/first.mlir --input 2x6xf32=1 >/dev/null)
+    (cd "$1" && env -i KERF_Z3="$(echo lib/kerf/*)" bin/kerf prove examples/first.mlir{,} >/dev/null)
 }

@@ -13,6 +13,11 @@ CXX_NOTICE = """GCC's C++ library, which is linked in where the building system 
 Licence: GPL-3.0-or-later WITH GCC-exception-3.1
 Source: https://gcc.gnu.org
 """
+Z3_NOTICE = """The Z3 Theorem Prover, in lib/kerf
+Source: https://github.com/Z3Prover/z3
+Copyright (c) Microsoft Corporation
+Licence: MIT, whose text is that of the crate z3-sys in rust-crates.txt
+"""
 
 
 def output(*command: str) -> str:
@@ -54,6 +59,7 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True)
     (folder / "llvm.txt").write_text(llvm_notice())
     (folder / "libstdc++.txt").write_text(CXX_NOTICE)
+    (folder / "z3.txt").write_text(Z3_NOTICE)
     rule = f"\n\n{'=' * 100}\n"
     (folder / "rust-crates.txt").write_text(rule.join(map(crate_notice, linked_crates())) + "\n")
     library = Path(output("rustc", "--print=sysroot"), "share/doc/rust/COPYRIGHT-library.html")

@@ -1,13 +1,15 @@
 # shellcheck shell=bash
 # Finds or installs what Kerf needs. Sourced by ./x, in the root of the checkout.
 #
-# The outcome is the link .mlir, which .cargo/config.toml hands to the build, and for the checks a
-# Python environment in .venv.
+# The outcome is the link .mlir and the solver in .z3, which .cargo/config.toml hands to the build,
+# and for the checks a Python environment in .venv.
 
 debian_prefix=/usr/lib/llvm-22
 debian_packages=(mlir-22-tools libmlir-22-dev llvm-22-dev llvm-22-tools libpolly-22-dev
     libclang-22-dev clang-22 libzstd-dev zlib1g-dev libxml2-dev g++)
 conda_packages=(mlir=22 llvmdev=22 libclang=22 clang-22 lit zlib zstd libxml2-devel)
+# One version, since the steps that a proof takes differ between them.
+z3_package=z3-solver==5.4.1.0
 
 say() { printf 'x: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }
@@ -30,6 +32,15 @@ set_up_build() {
     use_mlir "$(cd "$prefix" && pwd -P)"
 }
 
+# Z3's makers publish its library as a Python package. Nothing else of that package is used.
+set_up_solver() {
+    [[ ! -d .z3/z3_solver-${z3_package#*==}.dist-info ]] || return 0
+    make_python_environment
+    say "installing with pip into $PWD/.z3: $z3_package"
+    rm -rf .z3
+    .venv/bin/pip install --quiet --disable-pip-version-check --no-deps --target .z3 "$z3_package"
+}
+
 set_up_checks() {
     if ! { cargo fmt --version && cargo clippy --version; } &>/dev/null; then
         has rustup || die "The checks need rustfmt and clippy. Install them the way you got Rust."
@@ -45,6 +56,7 @@ set_up_checks() {
     done
     cmp -s scripts/requirements.txt .venv/requirements.txt || install_python_tools
     export KERF_PYTHON=$PWD/.venv/bin/python
+    set_up_solver
     set_up_opencl
 }
 
@@ -185,14 +197,19 @@ END
     fi
 }
 
-install_python_tools() {
+make_python_environment() {
+    [[ ! -x .venv/bin/pip ]] || return 0
     local python
     python=$(llvm_tool python3) || true
     if ! "${python:-python3}" -c 'import ensurepip' 2>/dev/null; then
-        install_with_apt python3-venv || die "The checks need python3 with its venv module."
+        install_with_apt python3-venv || die "This needs python3 with its venv module."
     fi
-    say "installing with pip into $PWD/.venv: $(grep -v '^#' scripts/requirements.txt | paste -sd ' ')"
     "${python:-python3}" -m venv .venv
+}
+
+install_python_tools() {
+    make_python_environment
+    say "installing with pip into $PWD/.venv: $(grep -v '^#' scripts/requirements.txt | paste -sd ' ')"
     .venv/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
     cp scripts/requirements.txt .venv/
 }
