@@ -30,6 +30,12 @@ fn three_results_agree_on_generated_tosa_programs() {
 }
 
 #[test]
+fn the_folds_keep_the_results_of_programs_that_are_made_for_them() {
+    let flags = ["--dialect=folds", "--passes=kerf-canonicalize", "--count=150", "--trials=4"];
+    assert_enough_agree(&Scratch::new().kerf(&[&["fuzz"], &flags[..]].concat()).succeeds(), 144);
+}
+
+#[test]
 fn three_results_agree_on_generated_layers() {
     let summary = Scratch::new().kerf(&["fuzz", "--dialect=layers", "--count=30", "--trials=2"]);
     assert_enough_agree(&summary.succeeds(), 27);

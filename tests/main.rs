@@ -19,6 +19,7 @@ mod levels;
 mod losses;
 mod meaning;
 mod melior;
+mod proofs;
 mod quantized;
 mod reduce;
 mod snapshots;

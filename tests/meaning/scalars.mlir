@@ -153,3 +153,12 @@ func.func @main(%row: index, %column: index) -> index {
   %0 = affine.linearize_index disjoint [%row, %column] by (3, 4) : index
   return %0 : index
 }
+// -----
+// The dividend might be the least number, which overflows.
+// inputs: i32=-1
+func.func @main(%b: i32) -> i32 {
+  %a = ub.poison : i32
+  // error: overflow
+  %0 = arith.divsi %a, %b : i32
+  return %0 : i32
+}

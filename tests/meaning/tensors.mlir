@@ -106,3 +106,11 @@ func.func @main() -> tensor<2xf16> {
   return %0 : tensor<2xf16>
 }
 {-# dialect_resources: { builtin: { weights: "0x02000000003C00C0" } } #-}
+// -----
+// inputs: 2xi32=1,2 3xi32=3,4,5
+func.func @main(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %which = ub.poison : i1
+  // error: the condition is poison
+  %0 = arith.select %which, %a, %b : tensor<?xi32>
+  return %0 : tensor<?xi32>
+}

@@ -133,6 +133,30 @@ pub(crate) struct MemRef<'a> {
     pub offset: Int<'a>,
     pub shape: Vec<Int<'a>>,
     pub strides: Vec<Int<'a>>,
+    /// Whether it is an allocation itself, and so may be freed.
+    pub is_whole: bool,
+    /// Whether its memory exists. A caller may pass any memref that the function does not access.
+    pub is_valid: Bool<'a>,
+}
+
+impl<'a> MemRef<'a> {
+    /// All of a dense buffer.
+    pub fn dense(memory: Memory<'a>, shape: Vec<Int<'a>>, terms: &'a Terms) -> Self {
+        let (zero, strides) = (terms.number(0), dense_strides(&shape));
+        Self {
+            memory,
+            base: zero,
+            offset: zero,
+            shape,
+            strides,
+            is_whole: true,
+            is_valid: terms.truth(true),
+        }
+    }
+
+    pub fn address(&self, index: &[Int<'a>]) -> Int<'a> {
+        position(self.base + self.offset, index, &self.strides)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

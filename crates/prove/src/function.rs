@@ -69,7 +69,8 @@ impl<'a> Encoder<'a> {
         let mut heaps = FxHashMap::default();
         for &(name, ty) in &globals {
             let memref = self.any_memref(ty, false, &mut heaps);
-            self.globals.extend(memref.map(|it| (name, it)));
+            self.globals
+                .extend(memref.map(|it| (name, MemRef { is_valid: self.terms.truth(true), ..it })));
         }
         let mut arguments = Vec::new();
         for (number, argument) in functions[0].body().arguments().into_iter().enumerate() {
@@ -122,6 +123,8 @@ impl<'a> Encoder<'a> {
             offset: number(&layout.offset),
             shape,
             strides,
+            is_whole: true,
+            is_valid: terms.flag(),
         })
     }
 

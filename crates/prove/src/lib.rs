@@ -40,7 +40,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { effort: 100_000_000, forbids_leaks: false, theory: None }
+        Self { effort: 30_000_000, forbids_leaks: false, theory: None }
     }
 }
 
@@ -178,9 +178,7 @@ impl<'m> Prover<'m> {
     }
 
     fn solver(&self) -> Solver {
-        let mut solver = Solver::new(self.settings.effort);
-        solver.theory = self.settings.theory;
-        solver
+        Solver::new(self.settings.effort, self.settings.theory)
     }
 
     /// Offers inputs on which BEFORE may run without an error. `Some(false)` says that there is

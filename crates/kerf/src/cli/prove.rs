@@ -8,6 +8,10 @@ use crate::check::flags::{LimitFlags, amount};
 use crate::prove::{ProveOptions, prove};
 use crate::tool::{self, Failure, Status};
 
+/// The inputs that are tried before a proof, and the steps that each may take.
+const FIRST_TRIALS: usize = 8;
+const FIRST_STEPS: u64 = 1_000_000;
+
 /// Prove that the functions of one file give the results of another's, on every input
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -30,6 +34,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
     options.check.entry =
         arguments.entry.as_ref().map(|name| name.trim_start_matches('@').to_owned());
     let [before, after] = pair.read()?;
+    // Most faults show on a few inputs, long before the solver would give up on a proof.
+    let mut quick = options.check.clone();
+    (quick.inputs, quick.limits.steps) = (Some(FIRST_TRIALS), quick.limits.steps.min(FIRST_STEPS));
+    if let Some(difference) =
+        &Baseline::record(before.clone(), &quick)?.check(&after, options.memory).difference
+    {
+        quick.limits = options.check.limits;
+        return pair.fail([&before, &after], difference, &quick);
+    }
     let proofs = prove(&before, &after, &options)?;
     let proved = counted(proofs.proved.len(), "function");
     if proofs.is_proved() {

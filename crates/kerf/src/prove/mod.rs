@@ -10,7 +10,7 @@
 //!         %r = {result} : i8
 //!         return %r : i8
 //!     }}");
-//!     Module::parse(&Context::new(), "f.mlir", &source)
+//!     Module::parse(&Context::new(), "f.mlir", source)
 //! };
 //! let (sum, options) = (function("arith.addi %x, %x")?, ProveOptions::default());
 //! assert!(prove(&sum, &function("arith.shli %x, %one")?, &options)?.is_proved());

@@ -7,12 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::Encoder;
 use crate::data::Gap;
-use crate::solver::Answer;
+use crate::solver::{Answer, Effort};
 use crate::term::{Bool, Id, Node};
-
-/// The steps that the solver may take for a goal that the proof needs, and for one that it can do without.
-pub(super) const FULL_EFFORT: u64 = 20_000_000;
-const LITTLE_EFFORT: u64 = 300_000;
 
 /// How far from a goal facts are gathered.
 #[derive(Clone, Copy)]
@@ -21,14 +17,14 @@ pub(super) struct Reach {
     shared_tensors: usize,
     /// How often facts are added that have an unknown in common with the others.
     rounds: usize,
-    effort: u64,
+    effort: Effort,
 }
 
 impl Reach {
-    const NEAR: Self = Self { shared_tensors: 1, rounds: 1, effort: LITTLE_EFFORT };
-    const FURTHER: Self = Self { shared_tensors: 4, rounds: 3, effort: LITTLE_EFFORT };
+    const NEAR: Self = Self { shared_tensors: 1, rounds: 1, effort: Effort::Little };
+    const FURTHER: Self = Self { shared_tensors: 4, rounds: 3, effort: Effort::Little };
     pub const ALL: Self =
-        Self { shared_tensors: usize::MAX, rounds: usize::MAX, effort: FULL_EFFORT };
+        Self { shared_tensors: usize::MAX, rounds: usize::MAX, effort: Effort::Full };
 }
 
 struct Fact<'a> {
@@ -89,7 +85,9 @@ pub(super) struct Doubt<'a> {
 impl<'a> Doubt<'a> {
     pub fn gap(self, failure: String) -> Gap<'a> {
         let reason = match self.is_over_limit {
-            true => format!("the solver reached its limit before it could rule out that {failure}"),
+            true => format!(
+                "the solver could not rule out that {failure} within its limit, which --max-solver-steps raises"
+            ),
             false => failure,
         };
         Gap { goal: Some(self.goal), ..Gap::new(reason) }
@@ -137,11 +135,12 @@ impl<'a> Encoder<'a> {
         if self.is_known(goal) {
             return Ok(());
         }
-        let (mut answer, mut asked) = (Answer::Unknown, (0, 0));
+        let (mut answer, mut asked) = (Answer::Unknown, 0);
         for &reach in reaches {
             let (conditions, _) = self.gather(&[!goal], reach, false);
-            if conditions.len() > asked.0 || answer == Answer::Unknown && reach.effort > asked.1 {
-                asked = (conditions.len(), reach.effort);
+            if conditions.len() > asked || answer == Answer::Unknown && reach.effort == Effort::Full
+            {
+                asked = conditions.len();
                 answer = self.solver.check(&conditions, &[], reach.effort);
             }
             if answer == Answer::Impossible {

@@ -29,7 +29,11 @@ impl<'a> Encoder<'a> {
             (Data::MemRef(old), Data::MemRef(new)) => {
                 let numbers =
                     |it: &MemRef<'a>| [&[it.base, it.offset], &it.shape[..], &it.strides].concat();
-                terms.truth(old.memory == new.memory) & terms.equal(&numbers(old), &numbers(new))
+                let is_alike =
+                    terms.truth(old.memory == new.memory && old.is_whole <= new.is_whole);
+                is_alike
+                    & old.is_valid.implies(new.is_valid)
+                    & terms.equal(&numbers(old), &numbers(new))
             }
             (Data::World(old), Data::World(new)) if old.buffers.len() == new.buffers.len() => {
                 let mut all = old.history.equals(new.history);
@@ -125,6 +129,8 @@ impl<'a> Encoder<'a> {
                     offset: condition.choose(yes.offset, no.offset),
                     shape: choose(&yes.shape, &no.shape)?,
                     strides: choose(&yes.strides, &no.strides)?,
+                    is_whole: yes.is_whole && no.is_whole,
+                    is_valid: condition.either(yes.is_valid, no.is_valid),
                 })
             }
             (Data::World(yes), Data::World(no)) => self.merge_worlds(condition, yes, no)?.into(),

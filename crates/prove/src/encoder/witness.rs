@@ -3,10 +3,10 @@
 use num_traits::ToPrimitive;
 
 use super::Encoder;
-use super::decide::{FULL_EFFORT, Reach};
+use super::decide::Reach;
 use crate::Input;
 use crate::data::{Data, Memory, World};
-use crate::solver::Answer;
+use crate::solver::{Answer, Effort};
 use crate::term::{Bool, Int};
 
 /// The greatest extent in each search. A small input is easier to find and to understand.
@@ -18,7 +18,7 @@ impl<'a> Encoder<'a> {
     /// Whether the solver finds that no run of BEFORE is free of errors.
     pub fn is_vacuous(&mut self) -> bool {
         let (conditions, _) = self.gather(&[self.terms.truth(true)], Reach::ALL, true);
-        self.solver.check(&conditions, &[], FULL_EFFORT) == Answer::Impossible
+        self.solver.check(&conditions, &[], Effort::Little) == Answer::Impossible
     }
 
     /// Offers inputs on which `condition` may hold, until one is accepted. `start` is the world
@@ -84,10 +84,14 @@ impl<'a> Encoder<'a> {
             if round > 0 && is_small.is_true() {
                 break;
             }
-            let Answer::Possible(numbers) =
-                self.solver.check(&[&conditions[..], &[is_small]].concat(), &asked, FULL_EFFORT)
-            else {
-                continue;
+            let numbers = match self.solver.check(
+                &[&conditions[..], &[is_small]].concat(),
+                &asked,
+                Effort::Full,
+            ) {
+                Answer::Possible(numbers) => numbers,
+                Answer::Impossible => continue,
+                Answer::Unknown => break,
             };
             let mut numbers = numbers.iter().map(|it| it.to_i64().unwrap_or(-1));
             let mut next = || numbers.next().expect("each term has a value");
@@ -118,6 +122,7 @@ impl<'a> Encoder<'a> {
                 first.at_least(std::mem::replace(&mut end, first + terms.product(&memref.shape)));
             let is_open = |stride: &&Int<'a>| stride.known().is_none();
             is_later
+                & memref.is_valid
                 & terms.all(
                     memref
                         .strides

@@ -65,8 +65,8 @@ fn linearize<'a>(encoder: &mut Encoder<'a>, op: Op<'a>, operands: &[Data<'a>]) -
     let (terms, rank) = (encoder.terms, op.operand_group(0).len());
     let mut extents = encoder.resolve(&ints(op, "static_basis"), &mut operands[rank..].iter())?;
     // It is a property and no attribute, so the C API shows it only in print.
-    let is_disjoint = op.outline().contains("disjoint = true");
-    cover(is_disjoint || op.outline().contains("disjoint = false"))?;
+    let is_disjoint = op.outline().contains("<{disjoint,");
+    cover(is_disjoint || op.outline().contains("<{disjoint = false,"))?;
     let (mut sum, mut stride, mut fits) = (terms.number(0), terms.number(1), terms.truth(true));
     for (axis, index) in encoder.indices(&operands[..rank])?.into_iter().enumerate().rev() {
         let extent = extents.pop();

@@ -3,10 +3,7 @@
 use kerf_ir::{Attribute, Op};
 
 use super::{Results, affine, constant, map, one};
-use crate::data::{
-    Buffer, Data, Gap, Kind, MemRef, Memory, Number, Owner, Result, Tensor, cover, dense_strides,
-    position,
-};
+use crate::data::{Buffer, Data, Gap, Kind, MemRef, Memory, Number, Owner, Result, Tensor, cover};
 use crate::encoder::{Encoder, Steps};
 use crate::term::{Int, Terms, power_of_two};
 
@@ -52,6 +49,7 @@ pub(super) fn encode<'a>(
             let Buffer { owner, is_alive, .. } = encoder.world.buffers[number];
             cover(matches!(owner, Owner::Heap | Owner::Stack))?;
             encoder.require(is_alive & terms.truth(owner == Owner::Heap));
+            encoder.demand(terms.truth(operands[0].memref()?.is_whole));
             encoder.world.buffers[number].is_alive = terms.truth(false);
         }
         "memref.copy" => {
@@ -78,12 +76,12 @@ fn allocate<'a>(
 ) -> Results<'a> {
     let (terms, ty) = (encoder.terms, op.result(0).ty());
     cover(ty.is_dense_memref())?;
-    let (shape, zero) = (encoder.extents(ty, operands)?, terms.number(0));
+    let shape = encoder.extents(ty, operands)?;
     let contents =
         encoder.filled(address_space(terms), Number::undefined(Kind::of(ty.element()), terms))?;
     encoder.world.buffers.push(Buffer { owner, is_alive: terms.truth(true), contents });
     let memory = Memory::Buffer(encoder.world.buffers.len() - 1);
-    one(MemRef { memory, base: zero, offset: zero, strides: dense_strides(&shape), shape })
+    one(MemRef::dense(memory, shape, terms))
 }
 
 fn global<'a>(encoder: &mut Encoder<'a>, op: Op<'a>) -> Results<'a> {
@@ -100,22 +98,10 @@ fn global<'a>(encoder: &mut Encoder<'a>, op: Op<'a>) -> Results<'a> {
         .and_then(|it| it.attribute("initial_value"))
         .filter(|_| ty.is_dense_memref())
         .ok_or_else(Gap::not_covered)?;
-    let (shape, zero) = (encoder.extents(ty, &[])?, terms.number(0));
+    let shape = encoder.extents(ty, &[])?;
     let contents =
         constant::tensor(encoder, value, Kind::of(ty.element()), vec![terms.product(&shape)])?;
-    one(MemRef {
-        memory: Memory::Constant(contents),
-        base: zero,
-        offset: zero,
-        strides: dense_strides(&shape),
-        shape,
-    })
-}
-
-impl<'a> MemRef<'a> {
-    pub fn address(&self, index: &[Int<'a>]) -> Int<'a> {
-        position(self.base + self.offset, index, &self.strides)
-    }
+    one(MemRef::dense(Memory::Constant(contents), shape, terms))
 }
 
 /// What the memory holds now, which must not have been freed.
@@ -123,7 +109,7 @@ fn contents<'a>(encoder: &mut Encoder<'a>, memref: &MemRef<'a>) -> Tensor<'a> {
     match &memref.memory {
         Memory::Constant(contents) => contents.clone(),
         &Memory::Buffer(number) => {
-            encoder.require(encoder.world.buffers[number].is_alive);
+            encoder.require(encoder.world.buffers[number].is_alive & memref.is_valid);
             encoder.world.buffers[number].contents.clone()
         }
     }

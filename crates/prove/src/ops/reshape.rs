@@ -57,7 +57,7 @@ pub(super) fn encode<'a>(
     }
     match &operands[0] {
         Data::MemRef(memref) if op.operand(0).ty().is_dense_memref() => {
-            one(MemRef { strides: dense_strides(&shape), shape, ..memref.clone() })
+            one(MemRef { strides: dense_strides(&shape), shape, is_whole: false, ..memref.clone() })
         }
         source => one(reshaped(encoder, Reshape { source: source.tensor()?, cuts }, shape)?),
     }

@@ -31,7 +31,13 @@ pub(super) fn encode<'a>(
         let strides: Vec<_> =
             window.strides.iter().zip(&whole.strides).map(|(&a, &b)| a * b).collect();
         let offset = position(whole.offset, &window.offsets, &whole.strides);
-        return one(MemRef { offset, shape, strides: window.reduce(&strides), ..whole.clone() });
+        return one(MemRef {
+            offset,
+            shape,
+            strides: window.reduce(&strides),
+            is_whole: false,
+            ..whole.clone()
+        });
     }
     let whole = operands[0].tensor()?;
     one(encoder.define(shape, move |encoder, index| {

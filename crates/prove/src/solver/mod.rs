@@ -36,12 +36,22 @@ pub(crate) enum Answer {
     Unknown,
 }
 
+/// The share of all steps that one question may take in each theory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// For a guess, which a proof can do without. Floats stay unknown functions.
+    Little = 100,
+    Full = 6,
+}
+
 pub(crate) struct Solver {
     context: Option<z3::Context>,
     /// How much of Z3's count of its own steps is left. Unlike time, that is alike on every machine.
-    pub effort: u64,
+    left: u64,
+    /// How many there were at first.
+    total: u64,
     /// The one theory to use, for the tests of each.
-    pub theory: Option<Theory>,
+    theory: Option<Theory>,
 }
 
 /// Conditions, with all the terms that they are made of.
@@ -54,16 +64,15 @@ struct Query<'a> {
 }
 
 impl Solver {
-    pub fn new(effort: u64) -> Self {
-        Self { context: None, effort, theory: None }
+    pub fn new(steps: u64, theory: Option<Theory>) -> Self {
+        Self { context: None, left: steps, total: steps, theory }
     }
 
-    /// Each theory may take `effort`.
     pub fn check<'a>(
         &mut self,
         conditions: &[Bool<'a>],
         wanted: &[Int<'a>],
-        effort: u64,
+        effort: Effort,
     ) -> Answer {
         let terms = conditions[0].terms;
         if conditions.iter().any(|it| it.known() == Some(false)) {
@@ -81,17 +90,23 @@ impl Solver {
             return self.ask(&query, theory, effort);
         }
         let mut answer = self.ask(&query, Theory::Integers, effort);
-        if answer == Answer::Unknown || has_bits && answer != Answer::Impossible {
+        if answer == Answer::Unknown && effort == Effort::Full
+            || has_bits && answer != Answer::Impossible
+        {
             answer = self.ask(&query, Theory::Bits, effort);
         }
         if has_floats && answer != Answer::Impossible {
-            answer = self.ask(&query, Theory::Floats, effort);
+            answer = if effort == Effort::Full {
+                self.ask(&query, Theory::Floats, effort)
+            } else {
+                Answer::Unknown
+            };
         }
         answer
     }
 
-    fn ask(&mut self, query: &Query<'_>, theory: Theory, effort: u64) -> Answer {
-        let effort = effort.min(self.effort);
+    fn ask(&mut self, query: &Query<'_>, theory: Theory, effort: Effort) -> Answer {
+        let effort = self.left.min(self.total / effort as u64).min(u32::MAX.into());
         if self.context.is_none() && effort > 0 {
             self.context = z3::Context::new().ok();
         }
@@ -107,22 +122,9 @@ impl Solver {
         query.conditions.iter().for_each(|id| _ = writeln!(script, "(assert t{id})"));
         _ = writeln!(script, "(check-sat-using {strategy})");
         let start = steps(context);
-        let t0 = std::time::Instant::now(); // DEBUG
         let verdict = context.run(&script);
-        if let Some(d) = std::env::var_os("KERF_DUMP") {
-            static N: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-            let n = N.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-            eprintln!(
-                "Q{n} {theory:?} {} {}ms steps {} parts {}",
-                verdict.trim(),
-                t0.elapsed().as_millis(),
-                steps(context).saturating_sub(start),
-                query.parts.len()
-            );
-            _ = std::fs::write(format!("{}/{n}.smt2", d.display()), &script);
-        } // DEBUG
         let spent = steps(context).saturating_sub(start) + query.parts.len() as u64;
-        self.effort = self.effort.saturating_sub(spent);
+        self.left = self.left.saturating_sub(spent);
         // Anything more than the verdict is an error, after which that may be about another formula.
         match verdict.trim() {
             "unsat" => Answer::Impossible,
