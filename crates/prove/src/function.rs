@@ -186,7 +186,7 @@ impl<'a> Encoder<'a> {
         }
         if old.world.history != new.world.history {
             self.demand(old.world.history.equals(new.world.history));
-            self.settle(|| String::new()).map_err(|gap| Gap {
+            self.settle(String::new).map_err(|gap| Gap {
                 reason: "an op with side effects that the prover does not cover has changed".into(),
                 ..gap
             })?;
