@@ -128,3 +128,17 @@ func.func @main(%x: index) -> index {
   // error: unreachable
   ub.unreachable
 }
+// -----
+// inputs: i32=5
+func.func @main(%x: i32) -> i32 {
+  %true = arith.constant true
+  // error: the loop never ends
+  %0 = scf.while (%y = %x) : (i32) -> i32 {
+    scf.condition(%true) %y : i32
+  } do {
+  ^bb0(%y: i32):
+    %twice = arith.addi %y, %y : i32
+    scf.yield %twice : i32
+  }
+  return %0 : i32
+}

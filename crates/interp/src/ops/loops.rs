@@ -5,7 +5,7 @@ use kerf_ir::Op;
 use super::window::{Slice, Window};
 use super::{Action, as_arguments, effect, general, ints, unknown};
 use crate::data::{Data, Element, Extents, Scalar, Values, mask, shape, signed};
-use crate::fault::{Result, expect_at_least};
+use crate::fault::{Cause, Fault, Result, expect_at_least};
 use crate::machine::Machine;
 
 /// A write that one iteration of `scf.forall` makes to a shared output.
@@ -18,19 +18,40 @@ pub(crate) struct ParallelInsert {
 pub(super) fn decode(op: Op<'_>) -> Result<Action> {
     Ok(match op.name() {
         "scf.for" => counted(op)?,
-        "scf.while" => general(|machine, op, mut carried| {
-            loop {
-                let mut forwarded = machine.run(&op.regions[0], carried)?;
-                if !forwarded.remove(0).condition()? {
-                    return Ok(forwarded);
-                }
-                carried = machine.run(&op.regions[1], forwarded)?;
-            }
-        }),
+        "scf.while" => conditional(op),
         "scf.parallel" => parallel(op),
         "scf.forall" => forall(op),
         "scf.forall.in_parallel" => general(|machine, op, none| machine.run(&op.regions[0], none)),
         _ => parallel_insert(op)?,
+    })
+}
+
+/// A loop that only computes values never ends once a trip has changed none. That is looked for
+/// now and then, so that an input on which it happens does not use up the steps of a whole search.
+fn conditional(op: Op<'_>) -> Action {
+    let only_computes = op.descendants().into_iter().all(|op| {
+        matches!(op.dialect(), "arith" | "index" | "linalg" | "math" | "scf" | "tensor")
+            && op.operands().iter().all(|operand| !operand.ty().is_memref())
+    });
+    let is_same = |(a, b): (&Data, &Data)| {
+        a.elements() == b.elements()
+            && a.array().ok().map(|it| &it.shape) == b.array().ok().map(|it| &it.shape)
+    };
+    general(move |machine, op, mut carried| {
+        for trip in 1u64.. {
+            let is_watched = only_computes && trip >= 256 && trip.is_power_of_two();
+            let before = is_watched.then(|| carried.clone());
+            let mut forwarded = machine.run(&op.regions[0], carried)?;
+            if !forwarded.remove(0).condition()? {
+                return Ok(forwarded);
+            }
+            carried = machine.run(&op.regions[1], forwarded)?;
+            if before.is_some_and(|before| before.iter().zip(&carried).all(is_same)) {
+                break;
+            }
+        }
+        let message = "the loop never ends, so it exceeds any limit of steps (--max-steps)";
+        Err(Fault::new(Cause::Limit, message))
     })
 }
 
