@@ -83,3 +83,13 @@ func.func @main(%pair: vector<2xi16>, %x: i16) -> (vector<3xi16>, i16, vector<1x
   %2 = vector.bitcast %pair : vector<2xi16> to vector<1xi32>
   return %0, %1, %2 : vector<3xi16>, i16, vector<1xi32>
 }
+// -----
+// Of two dimensions of one element, the type says which is kept.
+// results: i64=1
+func.func @main() -> index {
+  %m = memref.alloca() : memref<4x8xi32>
+  %one = memref.subview %m[0, 0] [1, 1] [1, 1] : memref<4x8xi32> to memref<1xi32, strided<[1]>>
+  %any = memref.cast %one : memref<1xi32, strided<[1]>> to memref<1xi32, strided<[?]>>
+  %base, %offset, %size, %stride = memref.extract_strided_metadata %any : memref<1xi32, strided<[?]>> -> memref<i32>, index, index, index
+  return %stride : index
+}

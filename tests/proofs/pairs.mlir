@@ -120,3 +120,76 @@ func.func @after(%n: index) -> index {
   %1 = arith.minsi %0, %most : index
   return %1 : index
 }
+// -----
+// The prover can't follow the select, so the caller may see either buffer.
+// verdict: refuted
+func.func @before(%x: i8, %which: i1) -> memref<i8> {
+  %a = memref.alloc() : memref<i8>
+  %b = memref.alloc() : memref<i8>
+  %0 = arith.select %which, %a, %b : memref<i8>
+  memref.store %x, %a[] : memref<i8>
+  memref.store %x, %b[] : memref<i8>
+  return %0 : memref<i8>
+}
+func.func @after(%x: i8, %which: i1) -> memref<i8> {
+  %a = memref.alloc() : memref<i8>
+  %b = memref.alloc() : memref<i8>
+  %0 = arith.select %which, %a, %b : memref<i8>
+  %other = arith.constant 77 : i8
+  memref.store %other, %a[] : memref<i8>
+  memref.store %other, %b[] : memref<i8>
+  return %0 : memref<i8>
+}
+// -----
+// The elements that a transfer leaves keep all their bits.
+// verdict: `vector.transfer_write` has changed
+func.func @before(%x: i32, %v: vector<2xi16>, %i: index) -> tensor<4xi32> {
+  %all = tensor.splat %x : tensor<4xi32>
+  %0 = vector.transfer_write %v, %all[%i] : vector<2xi16>, tensor<4xi32>
+  return %0 : tensor<4xi32>
+}
+func.func @after(%x: i32, %v: vector<2xi16>, %i: index) -> tensor<4xi32> {
+  %low = arith.trunci %x : i32 to i16
+  %cut = arith.extsi %low : i16 to i32
+  %all = tensor.splat %cut : tensor<4xi32>
+  %0 = vector.transfer_write %v, %all[%i] : vector<2xi16>, tensor<4xi32>
+  return %0 : tensor<4xi32>
+}
+// -----
+// The loop never ends.
+// verdict: no valid input was found
+func.func @before() -> i8 {
+  %zero = arith.constant 0 : i8
+  %two = arith.constant 2 : i8
+  %seven = arith.constant 7 : i8
+  %0 = scf.while (%i = %zero) : (i8) -> i8 {
+    %goes_on = arith.cmpi ne, %i, %seven : i8
+    scf.condition(%goes_on) %i : i8
+  } do {
+  ^bb0(%i: i8):
+    %next = arith.addi %i, %two : i8
+    scf.yield %next : i8
+  }
+  return %0 : i8
+}
+func.func @after() -> i8 {
+  %seven = arith.constant 7 : i8
+  return %seven : i8
+}
+// -----
+// Two steps write one element, so they may not run at once.
+// verdict: `linalg.generic` may fail afterwards
+func.func @before(%a: memref<2x2xi8> {llvm.noalias}, %b: memref<3xi8> {llvm.noalias}) {
+  linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i + j)>], iterator_types = ["reduction", "reduction"]} ins(%a : memref<2x2xi8>) outs(%b : memref<3xi8>) {
+  ^bb0(%x: i8, %old: i8):
+    linalg.yield %x : i8
+  }
+  return
+}
+func.func @after(%a: memref<2x2xi8> {llvm.noalias}, %b: memref<3xi8> {llvm.noalias}) {
+  linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i + j)>], iterator_types = ["parallel", "parallel"]} ins(%a : memref<2x2xi8>) outs(%b : memref<3xi8>) {
+  ^bb0(%x: i8, %old: i8):
+    linalg.yield %x : i8
+  }
+  return
+}

@@ -11,11 +11,13 @@ use crate::support::project;
 #[test]
 fn each_pair_gets_its_verdict() {
     let text = std::fs::read_to_string(project().join("tests/proofs/pairs.mlir")).unwrap();
+    let mut options = ProveOptions::default();
+    options.check.limits.steps = 1_000_000;
     for pair in text.split("// -----\n") {
         let (context, at) = (Context::new(), pair.find("func.func @after").unwrap());
         let before = parse(&context, &pair[..at].replace("@before", "@f"));
         let after = parse(&context, &pair[at..].replace("@after", "@f"));
-        let proofs = prove(&before, &after, &ProveOptions::default()).unwrap();
+        let proofs = prove(&before, &after, &options).unwrap();
         let found = match proofs.open.first() {
             _ if proofs.is_proved() => "proved",
             None => "refuted",

@@ -191,16 +191,14 @@ impl<'a> Encoder<'a> {
                 ..gap
             })?;
         }
-        for (was, is) in old
-            .world
-            .buffers
-            .iter()
-            .zip(&new.world.buffers)
-            .filter(|it| matches!(it.0.owner, Owner::Caller | Owner::Argument))
-        {
-            let is_kept = self.tensor_refines(&was.contents, &is.contents)?;
-            self.demand(is_kept & was.is_alive.implies(is.is_alive));
-            self.settle(|| "an argument or a global may end with other contents".into())?;
+        let is_any_seen = self.has_unknown_views;
+        for (was, is) in old.world.buffers.iter().zip(&new.world.buffers) {
+            let is_callers = matches!(was.owner, Owner::Caller | Owner::Argument);
+            if is_callers || is_any_seen && was.owner == Owner::Heap {
+                let is_kept = self.tensor_refines(&was.contents, &is.contents)?;
+                self.demand(was.is_alive.implies(is_kept & is.is_alive));
+                self.settle(|| "memory that the caller sees may end with other contents".into())?;
+            }
         }
         if forbids_leaks {
             self.demand(new.allocations().at_most(old.allocations()));

@@ -21,7 +21,7 @@ use self::encoder::{BOUND, Encoder, Loops};
 use self::function::have_comparable_types;
 use self::solver::Solver;
 #[doc(hidden)]
-pub use self::solver::Theory;
+pub use self::solver::{SOLVER_FOLDER, Theory};
 use self::symbols::{Side, Symbols, mentioned};
 use self::term::Terms;
 

@@ -10,8 +10,8 @@ use super::support::{dead_slots, hoisted, is_invariant, live};
 
 pub const PATTERNS: &[Pattern] = &[
     pattern!(idle_if_results, scf::If),
-    pattern!(idle_loop_results, [Opcode::For, Opcode::Forall]),
     pattern!(repeated_carried, scf::For),
+    pattern!(idle_loop_results, [Opcode::For, Opcode::Forall]),
     pattern!(unread_carried, scf::For).late(),
     pattern!(idle_while_values, scf::While),
     pattern!(known_while_test, scf::While),
@@ -19,6 +19,8 @@ pub const PATTERNS: &[Pattern] = &[
 
 /// How many uses of a value are searched for a comparison.
 const MAX_USES: usize = 16;
+/// How often classes of equal carried values are split.
+const MAX_ROUNDS: usize = 16;
 
 /// The arguments of a loop's body that stand for its results.
 pub fn carried(op: Op<'_>) -> impl Iterator<Item = Value<'_>> {
@@ -74,8 +76,18 @@ fn idle_loop_results<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
         }
         false => !op.result(at).is_used() || !argument.uses().iter().any(is_parallel_write),
     };
-    let is_idle: List<_> = carried(op).enumerate().map(is_idle).collect();
+    let mut is_idle: List<_> = carried(op).enumerate().map(is_idle).collect();
     require(is_idle.contains(&true), Mismatch)?;
+    // Those that only pass their value on to idle ones go at once, since each round copies the loop.
+    let mut pending: Vec<_> = (0..is_idle.len()).filter(|&at| is_idle[at] && repeat.is_some()).collect();
+    while let Some(given) = pending.pop().map(|at| yielded[at]) {
+        let is_passed_on = given.argument_of() == Some(body) && given.only_use().is_some();
+        let slot = given.index().checked_sub(1).filter(|_| is_passed_on);
+        if let Some(at) = slot.filter(|&at| !is_idle[at] && !op.result(at).is_used()) {
+            is_idle[at] = true;
+            pending.push(at);
+        }
+    }
 
     let (builder, kept) = (rewriter.begin(), live(initial.iter().copied(), &is_idle));
     let new = repeat.map(|op| *op.carrying(builder, &kept));
@@ -109,10 +121,27 @@ fn firsts<T: std::hash::Hash + Eq>(items: impl IntoIterator<Item = T>) -> Vec<us
     items.into_iter().enumerate().map(|(at, item)| *seen.entry(item).or_insert(at)).collect()
 }
 
+/// For each carried value, the first that is equal to it on every trip. All that start alike are
+/// taken to be, until what they are given tells them apart.
+fn equal_carried(op: scf::For<'_>) -> Vec<usize> {
+    let (initial, yielded, carried) = (op.initial(), op.body().yielded(), op.carried());
+    let slot = |at: usize| {
+        yielded[at].index().checked_sub(1).filter(|&it| carried.get(it) == Some(&yielded[at]))
+    };
+    let mut classes = firsts(&initial);
+    for _ in 0..MAX_ROUNDS {
+        let given = |at: usize| (classes[at], slot(at).map(|it| classes[it]).ok_or(yielded[at]));
+        let finer = firsts((0..classes.len()).map(given));
+        if finer == std::mem::replace(&mut classes, finer.clone()) {
+            return classes;
+        }
+    }
+    firsts(initial.iter().zip(&yielded))
+}
+
 /// Two carried values that start alike and are given the same on each trip are one.
 fn repeated_carried<'m>(op: scf::For<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
-    let (carried, firsts) =
-        (op.carried(), firsts(op.initial().into_iter().zip(op.body().yielded())));
+    let (carried, firsts) = (op.carried(), equal_carried(op));
     let is_repeat = |&(at, first): &(usize, usize)| {
         at != first && (carried[at].is_used() || op.result(at).is_used())
     };

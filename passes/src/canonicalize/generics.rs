@@ -108,7 +108,15 @@ fn idle_operands<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
         }
     }
     require(kept.len() < operands.len(), "the operand is all that gives a loop its extent")?;
-    let new = with_operands(rewriter.begin(), op, &kept, &stand_ins);
+    let (builder, mut is_live) = (rewriter.begin(), vec![false; operands.len()]);
+    for at in first_output..operands.len() {
+        is_live[stand_ins[at]] |= !is_dead[at - first_output];
+    }
+    // An output that only stays for its extents must not read the elements of those that go.
+    for &at in kept.iter().filter(|&&at| at >= first_output && !is_live[at]) {
+        body.terminator().inspect(|end| end.set_operand(at - first_output, elements[at]));
+    }
+    let new = with_operands(builder, op, &kept, &stand_ins);
     for (at, result) in (first_output..).zip(op.results()) {
         let place =
             kept.iter().filter(|&&it| it >= first_output).position(|&it| it == stand_ins[at]);

@@ -87,11 +87,17 @@ impl<'m> Referee<'m> {
         })
     }
 
-    /// Whether BEFORE raises no error on an input, as far as the interpreter can follow it.
+    /// Whether BEFORE raises no error on an input that meets all that its shapes and indices need. If
+    /// that is too large to run, no error must be able to depend on what it computes.
     pub fn accepts(&self, id: &FunctionId, inputs: &[PartialInput<'_>]) -> bool {
         let limits = Limits { steps: VALIDITY_STEPS, ..self.options.limits };
-        let is_valid =
-            |trial: Result<Trial>| !trial.is_err_and(|fault| fault.0.cause == Cause::Undefined);
+        let is_valid = |trial: Result<Trial>| match trial.map_err(|fault| fault.0.cause) {
+            Err(Cause::Undefined) => false,
+            Err(Cause::Limit) => {
+                self.old.function(id).is_some_and(|it| self.old.ops(it).all(ignores_elements))
+            }
+            _ => true,
+        };
         self.before(id).is_none_or(|before| trials(&before, inputs, limits).any(is_valid))
     }
 
@@ -136,4 +142,21 @@ fn trials(
             .collect::<Result<_>>()?;
         version.trial(TestCase::new(inputs, false), &budget)
     })
+}
+
+/// Whether an op can only fail for its extents and its scalar operands, and gives no element as a scalar.
+fn ignores_elements(op: Op<'_>) -> bool {
+    let divides = ["div", "rem"].iter().any(|word| op.name().contains(word))
+        && !op.result_types().iter().any(|ty| ty.element().is_float());
+    match op.dialect() {
+        "arith" | "index" | "linalg" | "math" => !divides,
+        "tensor" => !matches!(
+            op.name(),
+            "tensor.extract" | "tensor.gather" | "tensor.scatter" | "tensor.reshape"
+        ),
+        _ => matches!(
+            op.name(),
+            "func.func" | "func.return" | "affine.apply" | "affine.min" | "affine.max"
+        ),
+    }
 }

@@ -20,6 +20,7 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
         }));
     }
     let slice = Slice::of(op, op.result(0).ty())?;
+    let stated = op.result(0).ty().layout().map(|layout| layout.strides).unwrap_or_default();
     Ok(value(move |machine, operands| -> Result<Data> {
         let window = slice.within(operands[0].shape(), &operands[1..])?;
         let shape = slice.reduce(&window.sizes);
@@ -27,7 +28,14 @@ pub(super) fn decode(op: Op<'_>) -> Result<Action> {
             let whole = operands[0].strided()?;
             let (offset, strides) = window.layout(&whole.strides);
             let offset = whole.offset.wrapping_add(offset);
-            return Ok(whole.viewed(offset, shape, slice.reduce(&strides)).into());
+            // Only the type says which of several dimensions of one element is kept.
+            let mut strides = slice.reduce(&strides);
+            for (dim, stated) in
+                stated.iter().enumerate().filter(|it| slice.lists[1][slice.kept[it.0]] == 1)
+            {
+                strides[dim] = stated.unwrap_or(strides[dim]);
+            }
+            return Ok(whole.viewed(offset, shape, strides).into());
         }
         let whole = operands[0].array()?;
         let mut part = Array::filled(&shape, Scalar::UNDEFINED, machine.budget)?;

@@ -108,6 +108,7 @@ impl<'a> Encoder<'a> {
 
     /// Any results, and any change to the world.
     fn opaque(&mut self, op: Op<'a>, is_pure: bool) -> Result<'a, Vec<Data<'a>>> {
+        self.has_unknown_views |= ops::uses(op).iter().any(|it| it.ty().is_memref());
         if !is_pure {
             self.world = self.any_like(&self.world.clone().into(), Vec::new()).world()?;
         }

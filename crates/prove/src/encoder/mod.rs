@@ -80,6 +80,8 @@ pub(crate) struct Encoder<'a> {
     pub shapes: Vec<Vec<Int<'a>>>,
     /// Whether a proof would only hold for short loops.
     pub is_bounded: bool,
+    /// Whether a memref has gone where it can't be followed, so that a caller may see any buffer.
+    pub has_unknown_views: bool,
     /// The last of the [`Loops`] that would encode something in another way.
     pub worth_trying: Loops,
     facts: Facts<'a>,
@@ -106,6 +108,7 @@ impl<'a> Encoder<'a> {
             reshapes: FxHashMap::default(),
             shapes: Vec::new(),
             is_bounded: false,
+            has_unknown_views: false,
             worth_trying: Loops::Paired,
             facts: Facts::default(),
             goals: Vec::new(),

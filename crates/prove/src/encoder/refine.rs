@@ -176,7 +176,10 @@ impl<'a> Encoder<'a> {
         match model {
             Data::Number(number) => self.any_number(number.kind, false).into(),
             Data::Tensor(tensor) => self.any_tensor(tensor.kind, shape, false).into(),
-            Data::MemRef(_) => self.any_number(Kind::Other, false).into(),
+            Data::MemRef(_) => {
+                self.has_unknown_views = true;
+                self.any_number(Kind::Other, false).into()
+            }
             Data::World(world) => {
                 let buffer = |old: &Buffer<'a>| Buffer {
                     owner: old.owner,

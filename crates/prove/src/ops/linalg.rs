@@ -20,13 +20,15 @@ pub(super) fn encode<'a>(
     }
     let nest = Nest::new(encoder, op, operands)?;
     let (outputs, is_pure) = (nest.inputs..operands.len(), encoder.is_pure(op));
+    let has_effects = op
+        .blocks()
+        .flat_map(|body| body.ops())
+        .any(|it| it.dialect() != "linalg" && !encoder.is_pure(it));
     let kinds = op.attribute("iterator_types").map(|it| it.to_string()).unwrap_or_default();
     for (dim, _) in kinds.split(',').enumerate().filter(|it| it.1.contains("parallel")) {
         // The steps of a parallel loop may run at once, so AFTER must not have them write one element.
-        if nest.maps[outputs.clone()]
-            .iter()
-            .any(|map| !map.results.iter().any(|it| it.mentions(dim)))
-        {
+        let separates = |map: &AffineMap| map.results.iter().any(|it| it.as_dim() == Some(dim));
+        if has_effects || !nest.maps[outputs.clone()].iter().all(separates) {
             encoder.demand(nest.extents.get(dim).ok_or_else(Gap::not_covered)?.at_most(1));
         }
     }

@@ -26,7 +26,8 @@ pub(super) fn encode<'a>(
     let (terms, is_write, map) =
         (encoder.terms, op.is("vector.transfer_write"), map(op, "permutation_map")?);
     let (tensor, rank) = (operands[usize::from(is_write)].tensor()?, map.dims);
-    cover(!op.operand(usize::from(is_write)).ty().element().is_vector())?;
+    let vector = if is_write { op.operand(0) } else { op.result(0) };
+    cover(op.operand(usize::from(is_write)).ty().element() == vector.ty().element())?;
     let transfer = Transfer {
         start: encoder.indices(&operands[1 + usize::from(is_write)..][..rank])?,
         axes: map.results.iter().map(|it| it.as_dim()).collect(),

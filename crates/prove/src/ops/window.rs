@@ -31,13 +31,14 @@ pub(super) fn encode<'a>(
         let strides: Vec<_> =
             window.strides.iter().zip(&whole.strides).map(|(&a, &b)| a * b).collect();
         let offset = position(whole.offset, &window.offsets, &whole.strides);
-        return one(MemRef {
-            offset,
-            shape,
-            strides: window.reduce(&strides),
-            is_whole: false,
-            ..whole.clone()
-        });
+        // Only the type says which of several dimensions of one element is kept.
+        let (mut strides, layout) = (window.reduce(&strides), op.result(0).ty().layout());
+        for (axis, stride) in layout.iter().flat_map(|it| it.strides.iter().enumerate()) {
+            if let (Some(1), Some(stride)) = (op.result(0).ty().extent(axis), stride) {
+                strides[axis] = encoder.terms.number(*stride);
+            }
+        }
+        return one(MemRef { offset, shape, strides, is_whole: false, ..whole.clone() });
     }
     let whole = operands[0].tensor()?;
     one(encoder.define(shape, move |encoder, index| {

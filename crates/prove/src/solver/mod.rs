@@ -14,6 +14,7 @@ use std::fmt::Write;
 use num_bigint::BigInt;
 use rustc_hash::FxHashSet;
 
+pub use self::z3::SOLVER_FOLDER;
 pub(crate) use self::z3::load;
 use crate::term::{Bool, Id, Int, Node, Terms};
 

@@ -4,7 +4,7 @@
 
 use std::ffi::{CStr, CString};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use libloading::Library;
 use z3_sys::{Z3_config, Z3_context, Z3_error_handler, Z3_string};
@@ -41,6 +41,9 @@ functions! {
     evaluate = Z3_eval_smtlib2_string: unsafe extern "C" fn(Z3_context, Z3_string) -> Z3_string;
 }
 
+/// The folder of the library, where the program that holds Kerf has one of its own.
+pub static SOLVER_FOLDER: OnceLock<PathBuf> = OnceLock::new();
+
 /// The library that the user names, or else that of the release archive, the checkout or the system.
 static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
     if let Some(path) = std::env::var_os("KERF_Z3") {
@@ -50,7 +53,12 @@ static FUNCTIONS: LazyLock<Result<Functions, String>> = LazyLock::new(|| {
     let name = libloading::library_filename("z3");
     let program = std::env::current_exe().ok();
     let archive = program.and_then(|program| Some(program.parent()?.join("../lib/kerf")));
-    let folders = archive.into_iter().chain(option_env!("KERF_Z3_FOLDER").map(PathBuf::from));
+    let folders = SOLVER_FOLDER
+        .get()
+        .cloned()
+        .into_iter()
+        .chain(archive)
+        .chain(option_env!("KERF_Z3_FOLDER").map(PathBuf::from));
     let mut paths = folders.map(|folder| folder.join(&name)).chain([PathBuf::from(&name)]);
     paths.find_map(|path| Functions::load(&path).ok()).ok_or_else(|| {
         format!("the solver Z3 is missing: install it, or set KERF_Z3 to its {}", name.display())

@@ -52,13 +52,14 @@ impl Driver {
         let roots = patterns.iter().flat_map(Pattern::roots);
         let mut by_root: FxHashMap<_, _> = roots.map(|&root| (root, Vec::new())).collect();
         for pattern in &patterns {
-            for &root in pattern.roots() {
+            let roots = pattern.roots();
+            let is_covered = |at: usize| {
+                let dialect = roots[at].split_once('.').map(|it| it.0);
+                roots[..at].contains(&roots[at]) || dialect.is_some_and(|it| roots.contains(&it))
+            };
+            for root in (0..roots.len()).filter(|&at| !is_covered(at)).map(|at| roots[at]) {
                 // A pattern for a dialect also looks at those of its ops that have an entry.
-                let add = |list: &mut Vec<Pattern>| {
-                    if list.last().is_none_or(|last| last.name() != pattern.name()) {
-                        list.push(*pattern);
-                    }
-                };
+                let add = |list: &mut Vec<Pattern>| list.push(*pattern);
                 match root.contains('.') {
                     true => by_root.get_mut(root).into_iter().for_each(add),
                     false => by_root

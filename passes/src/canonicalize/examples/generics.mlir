@@ -67,3 +67,16 @@ func.func @idle_destination(%x: tensor<4xf32>, %y: tensor<4xf32>, %s: f32) -> te
   %1 = linalg.exp ins(%x : tensor<4xf32>) outs(%0 : tensor<4xf32>) -> tensor<4xf32>
   return %1 : tensor<4xf32>
 }
+
+// -----
+
+func.func @idle_operands(%a: tensor<?xi32>, %b: tensor<?x?xi32>, %c: tensor<?xi32>) -> tensor<?xi32> {
+  %r:3 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>], iterator_types = ["parallel", "reduction"]} outs(%a, %b, %c : tensor<?xi32>, tensor<?x?xi32>, tensor<?xi32>) {
+  ^bb0(%x: i32, %y: i32, %z: i32):
+    %s = arith.muli %x, %x : i32
+    %t = arith.addi %y, %z : i32
+    %u = arith.muli %z, %z : i32
+    linalg.yield %s, %t, %u : i32, i32, i32
+  } -> (tensor<?xi32>, tensor<?x?xi32>, tensor<?xi32>)
+  return %r#0 : tensor<?xi32>
+}
