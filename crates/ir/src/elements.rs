@@ -68,6 +68,28 @@ impl<'c> Attribute<'c> {
         Self::non_null(raw).expect("the buffer has the type's size")
     }
 
+    /// A `dense` constant of `complex<f32>` as one of `ty`, which has as many elements of 64 bits.
+    pub fn with_same_bits(self, ty: Type<'c>) -> Option<Self> {
+        let (own, (len, bits)) = (self.ty()?, dense_size(ty)?);
+        let fits = bits == 64
+            && own.element().complex_part()?.bits() == Some(32)
+            && own.element_count() == ty.element_count();
+        if mlir!(mlirAttributeIsADenseResourceElements(self.raw)) && fits {
+            let words: Vec<_> = resource::blob(self)?
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| u64::from_le_bytes(word))
+                .collect();
+            return (words.len() == len).then(|| Self::dense(ty, &words));
+        } else if !fits || !mlir!(mlirAttributeIsADenseElements(self.raw)) {
+            return None;
+        }
+        let stored = if mlir!(mlirDenseElementsAttrIsSplat(self.raw)) { len.min(1) } else { len };
+        let data = mlir!(mlirDenseElementsAttrGetRawData(self.raw));
+        Self::non_null(mlir!(mlirDenseElementsAttrRawBufferGet(ty.raw, stored * 8, data)))
+    }
+
     /// A `dense` constant of a static type whose elements are all `element`.
     #[track_caller]
     pub fn splat(ty: Type<'c>, element: Self) -> Self {

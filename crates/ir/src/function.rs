@@ -27,6 +27,12 @@ impl<'m> Op<'m> {
         entry(self.attribute("res_attrs")?, index, name)
     }
 
+    /// What a caller may call each argument of a function: its `kerf.name`, if it has one.
+    pub fn argument_names(self) -> Vec<Option<String>> {
+        let name = |at| Some(self.argument_attribute(at, "kerf.name")?.as_str()?.to_owned());
+        (0..self.signature().unwrap_or_default().0.len()).map(name).collect()
+    }
+
     /// The result types of a function, unsigned where its front end had them so.
     pub fn declared_results(self) -> Vec<Type<'m>> {
         let (_, results) = self.signature().unwrap_or_default();

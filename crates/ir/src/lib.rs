@@ -19,6 +19,7 @@ mod ffi;
 mod affine;
 mod attribute;
 mod block;
+mod booleans;
 mod builder;
 mod context;
 mod cores;

@@ -220,6 +220,10 @@ fn attribute<'c>(
     if is_constant && ty.is_tensor() && is_plain && !is_splat() {
         return Some(resource::borrowing(context, ty, data));
     }
+    if bits == 1 && all.len() == count {
+        let bits: Vec<_> = all.iter().map(|&byte| u64::from(byte != 0)).collect();
+        return Some(Attribute::dense(ty, &bits));
+    }
     let raw = mlir!(mlirDenseElementsAttrRawBufferGet(ty.raw, all.len(), all.as_ptr().cast()));
     Attribute::non_null(raw)
 }

@@ -9,7 +9,9 @@ use crate::affine::respell;
 use crate::ffi::string_ref;
 use crate::literals::{Allocate, Cut, Literals, Storage};
 use crate::nesting::{Brackets, MAX_DEPTH};
-use crate::{Context, Diagnostic, Location, Module, Op, Position, Result, Source, limits, verify};
+use crate::{
+    Context, Diagnostic, Location, Module, Op, Position, Result, Source, booleans, limits, verify,
+};
 
 /// What MLIR calls text that does not come from a file.
 pub(crate) const UNNAMED: &str = "-";
@@ -40,7 +42,15 @@ impl Module {
     pub fn load(context: &Context, source: &Source, options: &ParseOptions) -> Result<Self> {
         context.assert_exclusive();
         context.sources().insert(source.name().to_owned(), source.clone());
-        let module = parse(context, source, options);
+        let module = parse(context, source, options).or_else(|error| {
+            if !booleans::may_explain(&error) || source.is_bytecode() {
+                return Err(error);
+            }
+            context.take_diagnostics();
+            let mut text = source.bytes()?.into_owned();
+            booleans::pack(&mut text);
+            parse(context, &Source::new(source.name(), text), options)
+        });
         let module = module.and_then(|module| limits::check(&module).map(|()| module));
         let module = module.map_err(|error| context.with_source_lines(explained(error, source)));
         forget_if_large(context, source);
@@ -80,6 +90,15 @@ impl Module {
     }
 }
 
+impl Context {
+    /// Lets diagnostics quote a text that some other tool has parsed.
+    #[doc(hidden)]
+    pub fn quote_from(&self, source: &Source) {
+        self.sources().insert(source.name().to_owned(), source.clone());
+        forget_if_large(self, source);
+    }
+}
+
 fn forget_if_large(context: &Context, source: &Source) {
     if source.terminated().is_some() && source.size() > MAX_KEPT_BYTES {
         context.sources().remove(source.name());
@@ -88,7 +107,8 @@ fn forget_if_large(context: &Context, source: &Source) {
 
 /// Parses a text apart from its large literals, if it has some and is valid.
 fn parse_apart(source: &Source, allocate: Allocate<'_>) -> Option<Module> {
-    let (literals, text) = (!source.is_bytecode()).then(|| Literals::cut(source))??;
+    let (literals, mut text) = (!source.is_bytecode()).then(|| Literals::cut(source))??;
+    booleans::pack(&mut text);
     let (context, rest) = (Context::new(), Source::new(source.name(), text));
     let respelled = prescan(&context, &rest, 0..rest.size()).ok()?;
     let rest = respelled.map_or(rest, |text| Source::new(source.name(), text));

@@ -36,6 +36,12 @@ pub(crate) fn borrowing<'c>(
 }
 
 impl Context {
+    /// A resource of type `ty` whose data stays in `storage`.
+    #[doc(hidden)]
+    pub fn resource<'c>(&'c self, ty: Type<'c>, storage: impl Storage) -> Attribute<'c> {
+        borrowing(self, ty, &(Arc::new(storage) as Arc<dyn Storage>))
+    }
+
     /// The memory into which [`Module::load_into`](crate::Module::load_into) put a constant's data.
     #[doc(hidden)]
     pub fn storage_of<S: Storage>(&self, constant: Attribute<'_>) -> Option<Arc<S>> {
