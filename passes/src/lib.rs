@@ -34,6 +34,7 @@ use kerf_rewrite::Pass;
 pub use self::call_graph::CallGraph;
 #[doc(hidden)]
 pub use self::contraction::are_small;
+pub use self::legalize::is_packable_complex;
 pub use self::stages::*;
 use self::support::{inline, only_block, shapes_agree, unsupported, viewed};
 

@@ -1,6 +1,7 @@
 //! A compiled function.
 
 use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, PoisonError};
 
 use kerf_ir::{Diagnostic, Module, Result};
 use kerf_kernel_rt::abi::Layout;
@@ -98,6 +99,10 @@ pub struct Function {
     settings: Settings,
     pool: ThreadPool,
     variants: Variants,
+    /// What callers see, which is without the mutable globals.
+    signature: Signature,
+    /// The value of each of those, if there are any. Calls then take turns.
+    state: Option<Mutex<Vec<Tensor>>>,
 }
 
 impl Function {
@@ -116,14 +121,19 @@ impl Function {
             progress: options.progress,
             ..Settings::new(Target::host())
         };
+        module.verify()?;
+        let entry = crate::entry_function(&module, options.entry.as_deref())?;
+        let (signature, state) = (Signature::of(entry)?, crate::state::thread_through(entry)?);
+        let state = (!state.is_empty()).then(|| Mutex::new(state));
         let (legalized, module) = Legalized::new(module, options.entry.as_deref(), &settings)?;
         let pool = options.threads.map_or_else(ThreadPool::default, ThreadPool::limited_to);
-        let function = Self { legalized, settings, pool, variants: Variants::default() };
+        let function =
+            Self { legalized, settings, pool, variants: Variants::default(), signature, state };
         let dense = |value_type: &crate::ValueType| {
             Some(Passing::borrowed(Layout::Dense, value_type.shape()?.len()))
         };
         if let Some(layouts) =
-            function.signature().arguments().iter().map(dense).collect::<Option<Layouts>>()
+            function.legalized.signature.arguments().iter().map(dense).collect::<Option<Layouts>>()
         {
             function.add_variant(module, &layouts)?;
         }
@@ -132,7 +142,7 @@ impl Function {
 
     /// What it takes and returns.
     pub fn signature(&self) -> &Signature {
-        &self.legalized.signature
+        &self.signature
     }
 
     /// Calls it, and gives its results as new dense tensors.
@@ -191,7 +201,32 @@ impl Function {
         mut arguments: SmallVec<[Argument<'_>; 8]>,
         destination: Destination<'_, '_>,
     ) -> Result<()> {
-        self.signature().admit(&mut arguments)?;
+        self.signature.admit(&mut arguments)?;
+        let Some(state) = &self.state else { return self.invoke(arguments, destination) };
+        let (mut state, mut results) =
+            (state.lock().unwrap_or_else(PoisonError::into_inner), Vec::new());
+        let mut all: Vec<Argument<'_>> = arguments.into_vec();
+        all.extend(state.iter().map(|it| Argument::View(it)));
+        self.invoke(all.into(), Destination::New(&mut results))?;
+        *state = results.split_off(self.signature.results().len());
+        match destination {
+            Destination::New(all) => *all = results,
+            Destination::Given(buffers) => {
+                for (buffer, result) in buffers.iter_mut().zip(&results) {
+                    let view = buffer.view_mut().bitcast(result.ty());
+                    view.and_then(|mut it| it.copy_from(result))
+                        .map_err(|error| self.signature.error(error))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn invoke(
+        &self,
+        arguments: SmallVec<[Argument<'_>; 8]>,
+        destination: Destination<'_, '_>,
+    ) -> Result<()> {
         let layouts: Layouts = arguments.iter().map(Passing::of).collect();
         let compile = || without_forks(|| self.add_variant(self.legalized.module()?, &layouts));
         let variant = self.variants.get(&layouts).map_or_else(compile, Ok)?;

@@ -3,6 +3,7 @@
 //! | Step | Module |
 //! |---|---|
 //! | pick the entry function, and set its weights aside | `legalized`, `weights` |
+//! | turn mutable globals into arguments | `state` |
 //! | fuse, and compute what follows from weights alone | `lower`, `narrow`, `fold` |
 //! | run the rest of the pipeline for the arguments' layouts | `lower` |
 //! | make an object file for a processor | `llvm`, `processor`, `byte_vectors` |
@@ -25,6 +26,7 @@ mod narrow;
 mod processor;
 mod profile;
 mod signature;
+mod state;
 #[doc(hidden)]
 pub mod upstream;
 mod variants;
@@ -37,4 +39,4 @@ pub use kerf_kernel_rt::Target;
 pub use legalized::entry_function;
 pub use profile::KernelProfile;
 pub use signature::{Signature, ValueType};
-pub use weights::load_model;
+pub use weights::{attach_weights, load_model};

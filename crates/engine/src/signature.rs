@@ -12,6 +12,7 @@ use crate::Argument;
 pub struct Signature {
     pub(crate) arguments: Vec<ValueType>,
     pub(crate) results: Vec<ValueType>,
+    names: Vec<Option<String>>,
     /// An error at the function's line, whose message is to be replaced.
     located: Diagnostic,
 }
@@ -23,6 +24,7 @@ pub struct ValueType {
     /// `None` if it is unranked.
     pub(crate) shape: Option<Shape>,
     pub(crate) is_scalar: bool,
+    is_complex: bool,
     text: String,
 }
 
@@ -39,6 +41,7 @@ impl Signature {
         Ok(Self {
             arguments: value_types(arguments)?,
             results: value_types(function.declared_results())?,
+            names: function.argument_names(),
             located: function.error(""),
         })
     }
@@ -46,6 +49,11 @@ impl Signature {
     /// The arguments, in order.
     pub fn arguments(&self) -> &[ValueType] {
         &self.arguments
+    }
+
+    /// The name of each argument, where a model has given it one.
+    pub fn names(&self) -> &[Option<String>] {
+        &self.names
     }
 
     /// The results, in order.
@@ -110,7 +118,12 @@ impl Signature {
 }
 
 impl ValueType {
-    fn of(ty: Type<'_>) -> Option<Self> {
+    pub(crate) fn of(ty: Type<'_>) -> Option<Self> {
+        if kerf_passes::is_packable_complex(ty) {
+            let shape = [&ty.shape().unwrap_or_default()[..], &[Some(2)]].concat();
+            let parts = Self::of(Type::tensor(&shape, ty.element().complex_part()?, None))?;
+            return Some(Self { is_complex: true, text: ty.to_string(), ..parts });
+        }
         let element = match ty.element().quantized() {
             _ if ty != ty.element() && !ty.is_tensor() => return None,
             Some(Quantized { bits, is_signed, range, axes, parameters, .. }) => {
@@ -120,12 +133,23 @@ impl ValueType {
             None => ty.element().to_string().parse().ok()?,
         };
         let shape = if ty.is_tensor() { ty.shape() } else { Some(Shape::new()) };
-        Some(Self { element, shape, is_scalar: !ty.is_tensor(), text: ty.to_string() })
+        Some(Self {
+            element,
+            shape,
+            is_scalar: !ty.is_tensor(),
+            is_complex: false,
+            text: ty.to_string(),
+        })
     }
 
     /// The type of its elements.
     pub fn element(&self) -> &ElementType {
         &self.element
+    }
+
+    /// Whether its last dimension holds the two parts of complex numbers.
+    pub fn is_complex(&self) -> bool {
+        self.is_complex
     }
 
     /// The kind that holds its elements.

@@ -1,5 +1,9 @@
 //! Constant tensors, which go to the kernels as buffers and never pass through LLVM.
 
+use std::collections::hash_map::Entry;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -34,6 +38,41 @@ const PLACEHOLDER: &str = "dense_resource<kerf_weight_";
 /// ```
 pub fn load_model(source: &Source) -> Result<Module> {
     Module::load_into(source, |size| zeroed(size).ok())
+}
+
+/// Gives each constant that is spelled `dense_resource<kerf_at_N>` the bytes at offset N of a file.
+#[doc(hidden)]
+pub fn attach_weights(module: &Module, path: &Path) -> Result<()> {
+    let (file, mut attached) = (File::open(path).map_err(Diagnostic::error)?, FxHashMap::default());
+    for op in module.op().descendants().into_iter().filter(|op| op.is(Opcode::Constant)) {
+        let Some((value, (offset, bytes))) =
+            op.result(0).constant().and_then(|it| Some((it, place_in_file(it)?)))
+        else {
+            continue;
+        };
+        if let Entry::Vacant(entry) = attached.entry(value) {
+            let mut buffer = zeroed(bytes)?;
+            file.read_exact_at(buffer.as_bytes_mut(), offset).map_err(Diagnostic::error)?;
+            entry.insert(module.context().resource(op.result(0).ty(), buffer));
+        }
+        op.set_attribute("value", attached[&value]);
+    }
+    Ok(())
+}
+
+fn place_in_file(value: Attribute<'_>) -> Option<(u64, usize)> {
+    let ty = value.ty().filter(|ty| ty.is_tensor() && !value.is_dense())?;
+    let offset = value
+        .to_string()
+        .strip_prefix("dense_resource<kerf_at_")?
+        .split(['_', '>'])
+        .next()?
+        .parse()
+        .ok()?;
+    Some((
+        offset,
+        usize::try_from(ty.element_count()?).ok()?.checked_mul(ty.element().storage_bytes()?)?,
+    ))
 }
 
 /// The large constants of a program, shared by all compiled forms of it.
@@ -137,7 +176,7 @@ pub(crate) fn zeroed(bytes: usize) -> Result<Buffer> {
 }
 
 /// The elements as kernels store them: each in 1, 2, 4 or 8 bytes, with odd widths extended.
-fn buffer_of(value: Attribute<'_>) -> Result<Buffer> {
+pub(crate) fn buffer_of(value: Attribute<'_>) -> Result<Buffer> {
     let element = value.ty().map(|ty| ty.element());
     let found = element.and_then(kerf_ir::Type::storage_bytes).zip(value.elements());
     let (size, elements) = found.ok_or_else(|| {

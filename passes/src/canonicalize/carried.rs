@@ -79,7 +79,8 @@ fn idle_loop_results<'m>(op: Op<'m>, rewriter: &mut Rewriter<'m>) -> Outcome {
     let mut is_idle: List<_> = carried(op).enumerate().map(is_idle).collect();
     require(is_idle.contains(&true), Mismatch)?;
     // Those that only pass their value on to idle ones go at once, since each round copies the loop.
-    let mut pending: Vec<_> = (0..is_idle.len()).filter(|&at| is_idle[at] && repeat.is_some()).collect();
+    let mut pending: Vec<_> =
+        (0..is_idle.len()).filter(|&at| is_idle[at] && repeat.is_some()).collect();
     while let Some(given) = pending.pop().map(|at| yielded[at]) {
         let is_passed_on = given.argument_of() == Some(body) && given.only_use().is_some();
         let slot = given.index().checked_sub(1).filter(|_| is_passed_on);

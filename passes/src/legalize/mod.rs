@@ -1,7 +1,8 @@
-//! `kerf-legalize`: converts `tosa`, strips quantized types, lifts branches to `scf` and inlines
-//! calls.
+//! `kerf-legalize`: converts `tosa`, strips quantized types, lifts branches to `scf`, inlines
+//! calls and packs complex numbers.
 
 mod branches;
+mod complex;
 mod inline;
 mod quant;
 mod ranks;
@@ -10,6 +11,8 @@ mod tosa;
 
 use kerf_dialect::prelude::*;
 use kerf_ir::{Module, Result};
+
+pub use self::complex::is_packable_complex;
 
 pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
     let (mut has_tosa, mut has_calls) = (false, false);
@@ -38,5 +41,5 @@ pub(crate) fn run(module: &mut Module, only_tosa: bool) -> Result<()> {
     if has_calls {
         symbols::remove_unused_functions(module);
     }
-    Ok(())
+    complex::run(module)
 }

@@ -51,7 +51,7 @@ pub fn is_needed(function: Op<'_>) -> bool {
         ty.is_memref()
             || ty.is_vector()
             || element.is_vector()
-            || element.complex_part().is_some()
+            || element.complex_part().is_some() && !kerf_passes::is_packable_complex(ty)
             || element.bits() > Some(64)
     };
     let calls = kerf_passes::CallGraph::of(function.module());
@@ -60,7 +60,8 @@ pub fn is_needed(function: Op<'_>) -> bool {
             let mut values =
                 op.results().into_iter().chain(op.blocks().flat_map(|block| block.arguments()));
             values.any(is_low_level)
-                || matches!(op.dialect(), "bufferization" | "llvm" | "ml_program" | "vector")
+                || matches!(op.dialect(), "bufferization" | "llvm" | "vector")
+                || op.dialect() == "ml_program" && !crate::state::is_threaded(op, function)
                 || op.dialect() == "affine" && op.region_count() > 0
                 || matches!(op.opcode(), Opcode::LinearizeIndex | Opcode::DelinearizeIndex)
                 || op.dialect() == "func"
