@@ -13,6 +13,7 @@ mod drop_in;
 mod engines;
 mod forks;
 mod generated;
+mod imports;
 mod inputs;
 mod legalize;
 mod levels;

@@ -22,6 +22,7 @@
 //! | test that a pass keeps results | [`check`] |
 //! | prove that it does | [`prove`] |
 //! | compile and call | [`load_model`], [`Function`] and [`runtime`] |
+//! | read ONNX or StableHLO | [`import`] |
 //! | build a program from Rust | [`trace`] |
 //! | bring IR from [`melior`], and take it back | [`Module::from_melior`] and [`Module::to_melior`] |
 
@@ -32,6 +33,7 @@ pub mod check;
 #[doc(hidden)]
 pub mod cli;
 mod fuzz;
+pub mod import;
 pub mod opt;
 pub mod prove;
 mod reduce;
@@ -42,6 +44,8 @@ pub use kerf_engine::{Argument, Function, Options, load_model};
 pub use kerf_ir::{Context, Diagnostic, Module, Result, Source, melior};
 pub use kerf_runtime::Tensor;
 pub use snapshot::snapshot;
+#[doc(hidden)]
+pub use tool::host;
 pub use {
     kerf_dialect as dialect, kerf_engine as engine, kerf_ir as ir, kerf_passes as passes,
     kerf_rewrite as rewrite, kerf_runtime as runtime, kerf_trace as trace,

@@ -7,5 +7,6 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
+    _ = kerf::host::RELEASE_MEMORY.set(|| mimalloc::collect(true));
     kerf::cli::main()
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use kerf_engine::{Function, KernelProfile, load_model};
+use kerf_engine::{Function, KernelProfile};
 use kerf_interp::{Baseline, CheckOptions, Memory};
 use kerf_ir::{Diagnostic, Module};
 use kerf_runtime::{TensorRef, Tolerance};
@@ -64,7 +64,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Failure> {
         drop(function);
         // Counting costs time, so other code does it.
         let runs = if arguments.profile { arguments.runs } else { 1 };
-        let kernels = count_calls(&flags.compile(load_model(&source)?, true)?, &inputs, runs)?;
+        let kernels =
+            count_calls(&flags.compile(crate::import::load(&source)?, true)?, &inputs, runs)?;
         report["bytes_copied"] = (kernels.iter().map(|kernel| kernel.copied_bytes).sum::<u64>()
             / u64::from(runs))
         .into();

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use kerf_engine::{Bundle, BundleOptions, LibraryKind, load_model};
+use kerf_engine::{Bundle, BundleOptions, LibraryKind};
 use kerf_ir::Source;
 
 use super::program::with_progress;
@@ -12,7 +12,7 @@ use crate::tool::{self, Failure, Output};
 /// Compile a function into a library that needs neither Kerf nor LLVM
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// An MLIR file, as text or bytecode; - is standard input
+    /// An MLIR or StableHLO file, as text or bytecode, or an ONNX model; - is standard input
     file: PathBuf,
     /// The library to write, LIB.so or LIB.a; its header LIB.h goes beside it
     #[arg(short, value_name = "LIB", required_unless_present = "emit")]
@@ -105,7 +105,7 @@ impl Arguments {
             let mut options = BundleOptions::default();
             (options.entry, options.cpu) = (self.entry.clone(), Some(self.target_cpu.clone()));
             options.progress = Some(progress);
-            finish(&Bundle::new(load_model(&Source::open(&self.file)?)?, &options)?)
+            finish(&Bundle::new(crate::import::load(&Source::open(&self.file)?)?, &options)?)
         })
     }
 }

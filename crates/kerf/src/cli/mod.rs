@@ -38,7 +38,7 @@ enum Command {
 
 /// Does what the process's arguments say, and exits.
 pub fn main() -> ! {
-    tool::launch(|| Cli::parse().command.run())
+    tool::launch(|| Cli::parse_from(tool::host::arguments()).command.run())
 }
 
 impl Command {

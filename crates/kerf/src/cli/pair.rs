@@ -37,11 +37,11 @@ impl Pair {
             context.allow_unregistered_dialects(self.allow_unregistered_dialect);
             self.irdl_file.iter().try_for_each(|file| context.load_irdl(file))?;
             let source = Source::open(path)?;
-            Module::load(
-                &context,
-                &source,
-                &ParseOptions { part: after_prints(&source)?, ..ParseOptions::default() },
-            )
+            crate::import::load_or(&source, |source| {
+                let options =
+                    ParseOptions { part: after_prints(source)?, ..ParseOptions::default() };
+                Module::load(&context, source, &options)
+            })
         };
         Ok([read(&self.before)?, read(&self.after)?])
     }

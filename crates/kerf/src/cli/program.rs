@@ -7,15 +7,14 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
-use kerf_engine::{
-    Function, LoadedBundle, Options, ValueType, entry_function, load_model, upstream,
-};
+use kerf_engine::{Function, LoadedBundle, Options, ValueType, entry_function, upstream};
 use kerf_interp::{complete_inputs, declared_types, element_type};
 use kerf_ir::{Context, Diagnostic, Module, Op, ParseOptions, Severity, Source};
 use kerf_runtime::{ElementType, Tensor, TensorRef};
 
 use super::low_level::LowLevel;
-use crate::tool::{self, Failure, load_tensors, status_line};
+use crate::import;
+use crate::tool::{self, Failure, in_order, load_tensors, status_line};
 
 /// A compile that takes longer than this shows its progress on a terminal.
 const PROGRESS_DELAY: Duration = Duration::from_millis(300);
@@ -23,12 +22,12 @@ const MAX_THREADS: usize = 1024;
 
 #[derive(clap::Args)]
 pub(super) struct ProgramFlags {
-    /// An MLIR file, as text or bytecode, or a bundle; - is standard input
+    /// An MLIR or StableHLO file, as text or bytecode, an ONNX model, or a bundle; - is standard input
     pub file: PathBuf,
     /// The function to run [default: main, or else the only public one]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4, [[1,2],[3,4]] or 7 [default: generated]
+    /// One argument: a .npy, .npz or safetensors file, or a literal such as 2x2xf32=1,2,3,4, [[1,2],[3,4]] or 7; NAME=X goes by name, and one .npz may hold all [default: generated]
     #[arg(long = "input", value_name = "X", allow_hyphen_values = true)]
     pub inputs: Vec<OsString>,
     /// The most threads to use [default: one per core that this process may use]
@@ -91,7 +90,7 @@ impl ProgramFlags {
     ) -> Result<(Loaded, T), Failure> {
         let start = Instant::now();
         let source = Source::open(file)?;
-        let mut module = parsing(|| load_model(&source))?;
+        let mut module = parsing(|| import::load(&source))?;
         let is_low_level = upstream::is_needed(self.entry_of(&module)?);
         if is_low_level {
             // Upstream's passes get the constants as they are written.
@@ -119,7 +118,7 @@ impl ProgramFlags {
             (options.profile, options.progress) = (profile, Some(progress));
             let function = Function::compile(module, &options);
             // The allocator would keep what LLVM has freed, on top of the memory of a call.
-            mimalloc::collect(true);
+            tool::host::RELEASE_MEMORY.get().inspect(|release| release());
             function
         })
     }
@@ -128,7 +127,8 @@ impl ProgramFlags {
     pub fn inputs_for(&self, function: Op<'_>) -> Result<Inputs, Failure> {
         let [arguments, result_types] = declared_types(function)
             .map(|all| all.into_iter().map(element_type).collect::<Types>());
-        let (wanted, mut tensors) = (arguments.len(), load_tensors(&self.inputs, arguments)?);
+        let (wanted, mut tensors) =
+            (arguments.len(), load_tensors(&in_order(&self.inputs, function)?, arguments)?);
         let given = tensors.len();
         if given < wanted && (given == 0 || !self.needs_whole_list) {
             let name = function.symbol_name().unwrap_or_default();
@@ -173,7 +173,9 @@ impl Inputs {
 
 /// The module just as it is written.
 pub(super) fn parse(source: &Source) -> Result<Module, Failure> {
-    parsing(|| Module::load(&Context::new(), source, &ParseOptions::default()))
+    parsing(|| {
+        import::load_or(source, |it| Module::load(&Context::new(), it, &ParseOptions::default()))
+    })
 }
 
 fn parsing(work: impl FnOnce() -> kerf_ir::Result<Module>) -> Result<Module, Failure> {

@@ -63,7 +63,7 @@ fn search(folder: &Path, skipped: &[PathBuf], inputs: &mut Vec<Input>) -> Result
 
 /// A command that runs this very driver, with whatever passes it was built with.
 pub(super) fn this_program() -> Result<Command, Failure> {
-    let path = std::env::current_exe().map_err(Failure::error)?;
+    let path = crate::tool::host::program().map_err(Failure::error)?;
     let mut command = Command::new(path);
     command.arg("--in-batch");
     Ok(command)

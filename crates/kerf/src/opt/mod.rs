@@ -34,7 +34,7 @@ pub fn main(passes: &[Pass]) -> ! {
 }
 
 fn run(passes: &[Pass]) -> Result<(), Failure> {
-    let call = Call::parse(passes, std::env::args_os().skip(1))?;
+    let call = Call::parse(passes, tool::host::arguments().into_iter().skip(1))?;
     if call.flags.show_dialects {
         tool::print(help::dialects())
     } else if call.flags.list_passes {

@@ -32,7 +32,8 @@ impl Reproducer {
             folder.join(format!("{}.{extension}", file_stem(source.name(), &bytes, replay_flags)));
         Output::save(&file, bytes)?;
 
-        let program = std::env::args_os().next().unwrap_or_else(|| "kerf-opt".into());
+        let program =
+            crate::tool::host::arguments().into_iter().next().unwrap_or_else(|| "kerf-opt".into());
         let command = quote::command(
             [&program, file.as_os_str()]
                 .into_iter()

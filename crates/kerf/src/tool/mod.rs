@@ -2,6 +2,7 @@
 
 pub(crate) mod child;
 mod failure;
+pub mod host;
 mod input;
 mod interrupt;
 mod output;
@@ -19,7 +20,7 @@ use kerf_ir::process;
 use kerf_runtime::cleanup;
 
 pub(crate) use self::failure::{EXIT_STATUSES, Failure, Status};
-pub(crate) use self::input::load_tensors;
+pub(crate) use self::input::{in_order, load_tensors};
 pub(crate) use self::interrupt::on_interrupt;
 pub(crate) use self::output::Output;
 pub(crate) use self::overwrite::refuse_overwriting;

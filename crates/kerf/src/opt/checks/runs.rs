@@ -81,7 +81,7 @@ const WRITING_FLAGS: [&str; 6] =
     ["o", "output-dir", "report", "reproducer-dir", "update-checks", "diff-checks"];
 
 fn own_name() -> String {
-    let path = std::env::current_exe().unwrap_or_default();
+    let path = crate::tool::host::program().unwrap_or_default();
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
