@@ -19,6 +19,7 @@ usage: ./x COMMAND
             ./x bench models [--report] does the same for real models, beside ONNX Runtime and
             OpenVINO; it installs PyTorch and downloads the models; see ./x bench models --help
   dist      build the release archive, in target/dist
+  wheel     build the Python package, in target/dist
   setup     only install what is missing; after it, plain `cargo build` and `cargo test` work
 
 To use an MLIR 22 of your own, set MLIR_SYS_220_PREFIX to where it is installed.
@@ -97,6 +98,16 @@ run_dist() {
     pack_release "$target/release" "$target/dist"
 }
 
+run_wheel() {
+    set_up_build
+    make_python_environment
+    step .venv/bin/pip install --quiet --disable-pip-version-check "$(grep ^maturin scripts/requirements.txt)"
+    rm -rf python/kerf/third-party-notices
+    .venv/bin/python scripts/notices.py python/kerf/third-party-notices kerf-python
+    PATH=$PWD/.venv/bin:$PATH MATURIN_NO_MISSING_BUILD_BACKEND_WARNING=1 \
+        step maturin build --release --auditwheel repair --out "$target/dist"
+}
+
 # Makes a Python environment with the packages of a list, unless it is up to date.
 set_up_peers() {
     local list=$1 peers=$2
@@ -142,6 +153,7 @@ case "$#:${1:-}" in
     1:arm) run_arm ;;
     *:bench) run_bench "${@:2}" ;;
     1:dist) run_dist ;;
+    1:wheel) run_wheel ;;
     1:setup) set_up_build; set_up_checks; echo "Ready, with MLIR from $(readlink .mlir)." ;;
     1:help | 1:-h | 1:--help) usage ;;
     *) usage >&2; exit 2 ;;

@@ -13,7 +13,7 @@ pack_release() {
     cp -R README.md LICENSE docs examples "$root/"
     write_completions "$root" kerf
     write_completions "$root" kerf-opt --opt
-    .venv/bin/python scripts/notices.py "$root/third-party-notices"
+    .venv/bin/python scripts/notices.py "$root/third-party-notices" kerf-compiler
     check_release "$root"
     tar -czf "$root.tar.gz" -C "$2" "$name"
     rm -r "$root"

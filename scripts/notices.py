@@ -1,4 +1,4 @@
-"""Writes the licences of all that Kerf's binaries contain into a folder: notices.py FOLDER."""
+"""Writes the licences of all that a crate's binaries contain into a folder: notices.py FOLDER CRATE."""
 
 import json
 import re
@@ -13,7 +13,7 @@ CXX_NOTICE = """GCC's C++ library, which is linked in where the building system 
 Licence: GPL-3.0-or-later WITH GCC-exception-3.1
 Source: https://gcc.gnu.org
 """
-Z3_NOTICE = """The Z3 Theorem Prover, in lib/kerf
+Z3_NOTICE = """The Z3 Theorem Prover, which Kerf loads for proofs
 Source: https://github.com/Z3Prover/z3
 Copyright (c) Microsoft Corporation
 Licence: MIT, whose text is that of the crate z3-sys in rust-crates.txt
@@ -24,9 +24,9 @@ def output(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-def linked_crates() -> list[dict[str, Any]]:
+def linked_crates(root: str) -> list[dict[str, Any]]:
     """The crates from outside the workspace that are compiled into the binaries."""
-    tree = ["cargo", "tree", "--locked", "-p", "kerf-compiler", "--edges=normal,no-proc-macro"]
+    tree = ["cargo", "tree", "--locked", "-p", root, "--edges=normal,no-proc-macro"]
     linked = {tuple(line.split()[:2]) for line in output(*tree, "--prefix=none").splitlines()}
     host = output("rustc", "--print=host-tuple")
     metadata = ["cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={host}"]
@@ -55,13 +55,15 @@ def llvm_notice() -> str:
     return "\n\n".join(parts + [path.read_text() for path in files if path.exists()])
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, root: str) -> None:
     folder.mkdir(parents=True)
     (folder / "llvm.txt").write_text(llvm_notice())
     (folder / "libstdc++.txt").write_text(CXX_NOTICE)
     (folder / "z3.txt").write_text(Z3_NOTICE)
     rule = f"\n\n{'=' * 100}\n"
-    (folder / "rust-crates.txt").write_text(rule.join(map(crate_notice, linked_crates())) + "\n")
+    (folder / "rust-crates.txt").write_text(
+        rule.join(map(crate_notice, linked_crates(root))) + "\n"
+    )
     library = Path(output("rustc", "--print=sysroot"), "share/doc/rust/COPYRIGHT-library.html")
     if library.exists():
         shutil.copy(library, folder / "rust-standard-library.html")
@@ -71,4 +73,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

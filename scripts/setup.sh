@@ -135,18 +135,24 @@ missing_debian() {
 }
 
 install_with_apt() {
-    has apt-get && [[ $(id -u) == 0 ]] || return 1
-    local missing
+    has apt-get || return 1
+    local missing as_root=(env DEBIAN_FRONTEND=noninteractive)
     read -rd '' -a missing < <(missing_debian "$@") || true
     ((${#missing[@]})) || return 1
+    if [[ $(id -u) != 0 ]]; then
+        has sudo || return 1
+        say "asking sudo, to install with apt: ${missing[*]}"
+        sudo true || { say "going on without root"; return 1; }
+        as_root=(sudo "${as_root[@]}")
+    fi
     say "installing with apt: ${missing[*]}"
     # One unreachable source need not matter, and the next line tells whether it does.
-    apt-get update -qq >&2 || true
+    "${as_root[@]}" apt-get update -qq >&2 || true
     if ! apt-get install --simulate "${missing[@]}" &>/dev/null; then
         say "apt can't provide these on this system"
         return 1
     fi
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+    "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 install_with_conda() {

@@ -1,0 +1,83 @@
+"""The backend for PyTorch. These run where that is installed, which `./x test` does not do."""
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+
+def compiled(function):
+    from kerf._torch import backend
+
+    return torch.compile(function, backend=backend, fullgraph=True)
+
+
+def test_a_model_with_changing_shapes():
+    model = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).eval()
+    fast = compiled(model)
+    with torch.no_grad():
+        for x in (torch.randn(2, length, 16) for length in (3, 5, 7)):
+            torch.testing.assert_close(fast(x), model(x), rtol=1e-4, atol=1e-4)
+
+
+def test_masked_attention():
+    layer = torch.nn.TransformerEncoderLayer(
+        16, 2, 32, batch_first=True, norm_first=True, activation="gelu"
+    ).eval()
+    x, padding = torch.randn(2, 4, 16), torch.tensor([[0, 0, 0, 1], [0, 0, 1, 1]]).bool()
+    future = torch.ones(4, 4).triu(1).bool()
+
+    def function(x):
+        return (
+            layer(x, src_key_padding_mask=padding),
+            layer(x, future, padding),
+            layer.self_attn(x, x, x, attn_mask=future),
+        )
+
+    with torch.no_grad():
+        torch.testing.assert_close(compiled(function)(x), function(x), rtol=1e-4, atol=1e-4)
+
+
+def test_a_convolutional_network():
+    nn = torch.nn
+    layers = (
+        nn.Conv2d(3, 8, 3, padding=1),
+        nn.BatchNorm2d(8),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
+        nn.GroupNorm(2, 8),
+        nn.AdaptiveAvgPool2d(1),
+    )
+    model, x = nn.Sequential(*layers).eval(), torch.randn(2, 3, 8, 8)
+    with torch.no_grad():
+        torch.testing.assert_close(compiled(model)(x), model(x), rtol=1e-4, atol=1e-4)
+
+
+def test_gradients():
+    model = torch.nn.Sequential(
+        torch.nn.Linear(4, 8), torch.nn.GELU(), torch.nn.LayerNorm(8), torch.nn.Linear(8, 2)
+    )
+    x = torch.randn(3, 4)
+    found, wanted = (
+        torch.autograd.grad(it(x).square().sum(), list(model.parameters()))
+        for it in (compiled(model), model)
+    )
+    torch.testing.assert_close(found, wanted, rtol=1e-4, atol=1e-4)
+
+
+def test_sorting_scanning_and_updates_in_place():
+    def function(x, total):
+        total.add_(x.sum())
+        return (
+            x.sort(descending=True, stable=True),
+            x.t().bfloat16(),
+            x.nan_to_num().cumsum(1),
+            x > 0,
+        )
+
+    x = torch.tensor([[1.0, float("nan"), 3.0, 1.0], [0.0, -1.0, 5.0, 2.0]])
+    totals = torch.zeros(()), torch.zeros(())
+    torch.testing.assert_close(
+        (compiled(function)(x, totals[0]), totals[0]),
+        (function(x, totals[1]), totals[1]),
+        equal_nan=True,
+    )
