@@ -60,6 +60,9 @@ def main(folder: Path, root: str) -> None:
     (folder / "llvm.txt").write_text(llvm_notice())
     (folder / "libstdc++.txt").write_text(CXX_NOTICE)
     (folder / "z3.txt").write_text(Z3_NOTICE)
+    # The wheel carries a copy of this library.
+    if (zstd := Path("/usr/share/doc/libzstd1/copyright")).exists():
+        shutil.copy(zstd, folder / "zstd.txt")
     rule = f"\n\n{'=' * 100}\n"
     (folder / "rust-crates.txt").write_text(
         rule.join(map(crate_notice, linked_crates(root))) + "\n"

@@ -38,6 +38,9 @@ def viewed(elements: _native.Elements) -> np.ndarray:
 
 def shared(value: Any, is_complex: bool) -> np.ndarray:
     """An array over the memory of a DLPack tensor."""
+    if hasattr(value, "resolve_neg"):
+        # PyTorch may keep a sign apart from the elements, and DLPack has no place for it.
+        value = value.resolve_conj().resolve_neg()
     try:
         if is_complex:
             return np.from_dlpack(value)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._arguments import optional
 from ._function import compile
+from ._native import Error
 
 
 def jit(function: Callable[..., Any], *, threads: int | None = None) -> Callable[..., Any]:
@@ -31,7 +32,10 @@ def jit(function: Callable[..., Any], *, threads: int | None = None) -> Callable
         return jax.random.wrap_key_data(array, dtype=ty.dtype) if is_key(ty) else array
 
     def specialize(arguments: tuple[Any, ...], named: dict[str, Any]) -> Callable[[list[Any]], Any]:
-        exported = jax.export.export(jax.jit(function), platforms=["cpu"])(*arguments, **named)
+        try:
+            exported = jax.export.export(jax.jit(function), platforms=["cpu"])(*arguments, **named)
+        except NotImplementedError as error:
+            raise Error(f"JAX can't export the function: {error}") from error
         code = compile(bytes(exported.mlir_module_serialized), threads=threads)
 
         def call(leaves: list[Any]) -> Any:

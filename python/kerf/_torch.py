@@ -9,10 +9,12 @@ import torch
 from functorch.compile import make_boxed_func
 from torch._dynamo.backends.common import aot_autograd
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ._arguments import optional
 from ._function import compile
 from ._native import Error
+from ._torch_graph import Mended, take_out_draws
 from ._torch_ops import decompositions
 
 _Step = Callable[[Sequence[Any]], list[Any]]
@@ -21,7 +23,9 @@ _Step = Callable[[Sequence[Any]], list[Any]]
 def backend(graph: torch.fx.GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
     """Compiles the forward and the backward graph, once for each set of shapes."""
     optional("iree.compiler", "torch")
-    return aot_autograd(fw_compiler=_lazily, decompositions=decompositions())(graph, examples)
+    # The gradient of the fused forms of attention is one op, which the importer lacks.
+    with sdpa_kernel(SDPBackend.MATH):
+        return aot_autograd(fw_compiler=_lazily, decompositions=decompositions())(graph, examples)
 
 
 def _lazily(graph: torch.fx.GraphModule, _examples: Sequence[Any]) -> Callable[..., Any]:
@@ -44,7 +48,9 @@ def _specialized(graph: torch.fx.GraphModule, arguments: Sequence[Any]) -> _Step
 
     def on_tensors(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
         given = iter(tensors)
-        outputs[:] = graph(*(next(given) if torch.is_tensor(it) else it for it in arguments))
+        outputs[:] = Mended(graph).run(
+            *(next(given) if torch.is_tensor(it) else it for it in arguments)
+        )
         return tuple(it for it in outputs if torch.is_tensor(it))
 
     tensors = [it.detach() for it in arguments if torch.is_tensor(it)]
@@ -54,10 +60,11 @@ def _specialized(graph: torch.fx.GraphModule, arguments: Sequence[Any]) -> _Step
         traced = make_fx(
             on_tensors, decompositions(), tracing_mode="fake", _allow_non_fake_inputs=True
         )(*tensors)
+    draws = take_out_draws(traced.graph)
     code = compile(_imported(traced))
 
     def call(tensors: Sequence[Any]) -> list[Any]:
-        found = code(*(it.detach().resolve_conj().resolve_neg() for it in tensors))
+        found = code(*(it.detach() for it in tensors), *(draw() for draw in draws))
         results = iter(found if isinstance(found, tuple) else (found,))
         return [_like(next(results), it) if torch.is_tensor(it) else it for it in outputs]
 

@@ -62,6 +62,16 @@ def test_scans_and_the_gradient_of_pooling():
     )
 
 
+def test_edges_of_types_and_of_tables():
+    def function(small, x, at):
+        casts = [x.astype(ty) for ty in (np.uint8, np.int32)]
+        sums = jnp.cumsum(jnp.ones(1000, np.float16) * small[0, 0].astype(np.float16) / 8)
+        return small @ jnp.ones(2), casts, x[at], jnp.take(x, at), sums[-1] > 24000
+
+    x = np.array([300, -5, 3e9, np.nan, 7.9], np.float32)
+    assert_agrees(function, np.array([[200, 255]], np.uint8), x, np.array([9, -9, 1], np.int32))
+
+
 def test_fourier_transforms_of_any_length():
     def transforms(x, z):
         return jnp.fft.rfft2(x), jnp.fft.irfft(z, 9), jnp.fft.irfft(z), jnp.fft.ifft(z, axis=0)

@@ -81,3 +81,29 @@ def test_sorting_scanning_and_updates_in_place():
         (function(x, totals[1]), totals[1]),
         equal_nan=True,
     )
+
+
+def test_unsigned_bytes_nan_and_negative_indices():
+    def function(u, x, at):
+        y = x.clone()
+        y[at] = 5.0
+        of_bytes = u / 255, u.sum(), u == 200, u.sort()[0], u // 3, u + 100, u.max()
+        return of_bytes, x.clamp(0, 1), torch.maximum(y, x), x.argmax(), y, x.roll(1)
+
+    inputs = (
+        torch.tensor([200, 3, 255]).byte(),
+        torch.tensor([2.0, torch.nan, -1]),
+        torch.tensor([-1]),
+    )
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), equal_nan=True)
+
+
+def test_training_follows_the_seed():
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    fast, x = compiled(layer), torch.randn(2, 3, 8)
+
+    def gradient(seed):
+        torch.manual_seed(seed)
+        return torch.autograd.grad(fast(x).square().mul(x).sum(), layer.linear1.weight)[0]
+
+    assert torch.equal(gradient(1), gradient(1)) and not torch.equal(gradient(1), gradient(2))

@@ -112,11 +112,11 @@ fn an_assertion_keeps_its_text() {
 
 #[test]
 fn an_op_that_cannot_be_compiled_is_named() {
-    let source = "func.func @main(%x: f32) -> f32 {\n%z = complex.create %x, %x : complex<f32>\n%r = complex.abs %z : complex<f32>\nreturn %r : f32\n}";
+    let source = "func.func @main(%x: f64) -> f64 {\n%z = complex.create %x, %x : complex<f64>\n%r = complex.abs %z : complex<f64>\nreturn %r : f64\n}";
     let scratch = Scratch::with("f.mlir", source);
     scratch
         .kerf(&["compile", "f.mlir", "-o", "f.so"])
-        .fails(1, "f.mlir:2:6: error: `complex.create` on `complex<f32>` can't be compiled");
+        .fails(1, "f.mlir:2:6: error: `complex.create` on `complex<f64>` can't be compiled");
 }
 
 #[test]

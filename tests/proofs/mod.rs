@@ -18,7 +18,7 @@ fn parse(context: &Context, text: &str) -> Module {
 /// The prover's own verdict on `@pinned`, with no interpreter to correct it.
 fn is_proved(before: &Module, after: &Module, settings: Settings) -> bool {
     let prover = Prover::new(before.op(), after.op(), settings).unwrap();
-    prover.prove("pinned", &mut |_| true) == Outcome::Proved
+    prover.prove("pinned", &mut |_| false) == Outcome::Proved
 }
 
 /// Whether the prover holds that `@pinned` can run without an error. `None` if it can't tell.

@@ -50,9 +50,8 @@ impl Compiled {
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf, threads: Option<usize>) -> PyResult<Self> {
         // SAFETY: whoever loads a bundle vouches for it, as for any module that they import.
-        on_own_thread(py, || {
-            unsafe { LoadedBundle::open(&path, threads) }.map(|it| Self(Code::Bundle(it)))
-        })
+        let open = || unsafe { LoadedBundle::open(&path, threads) };
+        on_own_thread(py, open).map(|bundle| Self(Code::Bundle(bundle)))
     }
 
     /// The names of the arguments, the arguments and the results.

@@ -89,6 +89,14 @@ pub fn lower(original: &Module, entry: &str) -> Result<Module> {
             .iter()
             .any(|op| op.result_types().iter().any(|ty| ty.element().quantized().is_some()))
     {
+        let function = crate::entry_function(original, Some(entry))?;
+        let (arguments, results) = function.signature().unwrap_or_default();
+        // Legalizing would pass them in another way than the caller does.
+        if arguments.into_iter().chain(results).any(kerf_passes::is_packable_complex) {
+            return Err(function.error(
+                "complex numbers can't be passed to this program; run it with `--engine interp`",
+            ));
+        }
         kerf_passes::LEGALIZE.run(&mut module, &[])?;
     }
     if module.op().descendants().iter().any(|op| op.result_types().iter().any(|ty| ty.is_tensor()))

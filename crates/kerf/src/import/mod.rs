@@ -3,12 +3,14 @@
 //! The importers are Python packages, and run in a process of their own, so that their crashes are
 //! errors. The folder `importers` holds Kerf's side of that process.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use kerf_engine::{attach_weights, load_model};
 use kerf_ir::{Diagnostic, Module, Position, Result, Source};
+use kerf_runtime::cleanup::{ProcessGroup, Temporary};
 
 use crate::tool::host;
 
@@ -24,9 +26,9 @@ macro_rules! scripts {
     };
 }
 
-const SCRIPTS: [(&str, &str); 16] = scripts!(
+const SCRIPTS: [(&str, &str); 17] = scripts!(
     "__init__" "__main__" "code" "fourier" "loops" "lowering" "onnx_model" "onnx_ops" "onnx_rules" "onnx_windows"
-    "portable" "refusal" "set_aside" "stablehlo" "torch_dialect" "weights"
+    "portable" "refusal" "set_aside" "stablehlo" "stablehlo_mends" "torch_dialect" "weights"
 );
 
 /// Like [`load_model`], but also takes what needs an importer.
@@ -62,7 +64,7 @@ fn is_foreign(source: &Source, error: &Diagnostic) -> Result<bool> {
 fn import(source: &Source, format: &str) -> Result<Module> {
     let failed =
         |error: io::Error| Diagnostic::error(format!("cannot import {}: {error}", source.name()));
-    let folder = kerf_runtime::cleanup::Temporary::folder().map_err(failed)?;
+    let folder = Temporary::folder().map_err(failed)?;
     let inside = |name: &str| folder.path().join(name);
     std::fs::create_dir(inside("importers")).map_err(failed)?;
     for (name, text) in SCRIPTS {
@@ -79,8 +81,14 @@ fn import(source: &Source, format: &str) -> Result<Module> {
     command
         .args(["-B", "-m", "importers", format, source.name()])
         .arg(std::path::absolute(input).map_err(failed)?);
-    let output =
-        command.current_dir(folder.path()).stdin(Stdio::null()).output().map_err(|error| {
+    command
+        .current_dir(folder.path())
+        .env_remove("PYTHONSAFEPATH")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null());
+    command.stderr(File::create(inside("stderr")).map_err(failed)?);
+    let status =
+        ProcessGroup::spawn(&mut command).and_then(|mut it| it.leader.wait()).map_err(|error| {
             let advice = "set KERF_PYTHON to a Python that has the importers";
             failed(io::Error::other(format!("{}: {error}; {advice}", python.display())))
         })?;
@@ -88,8 +96,8 @@ fn import(source: &Source, format: &str) -> Result<Module> {
         let context = kerf_ir::Context::new();
         context.quote_from(source);
         return Err(context.with_source_lines(refusal));
-    } else if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
+    } else if !status.success() {
+        let said = std::fs::read_to_string(inside("stderr")).unwrap_or_default();
         // Python names an exception after its indented trace.
         let last = said
             .lines()
@@ -98,10 +106,7 @@ fn import(source: &Source, format: &str) -> Result<Module> {
             .find(|it| !it.starts_with(' '))
             .or(said.lines().last())
             .unwrap_or_default();
-        return Err(failed(io::Error::other(format!(
-            "the importer ended with {}: {last}",
-            output.status
-        ))));
+        return Err(failed(io::Error::other(format!("the importer ended with {status}: {last}"))));
     }
     let program = Source::new(
         &format!("{} (imported)", source.name()),

@@ -1,6 +1,8 @@
 """Sorting, scanning and solving, as loops over elements."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 
 from .code import Code, Value, Values, replaced
 from .set_aside import Region
@@ -48,11 +50,9 @@ def sorted_places(code: Code, keys: Values, axis: int, precedes: Order) -> Value
 
         return [*code.loops(rows, [spare], merge), old]
 
-    last = (length.apply("arith.maxui", 1) - 1).convert("arith.index_cast", "i64")
-    unused_bits = code.op(f"math.ctlz {last} : i64", "i64").convert("arith.index_cast", "index")
     places = code.generate(shape, "index", lambda index: index[axis])
     spare = code.generate(shape, "index", lambda _: code.index(0))
-    return code.loop(code.index(64) - unused_bits, [places, spare], merge_runs)[0]
+    return code.loop(_doublings(code, length), [places, spare], merge_runs)[0]
 
 
 def take(code: Code, tensor: Value, places: Value, axis: int, count: Value | int) -> Value:
@@ -74,6 +74,8 @@ def scan(
 ) -> Values:
     """Each element combined with all before it along `axis`."""
     shape = tensors[0].shape
+    if any(re.fullmatch(r"b?f16", tensor.element) for tensor in tensors):
+        return _scan_by_doubling(code, tensors, axis, combine, is_reversed)
     steps = code.index(shape[axis]).apply("arith.maxui", 1) - 1
 
     def step(index: Values, totals: Values) -> Values:
@@ -85,6 +87,39 @@ def scan(
         return [total.updated(here, it) for total, it in zip(totals, elements, strict=True)]
 
     return code.loops(replaced(shape, axis, steps), tensors, step)
+
+
+def _scan_by_doubling(
+    code: Code, tensors: Values, axis: int, combine: Region, is_reversed: bool
+) -> Values:
+    """Combines in a tree, since a running sum of so few digits would soon stop growing."""
+    shape = tensors[0].shape
+
+    def double(number: Value, totals: Values) -> Values:
+        width = code.index(1).apply("arith.shli", number)
+
+        def element(result: int, index: Values) -> Value:
+            at = index[axis] + width if is_reversed else index[axis] - width
+            own = [total[index] for total in totals]
+
+            def combined() -> Values:
+                return combine([total[replaced(index, axis, at)] for total in totals] + own)
+
+            return code.when(at.compare("ult", shape[axis]), combined, own)[result]
+
+        return [
+            code.generate(shape, it.element, partial(element, at)) for at, it in enumerate(totals)
+        ]
+
+    return code.loop(_doublings(code, shape[axis]), tensors, double)
+
+
+def _doublings(code: Code, length: Value | int) -> Value:
+    """How often 1 must be doubled to reach `length`."""
+    last = (code.index(length).apply("arith.maxui", 1) - 1).convert("arith.index_cast", "i64")
+    return code.index(64) - code.op(f"math.ctlz {last} : i64", "i64").convert(
+        "arith.index_cast", "index"
+    )
 
 
 def arithmetic(name: str, a: Value, b: Value) -> Value:

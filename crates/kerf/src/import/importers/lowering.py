@@ -16,6 +16,7 @@ KERF_DIALECTS = {
     *("affine", "arith", "builtin", "cf", "complex", "func", "index", "linalg", "math"),
     *("ml_program", "scf", "tensor", "tosa", "ub"),
 }
+LACKING = "the importer lacks it, in this form"
 KEPT_ATTRIBUTES = ("iree.abi.encoding", "kerf.name")
 # The name that an op had in the model, in its location.
 ORIGIN = re.compile(r'"op: ([^"]*)"')
@@ -55,6 +56,10 @@ class Program:
         try:
             PassManager.parse(f"builtin.module({passes})").run(self.module.operation)
         except ir.MLIRError as error:
+            # A constant is only left over because the op that uses it is.
+            left = (op for op in self.ops() if op.name.startswith("torch.aten."))
+            if "'torch.constant." in str(error) and (op := next(left, None)):
+                raise self.refuse(op, LACKING) from error
             raise _refusal(error, self.name) from error
 
     def refuse(self, op: ir.Operation, reason: str) -> Refusal:
@@ -142,7 +147,5 @@ def _refusal(error: ir.MLIRError, file: str) -> Refusal:
     reason = re.split(r": (?:%|\"\w+\.)", first.message)[0]
     with first.location.context:
         reason = re.sub(" that was explicitly marked illegal", "", reason)
-        reason = reason.replace(
-            "failed to legalize operation 'torch.operator'", "the importer lacks it, in this form"
-        )
+        reason = reason.replace("failed to legalize operation 'torch.operator'", LACKING)
         return _at(str(first.location), file, reason)

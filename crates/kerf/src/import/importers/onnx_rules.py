@@ -13,7 +13,7 @@ from .onnx_ops import Graph, Rule, Tensor, Unsupported
 
 FLOAT, INT32, INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
 
-# ONNX defines these as functions too, but the importer's own forms are right, and compile better.
+# ONNX defines these as functions too, but the importer's own forms compile better.
 KEPT = {
     *("Clip", "DynamicQuantizeLinear", "Gelu", "HardSigmoid", "HardSwish", "LayerNormalization"),
     *("LeakyRelu", "Range", "Relu", "Softmax"),
@@ -60,6 +60,12 @@ def extreme(g: Graph, *inputs: Tensor) -> Tensor | None:
     for other in inputs[1:]:
         result = g.Where(g.IsNaN(result), result, op(result, other))
     return result
+
+
+@rule("Clip")
+def clip(g: Graph, x: Tensor, *bounds: Tensor | None) -> Tensor | None:
+    """The importer turns a NaN into a bound."""
+    return g.Where(g.IsNaN(x), x, g.Clip(x, *bounds)) if x.dtype.kind == "f" else None
 
 
 @rule("Softplus")

@@ -4,6 +4,7 @@ Such an op becomes a call, and each of its regions a function. The importer lowe
 and the types of the call. Only then is the callee written, for the types that it has by then.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from iree.compiler.dialects import func
 
 from .code import Code, Value, Values, listed, types
 from .lowering import Program, descendants
+
+_NUMBERS = itertools.count()
 
 # A region, as a function from elements to elements.
 Region = Callable[[Values], Values]
@@ -38,7 +41,7 @@ def lower_around(program: Program, rules: dict[str, Rule], passes: str) -> None:
     bodies: dict[str, tuple[Body, int, ir.Location]] = {}
     for op in program.ops():
         if op.name in rules and (body := rules[op.name](op)):
-            name = f"kerf.{op.name}.{len(bodies)}"
+            name = f"kerf.{op.name}.{next(_NUMBERS)}"
             bodies[name] = body, len(op.regions), op.location
             _replace_with_call(program, op, name)
     program.run(passes)

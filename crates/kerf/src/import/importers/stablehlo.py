@@ -8,6 +8,7 @@ from . import fourier, loops, torch_dialect
 from .code import Extents, Value, Values, replaced
 from .lowering import Program
 from .set_aside import Body, Call, Rule, lower_around
+from .stablehlo_mends import MENDS, saturating, zero_extending
 
 TO_LINALG = "iree-stablehlo-input-transformation-pipeline,inline,canonicalize,cse,symbol-dce"
 
@@ -23,9 +24,13 @@ def lower(program: Program) -> None:
             for result, operand in zip(op.results, op.operands, strict=True):
                 result.replace_all_uses_with(operand)
             op.erase()
+        elif op.name in MENDS:
+            with ir.InsertionPoint(op), op.location:
+                MENDS[op.name](op)
     lower_around(program, RULES | torch_dialect.RULES, TO_LINALG)
     # IREE makes its own ops of some that the rules have left to it.
-    lower_around(program, torch_dialect.RULES, "symbol-dce")
+    conversions = dict.fromkeys(("arith.fptosi", "arith.fptoui"), saturating)
+    lower_around(program, torch_dialect.RULES | conversions, "symbol-dce")
 
 
 def _numbers(op: ir.Operation, name: str, default: list[int]) -> list[int]:
@@ -236,6 +241,7 @@ def fft(op: ir.Operation) -> Body | None:
 
 RULES: dict[str, Rule] = {
     "chlo.top_k": top_k,
+    "stablehlo.convert": zero_extending,
     "stablehlo.fft": fft,
     "stablehlo.reduce_window": running_total,
     "stablehlo.scatter": scatter,
