@@ -40,11 +40,11 @@ def convert(path: Path, name: str) -> None:
     nodes = model.graph.nodes
     if _survives(lambda: model.lower(len(nodes))):
         return
-    # The importer has crashed. The shortest start of the graph on which it does tells where.
+    # The importer has failed without naming a node. The shortest such start of the graph does.
     count = bisect.bisect_left(
         range(1, len(nodes)), True, key=lambda it: not _survives(lambda: model.lower(it))
     )
-    raise model.refusal(nodes[count].name, "the importer crashes on it")
+    raise model.refusal(nodes[count].name, "the importer fails on it")
 
 
 def _survives(work: Callable[[], None]) -> bool:
@@ -55,6 +55,8 @@ def _survives(work: Callable[[], None]) -> bool:
     try:
         work()
     except Refusal as refusal:
+        if "(node `" not in refusal.message:
+            raise
         refusal.save()
     sys.exit()
 
@@ -105,7 +107,8 @@ class Model:
             self.graph.origin = str(number)
             try:
                 self.graph.add_all([node], scope, declared)
-            except Unsupported as error:
+            except (Unsupported, TypeError) as error:
+                # A rule raises the latter for an attribute that it does not know.
                 raise self.refusal(str(number), str(error)) from error
         if missing := [it.name for it in source.output if it.name not in scope]:
             raise Refusal(f"no node gives the output `{missing[0]}`")

@@ -45,6 +45,8 @@ class Tensor:
 
     @property
     def dtype(self) -> np.dtype:
+        if not self.element:
+            raise Unsupported("the type of an input is unknown")
         return helper.tensor_dtype_to_np_dtype(self.element)
 
     @property
