@@ -56,7 +56,7 @@ def _survives(work: Callable[[], None]) -> bool:
         work()
     except Refusal as refusal:
         if "(node `" not in refusal.message:
-            raise
+            sys.exit(refusal.message)
         refusal.save()
     sys.exit()
 
