@@ -23,7 +23,9 @@ fn by_upstreams_runner(program: &str) -> String {
     let library =
         concat!("--shared-libs=", env!("MLIR_SYS_220_PREFIX"), "/lib/libmlir_c_runner_utils.so");
     let lowered = upstream("mlir-opt", &[LOWERING], program);
-    upstream("mlir-runner", &["--entry-point-result=i32", library], &lowered).trim().to_owned()
+    // Unoptimized, LLVM crashes on a mask of one lane where the processor has AVX-512.
+    let flags = ["-O1", "--entry-point-result=i32", library];
+    upstream("mlir-runner", &flags, &lowered).trim().to_owned()
 }
 
 fn confirm(path: &Path, page: &str) {
