@@ -1,5 +1,6 @@
 """ONNX models. The reference implementation of ONNX says what each op gives."""
 
+import math
 import subprocess
 import sys
 
@@ -108,6 +109,54 @@ def test_windows_and_sequences():
         r=normal(2, 6, 2),
         grid=normal(1, 2, 3, 2),
     )
+
+
+def test_ops_on_named_dimensions():
+    assert_agrees(
+        """g (float[N, 3, H, W] x, float[3] scale, float[N, H, 4] rows, float[ONE, W] line)
+        => (float[N, 3, H, W] norm, int64[N, 3, 1, W] last, float[N, 3, H, W] top, float[N, 3, H, ?] back, float[?, 4] flat, float[W] bare)
+        <int64[1] far = {99}, int64[1] zero = {0}, int64[1] axis = {3}, int64[1] step = {-2}, int64[2] shape = {-1, 4}> {
+          norm = InstanceNormalization(x, scale, scale)
+          signs = Sign(x)
+          last = ArgMax<axis = 2, select_last_index = 1>(signs)
+          top = MaxPool<kernel_shape = [2, 3], auto_pad = "SAME_UPPER">(x)
+          back = Slice(x, far, zero, axis, step)
+          flat = Reshape(rows, shape)
+          bare = Squeeze(line, zero)
+        }""",
+        x=normal(2, 3, 5, 7),
+        scale=normal(3),
+        rows=normal(2, 5, 4),
+        line=normal(1, 7),
+    )
+
+
+def test_upsampling_and_powers():
+    assert_agrees(
+        """g (float[1, 12, 2, 5] x, float[1, 2, 5] line, float[2, 1, 4] w, int32[3] n)
+        => (float[1, 3, 4, 10] shuffled, float[1, 2, 12] stretched, float[1, 12, 3, 7] picked, float[1, 2, 10] spread, int32[3] power)
+        <float[3] scales = {1, 1, 2.4}, int64[2] sizes = {7, 3}, int32 five = {5}> {
+          shuffled = DepthToSpace<blocksize = 2, mode = "CRD">(x)
+          stretched = Resize<mode = "linear">(line, , scales)
+          picked = Resize<axes = [3, 2], nearest_mode = "ceil">(x, , , sizes)
+          spread = ConvTranspose<group = 2, strides = [2], pads = [1, 1]>(line, w)
+          power = Pow(n, five)
+        }""",
+        x=normal(1, 12, 2, 5),
+        line=normal(1, 2, 5),
+        w=normal(2, 1, 4),
+        n=np.array([-3, 0, 71], np.int32),
+    )
+
+
+def test_gelu_keeps_the_digits_of_small_results():
+    graph = """g (float[N] x) => (float[N] exact, float[N] near) {
+      exact = Gelu(x) near = Gelu<approximate = "tanh">(x) }"""
+    x = np.linspace(-8, 8, 257)
+    exact, near = kerf.compile(model(graph).SerializeToString())(x.astype(np.float32))
+    np.testing.assert_allclose(exact, [it * math.erfc(-it / 2**0.5) / 2 for it in x], rtol=1e-5)
+    inner = np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)
+    np.testing.assert_allclose(near, x / (1 + np.exp(-2 * inner)), rtol=1e-4)
 
 
 def test_random_numbers_differ_from_call_to_call():

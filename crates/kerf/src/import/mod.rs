@@ -26,9 +26,10 @@ macro_rules! scripts {
     };
 }
 
-const SCRIPTS: [(&str, &str); 17] = scripts!(
-    "__init__" "__main__" "code" "fourier" "loops" "lowering" "onnx_model" "onnx_ops" "onnx_rules" "onnx_windows"
-    "portable" "refusal" "set_aside" "stablehlo" "stablehlo_mends" "torch_dialect" "weights"
+const SCRIPTS: [(&str, &str); 18] = scripts!(
+    "__init__" "__main__" "code" "fourier" "loops" "lowering" "onnx_model" "onnx_ops" "onnx_rules"
+    "onnx_sampling" "onnx_windows" "portable" "refusal" "set_aside" "stablehlo" "stablehlo_mends"
+    "torch_dialect" "weights"
 );
 
 /// Like [`load_model`], but also takes what needs an importer.

@@ -15,10 +15,16 @@ FLOAT, INT32, INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
 
 # ONNX defines these as functions too, but the importer's own forms compile better.
 KEPT = {
-    *("Clip", "DynamicQuantizeLinear", "Gelu", "HardSigmoid", "HardSwish", "LayerNormalization"),
+    *("Clip", "DynamicQuantizeLinear", "HardSigmoid", "HardSwish", "LayerNormalization"),
     *("LeakyRelu", "Range", "Relu", "Softmax"),
 }
 RULES: dict[str, list[Rule]] = {}
+# A least-squares fit of log(P(X > x) / t) + x² / 2 for a normal X, in t = 1 / (1 + 0.35 x) and with
+# the highest power first. It is off by 3e-7 at most, up to x = 14, where f32 ends.
+NORMAL_TAIL = (
+    *(0.176471974, -0.856693317, 1.57602702, -1.24186558, 0.330160457),
+    *(-0.183018133, 0.0959058937, 0.378948079, 0.999656625, -1.96873998),
+)
 
 
 def rule(*ops: str) -> Callable[[Rule], Rule]:
@@ -68,10 +74,41 @@ def clip(g: Graph, x: Tensor, *bounds: Tensor | None) -> Tensor | None:
     return g.Where(g.IsNaN(x), x, g.Clip(x, *bounds)) if x.dtype.kind == "f" else None
 
 
+@rule("Pow")
+def integer_power(g: Graph, x: Tensor, exponent: Tensor) -> Tensor | None:
+    """The importer takes the base for a float where the exponent is one constant."""
+    known = exponent.constant
+    if x.dtype.kind != "i" or known is None or known.size != 1 or known.ndim > x.rank:
+        return None
+    if (count := known.item()) < 1 or count % 1:
+        return None
+    result = x
+    for bit in f"{int(count):b}"[1:]:
+        result = result * result * x if bit == "1" else result * result
+    return result
+
+
 @rule("Softplus")
 def softplus(g: Graph, x: Tensor) -> Tensor:
     """The plain formula overflows."""
     return g.Relu(x) + g.of_torch("log1p", g.Exp(g.Neg(g.Abs(x))))
+
+
+@rule("Gelu")
+def gelu(g: Graph, x: Tensor, approximate: str = "none") -> Tensor | None:
+    """The plain formulas add 1 to nearly -1, and lose the digits of a small result."""
+    wide = widened(x)
+    if approximate == "tanh":
+        inner = (wide * wide * 0.044715 + 1) * wide * (2 * np.sqrt(2 / np.pi).item())
+        return (wide * g.Sigmoid(inner)).to(x.element)
+    if wide.element != FLOAT:
+        return None
+    t = g.Reciprocal(g.Abs(wide) * 0.35 + 1)
+    exponent = t * NORMAL_TAIL[0] + NORMAL_TAIL[1]
+    for coefficient in NORMAL_TAIL[2:]:
+        exponent = exponent * t + coefficient
+    tail = t * g.Exp(exponent - wide * wide * 0.5)
+    return (wide * g.Where(g.Less(wide, 0), tail, g.Sub(1, tail))).to(x.element)
 
 
 @rule("Log1p")
@@ -112,6 +149,18 @@ def lp_normalization(g: Graph, x: Tensor, axis: int = -1, p: int = 2) -> Tensor:
     wide = widened(x)
     norm = g.ReduceSum(g.Abs(wide), [axis]) if p == 1 else g.Sqrt(g.ReduceSum(wide * wide, [axis]))
     return g.Where(g.Equal(norm, 0), 0, wide / norm).to(x.element)
+
+
+@rule("InstanceNormalization")
+def instance_normalization(
+    g: Graph, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float = 1e-5
+) -> Tensor:
+    """The importer counts a dynamic extent as -1."""
+    axes, each_channel = list(range(2, x.rank)), list(range(1, x.rank - 1))
+    centred = widened(x) - g.ReduceMean(widened(x), axes)
+    deviation = g.Sqrt(g.ReduceMean(centred * centred, axes) + epsilon)
+    scale, bias = (g.Unsqueeze(widened(it), each_channel) for it in (scale, bias))
+    return (centred * (scale / deviation) + bias).to(x.element)
 
 
 @rule("BitShift")
@@ -177,6 +226,13 @@ def scatter_elements(
 ) -> None:
     if reduction == "mean" and x.dtype.kind in "iu":
         raise Unsupported("the importer rounds the mean of integers wrongly")
+
+
+@rule("Scan", "STFT", "TfIdfVectorizer")
+def static_only(g: Graph, *inputs: Tensor | None, **_attributes: Any) -> None:
+    """The importer counts a dynamic extent as -1."""
+    if not all(it.is_static for it in inputs if it):
+        raise Unsupported("it needs static shapes")
 
 
 @rule("Det", "NonMaxSuppression")

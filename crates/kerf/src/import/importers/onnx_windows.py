@@ -1,6 +1,5 @@
 """The rules for those ops of ONNX that move along an axis or look at neighbours."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,17 +10,121 @@ from .onnx_ops import Graph, Tensor, Unsupported
 from .onnx_rules import INT64, rule, widened
 
 
+def extent_of(g: Graph, x: Tensor, axis: int) -> Tensor:
+    return g.Squeeze(g.Shape(x, start=axis, end=axis + 1 or None))
+
+
 def _reversed(g: Graph, x: Tensor, axis: int) -> Tensor:
-    if not x.is_static:
-        last = g.Squeeze(g.Shape(x, start=axis, end=axis + 1)) - 1
-        return g.Gather(x, g.Range(last, -1, -1), axis=axis)
-    return g.Gather(x, list(reversed(range(x.shape[axis]))), axis=axis)
+    return g.Gather(x, g.Range(extent_of(g, x, axis) - 1, -1, -1), axis=axis)
 
 
-def _numbers(x: Tensor, what: str) -> list[int]:
+def numbers_of(x: Tensor, what: str) -> list[int]:
     if x.constant is None:
         raise Unsupported(f"its {what} must be constant")
     return x.constant.ravel().tolist()
+
+
+@rule("ArgMax", "ArgMin")
+def last_extreme(
+    g: Graph, x: Tensor, axis: int = 0, select_last_index: int = 0, **attributes: Any
+) -> Tensor | None:
+    """The importer counts a dynamic extent as -1."""
+    if not select_last_index:
+        return None
+    from_end = getattr(g, g.op)(_reversed(g, x, axis), axis=axis, **attributes)
+    return extent_of(g, x, axis) - 1 - from_end
+
+
+@rule("Slice")
+def backwards_slice(
+    g: Graph,
+    x: Tensor,
+    starts: Tensor,
+    ends: Tensor,
+    axes: Tensor | None = None,
+    steps: Tensor | None = None,
+) -> Tensor | None:
+    """With a negative step, the importer does not clamp to a dynamic extent."""
+    if x.is_static or not steps or steps.constant is None or (steps.constant > 0).all():
+        return None
+    places = numbers_of(axes, "axes") if axes else range(steps.constant.size)
+    for number, (axis, step) in enumerate(zip(places, numbers_of(steps, "steps"), strict=True)):
+        start, end = (g.Gather(it.to(INT64), [number]) for it in (starts, ends))
+        if step > 0:
+            x = g.Slice(x, start, end, [axis], [step])
+            continue
+        count = extent_of(g, x, axis)
+        start, end = (
+            g.Squeeze(g.Min(g.Max(g.Where(g.Less(it, 0), it + count, it), least), count - 1))
+            for it, least in ((start, 0), (end, -1))
+        )
+        x = g.Gather(x, g.Range(start, g.Min(start, end), step), axis=axis)
+    return x
+
+
+@rule("Squeeze")
+def squeeze(g: Graph, x: Tensor, axes: Tensor | None = None) -> Tensor | None:
+    """The importer only drops an axis that it knows to be 1."""
+    if not axes or axes.constant is None or x.extents is None:
+        return None
+    dropped = {axis % x.rank for axis in numbers_of(axes, "axes")}
+    if all(x.extents[axis] is not None for axis in dropped):
+        return None
+    kept = [g.Shape(x, start=it, end=it + 1) for it in range(x.rank) if it not in dropped]
+    return g.Reshape(x, g.Concat(*kept, axis=0) if kept else [], allowzero=1)
+
+
+@rule("ConvTranspose")
+def depthwise_transposed(
+    g: Graph, x: Tensor, w: Tensor, bias: Tensor | None = None, **attributes: Any
+) -> Tensor | None:
+    """The importer fails where a group has one input and one output, so each gets two outputs."""
+    if attributes.get("group", 1) == 1 or (w.extents or [])[:2] != [attributes["group"], 1]:
+        return None
+    twice = g.ConvTranspose(x, g.Concat(w, w, axis=1), **attributes)
+    y = g.Slice(twice, [0], [2 * attributes["group"]], [1], [2])
+    return y + g.Unsqueeze(bias, list(range(1, w.rank - 1))) if bias else y
+
+
+@rule("DepthToSpace")
+def depth_to_space(g: Graph, x: Tensor, blocksize: int, mode: str = "DCR") -> Tensor | None:
+    """The importer's `CRD` is only right where as many channels remain as a block is wide."""
+    if mode != "CRD":
+        return None
+    channels = (x.extents or [None, None])[1]
+    if channels is None:
+        raise Unsupported("it needs a static number of channels")
+    order = np.arange(channels).reshape(-1, blocksize**2).T.ravel()
+    return g.DepthToSpace(g.Gather(x, order, axis=1), blocksize=blocksize)
+
+
+@rule("AveragePool", "LpPool", "MaxPool")
+def same_padding(
+    g: Graph, x: Tensor, kernel_shape: list[int], auto_pad: str = "NOTSET", **attributes: Any
+) -> Any:
+    """The importer counts a dynamic extent as -1."""
+    if not auto_pad.startswith("SAME") or None not in (x.extents or [None])[2:]:
+        return None
+    if max(attributes.get("strides", [1])) > 1:
+        raise Unsupported("with `auto_pad` and strides it needs static shapes")
+    totals = (np.array(kernel_shape) - 1) * attributes.get("dilations", 1)
+    low = (totals + (auto_pad == "SAME_LOWER")) // 2
+    pads = [*low.tolist(), *(totals - low).tolist()]
+    return getattr(g, g.op)(x, outputs=g.wanted, kernel_shape=kernel_shape, pads=pads, **attributes)
+
+
+@rule("MaxPool")
+def uneven_padding(
+    g: Graph, x: Tensor, pads: Sequence[int] = (), **attributes: Any
+) -> Tensor | None:
+    """The importer counts a dynamic extent as -1."""
+    half = len(pads) // 2
+    if pads[:half] == pads[half:] or None not in (x.extents or [None])[2:] or g.wanted > 1:
+        return None
+    if attributes.get("ceil_mode"):
+        raise Unsupported("with `ceil_mode` and uneven pads it needs static shapes")
+    least = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
+    return g.MaxPool(g.Pad(x, list(pads), least, list(range(2, x.rank))), **attributes)
 
 
 @rule("MaxPool")
@@ -118,20 +221,15 @@ def pad(
     """Negative padding cuts, before any other mode than `constant` looks at the edges."""
     if mode == "constant" and (pads.constant is None or pads.constant.min(initial=0) >= 0):
         return None
-    amounts = _numbers(pads, "pads")
-    places = _numbers(axes, "axes") if axes else list(range(x.rank))
+    amounts = numbers_of(pads, "pads")
+    places = numbers_of(axes, "axes") if axes else list(range(x.rank))
     for axis, low, high in zip(places, amounts, amounts[len(places) :], strict=False):
         added, cut = [max(low, 0), max(high, 0)], ([max(-low, 0)], [min(high, 0) or 2**62], [axis])
-        extent = (x.extents or [])[axis]
         if mode == "constant":
             x = g.Slice(g.Pad(x, added, value, [axis]), *cut)
         elif low or high:
             x = g.Slice(x, *cut) if min(low, high) < 0 else x
-            count = (
-                g.Squeeze(g.Shape(x, start=axis, end=axis + 1 or None))
-                if extent is None
-                else g.constant(max(extent + min(low, 0) + min(high, 0), 0))
-            )
+            count = extent_of(g, x, axis)
             x = g.Gather(
                 x, _folded_back(g, g.Range(-added[0], count + added[1], 1), count, mode), axis=axis
             )
@@ -186,57 +284,3 @@ def recurrent(
         return run(0, True)
     pairs = enumerate(zip(run(0, False), run(1, True), strict=True))
     return [g.Concat(*pair, axis=time + (number == 0)) for number, pair in pairs]
-
-
-@rule("GridSample")
-def grid_sample(
-    g: Graph,
-    x: Tensor,
-    grid: Tensor,
-    mode: str = "linear",
-    padding_mode: str = "zeros",
-    align_corners: int = 0,
-) -> Tensor:
-    """The importer rounds halves wrongly, and reads outside its input."""
-    if mode not in ("linear", "nearest"):
-        raise Unsupported(f"its mode is `{mode}`")
-    (batch, channels, *extents), points = x.shape, grid.shape[1:-1]
-    flat = g.Reshape(widened(x), [batch, channels, math.prod(extents)])
-    neighbours = []
-    for axis, extent in enumerate(extents):
-        unit = (
-            g.Reshape(
-                g.Gather(widened(grid), np.int64(len(extents) - 1 - axis), axis=-1), [batch, 1, -1]
-            )
-            + 1
-        )
-        at = unit * ((extent - 1) / 2) if align_corners else (unit * extent - 1) / 2
-        if padding_mode == "reflection":
-            start, span = (0, max(extent - 1, 1)) if align_corners else (-0.5, extent)
-            at = g.Neg(g.Abs(g.Mod(g.Abs(at - start), 2 * span, fmod=1) - span)) + (span + start)
-        if padding_mode != "zeros":
-            at = g.Clip(at, 0, extent - 1)
-        below = g.Round(at) if mode == "nearest" else g.Floor(at)
-        pairs = (
-            [(below, g.constant(1, at.dtype))]
-            if mode == "nearest"
-            else [(below, below + 1 - at), (below + 1, at - below)]
-        )
-        stride = math.prod(extents[axis + 1 :])
-        clipped = [(g.Clip(place, 0, extent - 1), place, weight) for place, weight in pairs]
-        neighbours.append(
-            [
-                (inside.to(INT64) * stride, g.Where(g.Equal(inside, place), weight, 0))
-                for inside, place, weight in clipped
-            ]
-        )
-    terms = []
-    for corner in itertools.product(*neighbours):
-        (offset, weight), *others = corner
-        for more, factor in others:
-            offset, weight = offset + more, weight * factor
-        terms.append(
-            g.GatherElements(flat, g.Expand(offset, [batch, channels, math.prod(points)]), axis=2)
-            * weight
-        )
-    return g.Reshape(g.Sum(*terms), [batch, channels, *points]).to(x.element)

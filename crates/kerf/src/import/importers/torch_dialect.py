@@ -1,5 +1,6 @@
 """The dialect `torch`, and the ops of `tm_tensor` and `iree_linalg_ext` that its lowering leaves."""
 
+import math
 import re
 
 from iree.compiler import ir
@@ -16,12 +17,41 @@ TO_LINALG = "torch-backend-to-linalg-on-tensors-backend-pipeline"
 
 def lower(program: Program, first: str = FROM_TORCH) -> None:
     program.run(first)
+    for op in program.ops():
+        if op.name in ("torch.aten.view", "torch.aten._unsafe_view", "torch.aten.reshape"):
+            _flatten_input(op)
     functions = [op for op in program.ops() if op.name == "func.func"]
     declared = [list(map(str, it.attributes["function_type"].value.results)) for it in functions]
     program.run(TO_LINALG)
     for function, results in zip(functions, declared, strict=True):
         _mark_unsigned(function, results)
     lower_around(program, RULES, "symbol-dce")
+
+
+def _flatten_input(view: ir.Operation) -> None:
+    """Between dynamic shapes the importer guesses which axes belong together. One leaves no choice."""
+    source = view.operands[0]
+    before, after = _static_runs(source.type), _static_runs(view.result.type)
+    if len(before) == 1 or len(before) == 2 and before == after:
+        return
+    with ir.InsertionPoint(view), view.location:
+        integer, i64 = ir.Type.parse("!torch.int"), ir.IntegerType.get_signless(64)
+        bounds = [
+            ir.Operation.create(
+                "torch.constant.int", [integer], attributes={"value": ir.IntegerAttr.get(i64, it)}
+            ).result
+            for it in (0, -1)
+        ]
+        flat = ir.Type.parse(re.sub(r"\[.*\]", "[?]", str(source.type)))
+        view.operands[0] = ir.Operation.create(
+            "torch.aten.flatten.using_ints", [flat], [source, *bounds]
+        ).result
+
+
+def _static_runs(ty: ir.Type) -> list[int]:
+    """The products of the extents before, between and after the dynamic ones."""
+    shape = str(ty).partition("[")[2].partition("]")[0]
+    return [math.prod(map(int, re.findall(r"\d+", run))) for run in shape.split("?")]
 
 
 def _mark_unsigned(function: ir.Operation, declared: list[str]) -> None:
