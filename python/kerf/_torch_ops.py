@@ -12,9 +12,9 @@ aten = torch.ops.aten
 
 # The importer lacks these, or some of their results, beside those that are not in PyTorch's core.
 _DECOMPOSED = """_native_batch_norm_legit _native_batch_norm_legit_functional
-_native_batch_norm_legit_no_training _scaled_dot_product_flash_attention_for_cpu native_batch_norm
-native_batch_norm_backward native_dropout native_group_norm_backward native_layer_norm_backward
-split_with_sizes"""
+_native_batch_norm_legit_no_training _scaled_dot_product_flash_attention_for_cpu grid_sampler_2d
+native_batch_norm native_batch_norm_backward native_dropout native_group_norm_backward
+native_layer_norm_backward split_with_sizes"""
 
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
@@ -23,10 +23,38 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         **get_decompositions([getattr(aten, name) for name in _DECOMPOSED.split()]),
         aten._native_multi_head_attention.default: _attention,
         aten._transformer_encoder_layer_fwd.default: _encoder_layer,
+        aten.constant_pad_nd.default: _pad,
+        aten.eye.m: _eye,
+        aten.pow.Tensor_Scalar: _power,
         aten.squeeze.dims: _squeeze,
         aten.sort.stable: _stable_sort,
         torch.ops.prims.broadcast_in_dim.default: _broadcast,
     }
+
+
+def _pad(x: Tensor, pads: Sequence[int], value: float = 0) -> Any:
+    """Negative padding cuts."""
+    if min(pads, default=0) >= 0:
+        return NotImplemented
+    x = aten.constant_pad_nd(x, [max(it, 0) for it in pads], value)
+    for back, (low, high) in enumerate(zip(pads[::2], pads[1::2], strict=True)):
+        x = aten.slice(x, -1 - back, max(-low, 0), min(high, 0) or None)
+    return x
+
+
+def _eye(rows: int, columns: int, *, dtype: torch.dtype | None = None, **_: Any) -> Tensor:
+    is_diagonal = torch.arange(rows)[:, None] == torch.arange(columns)
+    return is_diagonal.to(dtype or torch.get_default_dtype())
+
+
+def _power(x: Tensor, exponent: Any) -> Any:
+    """The importer has no powers of integers."""
+    if x.is_floating_point() or x.is_complex() or not isinstance(exponent, int) or exponent < 0:
+        return NotImplemented
+    result = torch.ones_like(x, dtype=torch.result_type(x, exponent))
+    for bit in f"{exponent:b}":
+        result = result * result * x if bit == "1" else result * result
+    return result
 
 
 def _stable_sort(x: Tensor, *, stable: bool | None, dim: int = -1, descending: bool = False) -> Any:

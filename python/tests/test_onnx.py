@@ -28,6 +28,7 @@ def model(graph, opset=21, **weights):
 def assert_agrees(graph, opset=21, **inputs):
     parsed = model(graph, opset)
     found = kerf.compile(parsed.SerializeToString())(**inputs)
+    found = found if isinstance(found, tuple) else (found,)
     for own, wanted in zip(found, ReferenceEvaluator(parsed).run(None, inputs), strict=True):
         assert (own.dtype, own.shape) == (wanted.dtype, wanted.shape)
         np.testing.assert_allclose(own, wanted, rtol=2e-3, atol=1e-5)
@@ -68,6 +69,17 @@ def test_unsigned_and_quantized_numbers():
         b=np.array([[152, 251], [60, 26], [0, 227]], np.uint8),
         c=np.array([[81, -19, -127], [-24, 87, 12]], np.int8),
         d=np.array([[25, -76], [-67, -101], [27, 0]], np.int8),
+    )
+
+
+def test_a_quantized_convolution_with_a_scale_for_each_channel():
+    assert_agrees(
+        """g (uint8[1, 2, 4, 5] x, int8[3, 2, 2, 2] w) => (uint8[1, 3, 2, 3] y)
+        <float scale = {0.03125}, uint8 zero = {131}, float[3] scales = {0.001, 0.004, 0.007}, int8 none = {0}, int32[3] bias = {900, 0, -700}> {
+          y = QLinearConv<strides = [2, 2], pads = [0, 0, 0, 1]>(x, scale, zero, w, scales, none, scale, zero, bias)
+        }""",
+        x=(np.arange(40) * 37).astype(np.uint8).reshape(1, 2, 4, 5),
+        w=(np.arange(24) * 59).astype(np.int8).reshape(3, 2, 2, 2),
     )
 
 
@@ -139,7 +151,7 @@ def test_upsampling_and_powers():
           shuffled = DepthToSpace<blocksize = 2, mode = "CRD">(x)
           stretched = Resize<mode = "linear">(line, , scales)
           picked = Resize<axes = [3, 2], nearest_mode = "ceil">(x, , , sizes)
-          spread = ConvTranspose<group = 2, strides = [2], pads = [1, 1]>(line, w)
+          spread = ConvTranspose<group = 2, strides = [2], pads = [2, 0]>(line, w)
           power = Pow(n, five)
         }""",
         x=normal(1, 12, 2, 5),

@@ -98,6 +98,16 @@ def test_unsigned_bytes_nan_and_negative_indices():
     torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), equal_nan=True)
 
 
+def test_ops_that_the_importer_lacks():
+    def function(x, grid, n):
+        functional = torch.nn.functional
+        sampled = functional.grid_sample(x, grid, align_corners=False)
+        return functional.pad(x, (-1, 2, 3, -2), value=7), x * torch.eye(4, 5), sampled, n**5
+
+    inputs = torch.randn(1, 2, 4, 5), torch.randn(1, 3, 2, 2), torch.tensor([-3, 0, 71])
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
+
+
 def test_training_follows_the_seed():
     layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
     fast, x = compiled(layer), torch.randn(2, 3, 8)

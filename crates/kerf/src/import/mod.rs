@@ -26,10 +26,10 @@ macro_rules! scripts {
     };
 }
 
-const SCRIPTS: [(&str, &str); 18] = scripts!(
-    "__init__" "__main__" "code" "fourier" "loops" "lowering" "onnx_model" "onnx_ops" "onnx_rules"
-    "onnx_sampling" "onnx_windows" "portable" "refusal" "set_aside" "stablehlo" "stablehlo_mends"
-    "torch_dialect" "weights"
+const SCRIPTS: [(&str, &str); 20] = scripts!(
+    "__init__" "__main__" "code" "fourier" "loops" "lowering" "onnx_axes" "onnx_model" "onnx_ops"
+    "onnx_quantized" "onnx_rules" "onnx_sampling" "onnx_windows" "portable" "refusal" "set_aside"
+    "stablehlo" "stablehlo_mends" "torch_dialect" "weights"
 );
 
 /// Like [`load_model`], but also takes what needs an importer.

@@ -186,40 +186,6 @@ def matmul(g: Graph, a: Tensor, b: Tensor) -> Tensor | None:
     return g.Squeeze(g.MatMul(a, g.Unsqueeze(b, [1])), [-1])
 
 
-@rule("QLinearMatMul")
-def quantized_matmul(
-    g: Graph,
-    a: Tensor,
-    a_scale: Tensor,
-    a_zero: Tensor,
-    b: Tensor,
-    b_scale: Tensor,
-    b_zero: Tensor,
-    scale: Tensor,
-    zero: Tensor,
-) -> Tensor:
-    def by_row(each: Tensor) -> Tensor:
-        return g.Unsqueeze(each, [1]) if each.rank == 1 else each
-
-    sums = g.MatMul(a.to(INT32) - by_row(a_zero).to(INT32), b.to(INT32) - b_zero.to(INT32))
-    factor = by_row(a_scale).to(FLOAT) * b_scale.to(FLOAT) / by_row(scale).to(FLOAT)
-    if zero.dtype.kind not in "iu":
-        raise Unsupported("its result is no integer")
-    limits = np.iinfo(zero.dtype)
-    return g.Clip(
-        g.Round(sums.to(FLOAT) * factor) + by_row(zero).to(FLOAT), limits.min, limits.max
-    ).to(zero.element)
-
-
-@rule("DynamicQuantizeLinear")
-def quantize_dynamically(g: Graph, x: Tensor) -> list[Tensor]:
-    """Where all is zero the scale is 1. The importer divides by zero."""
-    low, high = g.Min(g.of_torch("min", x, []), 0), g.Max(g.of_torch("max", x, []), 0)
-    scale = g.Where(g.Equal(low, high), 1, (high - low) / 255)
-    zero = g.Round(g.Clip(g.Neg(low) / scale, 0, 255)).to(TensorProto.UINT8)
-    return [g.QuantizeLinear(x, scale, zero), scale, zero]
-
-
 @rule("ScatterElements")
 def scatter_elements(
     g: Graph, x: Tensor, indices: Tensor, updates: Tensor, reduction: str = "none", **_: Any

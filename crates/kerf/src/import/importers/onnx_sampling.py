@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .onnx_axes import extent_of, numbers_of
 from .onnx_ops import Graph, Tensor, Unsupported
 from .onnx_rules import FLOAT, INT64, rule, widened
-from .onnx_windows import extent_of, numbers_of
 
 
 @rule("Resize")

@@ -1,4 +1,4 @@
-"""The rules for those ops of ONNX that move along an axis or look at neighbours."""
+"""The rules for those ops of ONNX that slide a window."""
 
 import math
 from collections.abc import Sequence
@@ -7,71 +7,7 @@ from typing import Any
 import numpy as np
 
 from .onnx_ops import Graph, Tensor, Unsupported
-from .onnx_rules import INT64, rule, widened
-
-
-def extent_of(g: Graph, x: Tensor, axis: int) -> Tensor:
-    return g.Squeeze(g.Shape(x, start=axis, end=axis + 1 or None))
-
-
-def _reversed(g: Graph, x: Tensor, axis: int) -> Tensor:
-    return g.Gather(x, g.Range(extent_of(g, x, axis) - 1, -1, -1), axis=axis)
-
-
-def numbers_of(x: Tensor, what: str) -> list[int]:
-    if x.constant is None:
-        raise Unsupported(f"its {what} must be constant")
-    return x.constant.ravel().tolist()
-
-
-@rule("ArgMax", "ArgMin")
-def last_extreme(
-    g: Graph, x: Tensor, axis: int = 0, select_last_index: int = 0, **attributes: Any
-) -> Tensor | None:
-    """The importer counts a dynamic extent as -1."""
-    if not select_last_index:
-        return None
-    from_end = getattr(g, g.op)(_reversed(g, x, axis), axis=axis, **attributes)
-    return extent_of(g, x, axis) - 1 - from_end
-
-
-@rule("Slice")
-def backwards_slice(
-    g: Graph,
-    x: Tensor,
-    starts: Tensor,
-    ends: Tensor,
-    axes: Tensor | None = None,
-    steps: Tensor | None = None,
-) -> Tensor | None:
-    """With a negative step, the importer does not clamp to a dynamic extent."""
-    if x.is_static or not steps or steps.constant is None or (steps.constant > 0).all():
-        return None
-    places = numbers_of(axes, "axes") if axes else range(steps.constant.size)
-    for number, (axis, step) in enumerate(zip(places, numbers_of(steps, "steps"), strict=True)):
-        start, end = (g.Gather(it.to(INT64), [number]) for it in (starts, ends))
-        if step > 0:
-            x = g.Slice(x, start, end, [axis], [step])
-            continue
-        count = extent_of(g, x, axis)
-        start, end = (
-            g.Squeeze(g.Min(g.Max(g.Where(g.Less(it, 0), it + count, it), least), count - 1))
-            for it, least in ((start, 0), (end, -1))
-        )
-        x = g.Gather(x, g.Range(start, g.Min(start, end), step), axis=axis)
-    return x
-
-
-@rule("Squeeze")
-def squeeze(g: Graph, x: Tensor, axes: Tensor | None = None) -> Tensor | None:
-    """The importer only drops an axis that it knows to be 1."""
-    if not axes or axes.constant is None or x.extents is None:
-        return None
-    dropped = {axis % x.rank for axis in numbers_of(axes, "axes")}
-    if all(x.extents[axis] is not None for axis in dropped):
-        return None
-    kept = [g.Shape(x, start=it, end=it + 1) for it in range(x.rank) if it not in dropped]
-    return g.Reshape(x, g.Concat(*kept, axis=0) if kept else [], allowzero=1)
+from .onnx_rules import rule, widened
 
 
 @rule("ConvTranspose")
@@ -83,44 +19,76 @@ def depthwise_transposed(
         return None
     twice = g.ConvTranspose(x, g.Concat(w, w, axis=1), **attributes)
     y = g.Slice(twice, [0], [2 * attributes["group"]], [1], [2])
+    return _biased(g, y, w, bias)
+
+
+@rule("ConvTranspose")
+def unevenly_cut(
+    g: Graph,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    auto_pad: str = "NOTSET",
+    output_shape: Sequence[int] = (),
+    **attributes: Any,
+) -> Tensor | None:
+    """The importer only cuts as much from one end of the result as from the other."""
+    count = w.rank - 2
+    low, high = np.split(np.array(attributes.pop("pads", [0] * 2 * count)), 2)
+    extra, strides = np.array(attributes.pop("output_padding", 0)), attributes.get("strides", 1)
+    if output_shape or auto_pad.startswith("SAME"):
+        totals = (np.array(w.shape[2:]) - 1) * attributes.get("dilations", 1) + 1 + extra - strides
+        if output_shape:
+            totals += np.array(x.shape[2:]) * strides - output_shape[-count:]
+        # A result that is too short grows at its end.
+        low = np.maximum((totals + (auto_pad != "SAME_UPPER")) // 2, 0)
+        high = totals - low
+    elif (low == high).all():
+        return None
+    amounts = [*(-low).tolist(), *(extra - high).tolist()]
+    y = g.Pad(g.ConvTranspose(x, w, **attributes), amounts, None, list(range(2, w.rank)))
+    return _biased(g, y, w, bias)
+
+
+def _biased(g: Graph, y: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
     return y + g.Unsqueeze(bias, list(range(1, w.rank - 1))) if bias else y
 
 
-@rule("DepthToSpace")
-def depth_to_space(g: Graph, x: Tensor, blocksize: int, mode: str = "DCR") -> Tensor | None:
-    """The importer's `CRD` is only right where as many channels remain as a block is wide."""
-    if mode != "CRD":
-        return None
-    channels = (x.extents or [None, None])[1]
-    if channels is None:
-        raise Unsupported("it needs a static number of channels")
-    order = np.arange(channels).reshape(-1, blocksize**2).T.ravel()
-    return g.DepthToSpace(g.Gather(x, order, axis=1), blocksize=blocksize)
+def explicit_pads(x: Tensor, kernel: Sequence[int], attributes: dict[str, Any]) -> list[int]:
+    """The `pads` of an op with a window, or those that its `auto_pad` stands for."""
+    mode, ones = attributes.get("auto_pad", "NOTSET"), np.ones(len(kernel), int)
+    if not mode.startswith("SAME"):
+        return attributes.get("pads", [0] * 2 * len(kernel))
+    strides = ones * attributes.get("strides", 1)
+    extents = (x.extents or [None] * (2 + len(kernel)))[2:]
+    if any(it is None and stride > 1 for it, stride in zip(extents, strides, strict=True)):
+        raise Unsupported("with `auto_pad` and strides it needs static shapes")
+    slack = (np.array([it or 1 for it in extents]) - 1) % strides
+    totals = np.maximum((np.array(kernel) - 1) * attributes.get("dilations", 1) - slack, 0)
+    low = (totals + (mode == "SAME_LOWER")) // 2
+    return [*low.tolist(), *(totals - low).tolist()]
 
 
 @rule("AveragePool", "LpPool", "MaxPool")
-def same_padding(
-    g: Graph, x: Tensor, kernel_shape: list[int], auto_pad: str = "NOTSET", **attributes: Any
-) -> Any:
+def same_padding(g: Graph, x: Tensor, **attributes: Any) -> Any:
     """The importer counts a dynamic extent as -1."""
-    if not auto_pad.startswith("SAME") or None not in (x.extents or [None])[2:]:
+    if not attributes.get("auto_pad", "").startswith("SAME") or x.is_static and g.wanted == 1:
         return None
-    if max(attributes.get("strides", [1])) > 1:
-        raise Unsupported("with `auto_pad` and strides it needs static shapes")
-    totals = (np.array(kernel_shape) - 1) * attributes.get("dilations", 1)
-    low = (totals + (auto_pad == "SAME_LOWER")) // 2
-    pads = [*low.tolist(), *(totals - low).tolist()]
-    return getattr(g, g.op)(x, outputs=g.wanted, kernel_shape=kernel_shape, pads=pads, **attributes)
+    pads = explicit_pads(x, attributes["kernel_shape"], attributes)
+    attributes |= {"auto_pad": None, "ceil_mode": None, "pads": pads}
+    return getattr(g, g.op)(x, outputs=g.wanted, **attributes)
 
 
 @rule("MaxPool")
 def uneven_padding(
     g: Graph, x: Tensor, pads: Sequence[int] = (), **attributes: Any
 ) -> Tensor | None:
-    """The importer counts a dynamic extent as -1."""
+    """The importer counts a dynamic extent as -1, and counts these pads in its indices."""
     half = len(pads) // 2
-    if pads[:half] == pads[half:] or None not in (x.extents or [None])[2:] or g.wanted > 1:
+    if pads[:half] == pads[half:] or x.is_static and g.wanted == 1:
         return None
+    if g.wanted > 1:
+        raise Unsupported("with uneven pads the importer gets its indices wrong")
     if attributes.get("ceil_mode"):
         raise Unsupported("with `ceil_mode` and uneven pads it needs static shapes")
     least = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
@@ -188,99 +156,3 @@ def local_response_norm(
     squares = g.Pad(wide * wide, [(size - 1) // 2, size // 2], None, [1])
     windows = (g.Slice(squares, [at], [at - size + 1 or 2**62], [1]) for at in range(size))
     return (wide / g.Pow(g.Sum(*windows) * (alpha / size) + bias, beta)).to(x.element)
-
-
-@rule("CumSum")
-def cumulative_sum(
-    g: Graph, x: Tensor, axis: Tensor, exclusive: int = 0, reverse: int = 0
-) -> Tensor:
-    def along(at: int) -> Tensor:
-        terms = _reversed(g, x, at) if reverse else x
-        if exclusive:
-            terms = g.Slice(g.Pad(terms, [1, 0], None, [at]), [0], [-1], [at])
-        sums = g.CumSum(terms, np.int64(at))
-        return _reversed(g, sums, at) if reverse else sums
-
-    if axis.constant is not None:
-        return along(axis.constant.item() % x.rank)
-    result = along(0)
-    for at in range(1, x.rank):
-        result = g.Where(g.Or(g.Equal(axis, at), g.Equal(axis, at - x.rank)), along(at), result)
-    return result
-
-
-@rule("Pad")
-def pad(
-    g: Graph,
-    x: Tensor,
-    pads: Tensor,
-    value: Tensor | None = None,
-    axes: Tensor | None = None,
-    mode: str = "constant",
-) -> Tensor | None:
-    """Negative padding cuts, before any other mode than `constant` looks at the edges."""
-    if mode == "constant" and (pads.constant is None or pads.constant.min(initial=0) >= 0):
-        return None
-    amounts = numbers_of(pads, "pads")
-    places = numbers_of(axes, "axes") if axes else list(range(x.rank))
-    for axis, low, high in zip(places, amounts, amounts[len(places) :], strict=False):
-        added, cut = [max(low, 0), max(high, 0)], ([max(-low, 0)], [min(high, 0) or 2**62], [axis])
-        if mode == "constant":
-            x = g.Slice(g.Pad(x, added, value, [axis]), *cut)
-        elif low or high:
-            x = g.Slice(x, *cut) if min(low, high) < 0 else x
-            count = extent_of(g, x, axis)
-            x = g.Gather(
-                x, _folded_back(g, g.Range(-added[0], count + added[1], 1), count, mode), axis=axis
-            )
-    return x
-
-
-def _folded_back(g: Graph, at: Tensor, count: Tensor, mode: str) -> Tensor:
-    """Where among `count` elements each position outside them is read."""
-    if mode == "edge":
-        return g.Min(g.Max(at, 0), count - 1)
-    if mode == "wrap":
-        return g.Mod(at, count)
-    period = g.Max((count - 1) * 2, 1)
-    return g.Min(g.Mod(at, period), period - g.Mod(at, period))
-
-
-@rule("GRU", "LSTM", "RNN")
-def recurrent(
-    g: Graph, x: Tensor, *inputs: Tensor | None, direction: str = "forward", **attributes: Any
-) -> Sequence[Tensor] | None:
-    op = g.op
-    if len(inputs) > 6 and inputs[6] or "clip" in attributes:
-        raise Unsupported("the importer ignores peepholes and `clip`")
-    lengths = inputs[3] if len(inputs) > 3 else None
-    time, count = attributes.get("layout", 0), 3 if op == "LSTM" else 2
-    if lengths and (
-        lengths.constant is None or (lengths.constant != (x.extents or [])[time]).any()
-    ):
-        raise Unsupported("the importer ignores `sequence_lens`")
-    if direction == "forward":
-        return None
-
-    def run(number: int, is_reversed: bool) -> list[Tensor]:
-        axes = (0, 0, 0, None, time, time)
-        own = [
-            g.Slice(it, [number], [number + 1], [axis]) if it and axis is not None else None
-            for it, axis in zip(inputs, axes, strict=False)
-        ]
-        # These lists have the entries of one direction after those of the other.
-        settings = {
-            name: np.array_split(it, 1 + (direction != "reverse"))[number].tolist()
-            if name.startswith("activation")
-            else it
-            for name, it in attributes.items()
-        }
-        y, *states = getattr(g, op)(
-            _reversed(g, x, time) if is_reversed else x, *own, outputs=count, **settings
-        )
-        return [_reversed(g, y, time) if is_reversed else y, *states]
-
-    if direction == "reverse":
-        return run(0, True)
-    pairs = enumerate(zip(run(0, False), run(1, True), strict=True))
-    return [g.Concat(*pair, axis=time + (number == 0)) for number, pair in pairs]
