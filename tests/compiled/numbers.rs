@@ -143,6 +143,27 @@ fn maximum_and_minimum_order_zeros_and_treat_nan_as_defined() {
 }
 
 #[test]
+fn a_second_bound_drops_the_nan_that_the_first_kept() {
+    let values: Vec<f32> = [f32::NAN, -1.0, 2.0].into_iter().cycle().take(999).collect();
+    let second_bounds = [
+        "%r = arith.maxnumf %bound, %kept : T",
+        "%above = arith.cmpf ogt, %kept, %bound : T
+         %r = arith.select %above, %kept, %bound : tensor<999xi1>, T",
+    ];
+    for second in second_bounds {
+        let source = format!(
+            "func.func @main(%x: T) -> T {{
+               %bound = arith.constant dense<0.125> : T
+               %kept = arith.maximumf %x, %bound : T
+               {second}
+               return %r : T
+             }}"
+        );
+        assert_agrees(&source.replace('T', "tensor<999xf32>"), &[vector(&values)]);
+    }
+}
+
+#[test]
 fn sums_of_half_floats_accumulate_in_f32() {
     let bodies = [
         "%s = arith.addf %x, %total : T",

@@ -7,7 +7,7 @@ use llvm_sys::LLVMTypeKind::{LLVMIntegerTypeKind, LLVMVectorTypeKind};
 use llvm_sys::core as ir;
 use llvm_sys::prelude::LLVMValueRef;
 
-use crate::llvm::list;
+use crate::llvm::instructions;
 
 const MAX_LANES: u32 = 32;
 
@@ -18,12 +18,9 @@ const MAX_LANES: u32 = 32;
 ///
 /// `function` must be live, and nothing else may use its module meanwhile.
 pub(crate) unsafe fn split_if_wide(function: LLVMValueRef) {
-    // SAFETY: the caller's promise. Blocks and instructions are the function's own.
+    // SAFETY: the caller's promise.
     unsafe {
-        let blocks = list(ir::LLVMGetFirstBasicBlock(function), ir::LLVMGetNextBasicBlock);
-        let values: Vec<LLVMValueRef> = blocks
-            .flat_map(|block| list(ir::LLVMGetFirstInstruction(block), ir::LLVMGetNextInstruction))
-            .collect();
+        let values = instructions(function);
         if values.iter().any(|&value| is_wide(value))
             && !values.iter().any(|&value| is_dot_product(value))
         {

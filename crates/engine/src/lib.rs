@@ -14,6 +14,7 @@
 
 mod bundle;
 mod byte_vectors;
+mod comparisons;
 mod fold;
 mod fork;
 mod function;

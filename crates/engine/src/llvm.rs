@@ -9,8 +9,8 @@ use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
 use llvm_sys::target_machine::{self as machine, LLVMCodeGenFileType};
 use llvm_sys::transforms::pass_builder as passes;
 
-use crate::byte_vectors;
 use crate::processor::Processor;
+use crate::{byte_vectors, comparisons};
 
 /// Kernels come vectorized, with their loads placed, so there is little left to do.
 const PASSES: &CStr =
@@ -92,11 +92,15 @@ impl LlvmModule {
             llvm_sys::target::LLVMSetModuleDataLayout(self.raw(), layout);
             llvm_sys::target::LLVMDisposeTargetData(layout);
 
+            self.functions().for_each(|function| comparisons::fence(self.raw(), function));
             let options = passes::LLVMCreatePassBuilderOptions();
             let outcome =
                 passes::LLVMRunPasses(self.raw(), pipeline.as_ptr(), processor.raw(), options);
             passes::LLVMDisposePassBuilderOptions(options);
-            self.functions().for_each(|function| byte_vectors::split_if_wide(function));
+            for function in self.functions() {
+                comparisons::unfence(function);
+                byte_vectors::split_if_wide(function);
+            }
             check(outcome)
         }
     }
@@ -139,13 +143,25 @@ impl Drop for LlvmModule {
 /// # Safety
 ///
 /// `next` must suit `first`, and the items must live as long as the iterator.
-pub(crate) unsafe fn list<T>(
+unsafe fn list<T>(
     first: *mut T,
     next: unsafe extern "C" fn(*mut T) -> *mut T,
 ) -> impl Iterator<Item = *mut T> {
     let present = |item: *mut T| (!item.is_null()).then_some(item);
     // SAFETY: the caller's promise.
     std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
+}
+
+/// # Safety
+///
+/// `function` must be live.
+pub(crate) unsafe fn instructions(function: LLVMValueRef) -> Vec<LLVMValueRef> {
+    // SAFETY: the caller's promise. Blocks and instructions are the function's own.
+    unsafe {
+        list(ir::LLVMGetFirstBasicBlock(function), ir::LLVMGetNextBasicBlock)
+            .flat_map(|block| list(ir::LLVMGetFirstInstruction(block), ir::LLVMGetNextInstruction))
+            .collect()
+    }
 }
 
 pub(crate) fn c_string(text: &str) -> Result<CString> {
