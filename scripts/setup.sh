@@ -25,7 +25,8 @@ set_up_build() {
             "needs a bin/llvm-config of version 22, include/mlir-c and lib/libMLIRCAPIIR.a." \
             "Correct the variable, or unset it to have MLIR found or installed."
     elif ! prefix=$(find_mlir); then
-        install_with_apt "${debian_packages[@]}" || install_mlir_with_conda || explain_mlir
+        install_with_apt "${debian_packages[@]}" || unpack_debian || install_mlir_with_conda ||
+            explain_mlir
         prefix=$(find_mlir) || explain_mlir
     fi
     has c++ || install_with_apt g++ || die "Kerf needs a C++ compiler, as \`c++\` on the PATH."
@@ -112,7 +113,8 @@ find_mlir() {
     local prefix
     for prefix in "$(readlink .mlir)" "$(llvm-config --prefix 2>/dev/null)" "${CONDA_PREFIX:-}" \
         "$(llvm-config-22 --prefix 2>/dev/null)" "$debian_prefix" /usr/local /usr \
-        {/opt/homebrew,/usr/local,/home/linuxbrew/.linuxbrew}/opt/llvm{@22,} "$PWD/.conda"; do
+        {/opt/homebrew,/usr/local,/home/linuxbrew/.linuxbrew}/opt/llvm{@22,} \
+        "$PWD/.debian$debian_prefix" "$PWD/.conda"; do
         # Debian splits one prefix over many packages, and the link needs them all.
         if [[ $prefix == "$debian_prefix" && -n $(missing_debian "${debian_packages[@]}") ]]; then
             continue
@@ -155,6 +157,34 @@ install_with_apt() {
     "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Without root, apt can still download, and the packages of LLVM work from any folder.
+unpack_debian() {
+    has apt-get && has dpkg-deb || return 1
+    local root=$PWD/.debian.partial file installed
+    local apt=(apt-get -qq -o Debug::NoLocking=1 -o "Dir::State::Lists=$root/apt/lists"
+        -o "Dir::Cache=$root/apt" -o Dir::Cache::Archives=archives)
+    say "unpacking Debian's packages into $PWD/.debian: ${debian_packages[*]}"
+    mkdir -p "$root"/apt/{lists,archives}/partial
+    "${apt[@]}" update >&2 || true
+    # The links in the new folder must not lead to files that only the system has.
+    read -rd '' -a installed < <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' \
+        '*llvm*22*' '*clang*22*' '*mlir*22*' libzstd1 libxml2 2>/dev/null | sed -n 's/^installed //p') || true
+    if ! "${apt[@]}" install --download-only --reinstall --no-install-recommends \
+        "${debian_packages[@]}" "${installed[@]}" >&2; then
+        rm -rf "$root"
+        return 1
+    fi
+    for file in "$root"/apt/archives/*.deb; do
+        dpkg-deb --extract "$file" "$root" || return 1
+    done
+    # LLVM's programs and the linker look for libraries in the prefix.
+    for file in "$root"/usr/lib/*-linux-gnu/lib*; do
+        [[ -e $root$debian_prefix/lib/${file##*/} ]] || ln -sfr "$file" "$root$debian_prefix/lib/"
+    done
+    rm -rf "$root/apt" .debian
+    mv "$root" .debian
+}
+
 install_with_conda() {
     local conda prefix=$1
     shift
@@ -176,7 +206,7 @@ explain_mlir() {
     die "Kerf needs MLIR 22, and could neither find nor install it. Do one of these, then run this again:
   - on Debian:  sudo apt-get install ${debian_packages[*]}
     (https://apt.llvm.org has the same packages for other releases and for Ubuntu)
-  - without root:  put micromamba, mamba or conda on the PATH, and ./x installs it into .conda
+  - with conda-forge:  put micromamba, mamba or conda on the PATH, and ./x installs it into .conda
   - with your own build:  export MLIR_SYS_220_PREFIX=/where/it/is/installed"
 }
 
@@ -188,8 +218,8 @@ use_mlir() {
     say "using MLIR from $1"
     ln -sfn "$1" .mlir
     rm -f .cargo/local.toml
-    if [[ -d $1/conda-meta ]]; then
-        # The system would find neither conda's libclang nor, at run time, its C++ library.
+    if [[ -d $1/conda-meta || $1 == */.debian/* ]]; then
+        # The system would find neither this libclang nor, at run time, the libraries beside it.
         cat >.cargo/local.toml <<END
 env.LIBCLANG_PATH = "$1/lib"
 build.rustflags = ["-Clink-arg=-Wl,-rpath,$1/lib"]
