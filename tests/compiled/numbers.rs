@@ -164,6 +164,33 @@ fn a_second_bound_drops_the_nan_that_the_first_kept() {
 }
 
 #[test]
+fn sums_over_bytes_count_every_lane() {
+    let terms = [
+        "%b = arith.extui %y : i8 to i32\n%d = arith.subi %a, %b : i32\n%t = math.absi %d : i32",
+        "%b = arith.extsi %y : i8 to i32\n%t = arith.muli %a, %b : i32",
+    ];
+    for (term, count) in terms.into_iter().flat_map(|term| [8, 16, 32, 100].map(|it| (term, it))) {
+        let source = format!(
+            "#all = affine_map<(i) -> (i)>
+             func.func @main(%p: tensor<{count}xi8>, %q: tensor<{count}xi8>) -> tensor<i32> {{
+               %zero = arith.constant dense<0> : tensor<i32>
+               %r = linalg.generic {{indexing_maps = [#all, #all, affine_map<(i) -> ()>], iterator_types = [\"reduction\"]}}
+                   ins(%p, %q : tensor<{count}xi8>, tensor<{count}xi8>) outs(%zero : tensor<i32>) {{
+               ^bb0(%x: i8, %y: i8, %total: i32):
+                 %a = arith.extui %x : i8 to i32
+                 {term}
+                 %sum = arith.addi %total, %t : i32
+                 linalg.yield %sum : i32
+               }} -> tensor<i32>
+               return %r : tensor<i32>
+             }}"
+        );
+        let bytes = |step: i32| vector(&Vec::from_iter((1..=count).map(|it| (it * step) as i8)));
+        assert_agrees(&source, &[bytes(37), bytes(11)]);
+    }
+}
+
+#[test]
 fn sums_of_half_floats_accumulate_in_f32() {
     let bodies = [
         "%s = arith.addf %x, %total : T",

@@ -288,8 +288,9 @@ pub(super) fn fold_lanes<'m>(
         if half == 0 {
             return total;
         }
-        let [low, high] =
-            [0, half].map(|start| shuffle(builder, vector, vector, start..start + half));
+        // The last step is on numbers. If it were on vectors, LLVM 22 would turn a whole sum of bytes
+        // into `psadbw` or `vpdpbusd` on x86-64, and add up too few lanes of that.
+        let [low, high] = [0, half].map(|start| some_lanes(builder, vector, start, half));
         vector = combine(low, high);
     }
 }
