@@ -21,11 +21,7 @@ pub struct Position {
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            // A binary file has no lines.
-            0 => write!(f, "{}", self.file),
-            line => write!(f, "{}:{line}:{}", self.file, self.column),
-        }
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
 }
 
