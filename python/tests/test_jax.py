@@ -44,6 +44,10 @@ def test_sorting_is_stable_and_puts_nan_last():
     )
 
 
+def test_an_image_of_bytes_is_flipped():
+    assert_agrees(lambda x: (x[::-1, :, ::-1],), random.integers(0, 255, (4, 5, 3), np.uint8))
+
+
 def test_scatter_adds_repeats_and_drops_what_is_outside():
     def update(x, rows, new):
         each = jax.vmap(lambda line, at: line.at[at].set(7.0, mode="drop"))(x[:4], rows)

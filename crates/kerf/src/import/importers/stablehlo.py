@@ -239,11 +239,32 @@ def fft(op: ir.Operation) -> Body | None:
     return lambda call: [fourier.transform(call.code, call.operands[0], kind, lengths)]
 
 
+def unsigned_reverse(op: ir.Operation) -> Body | None:
+    """The importer only reverses other types."""
+    axes = _numbers(op, "dimensions", [])
+
+    def body(call: Call) -> Values:
+        code, [x] = call.code, call.operands
+
+        def mirrored(index: Values) -> Value:
+            return x[
+                [
+                    code.index(x.shape[axis]) - 1 - at if axis in axes else at
+                    for axis, at in enumerate(index)
+                ]
+            ]
+
+        return [code.generate(x.shape, x.element, mirrored)]
+
+    return body if _is_unsigned(op.result) else None
+
+
 RULES: dict[str, Rule] = {
     "chlo.top_k": top_k,
     "stablehlo.convert": zero_extending,
     "stablehlo.fft": fft,
     "stablehlo.reduce_window": running_total,
+    "stablehlo.reverse": unsigned_reverse,
     "stablehlo.scatter": scatter,
     "stablehlo.select_and_scatter": select_and_scatter,
     "stablehlo.sort": sort,
