@@ -191,6 +191,23 @@ fn sums_over_bytes_count_every_lane() {
 }
 
 #[test]
+fn a_scatter_of_empty_slices_reads_no_coordinate() {
+    let source = "func.func @main(%x: tensor<?xf32>) -> tensor<?x2xf32> {
+      %axis = arith.constant 0 : index
+      %rows = tensor.dim %x, %axis : tensor<?xf32>
+      %into = tensor.empty(%rows) : tensor<?x2xf32>
+      %slices = tensor.empty(%rows) : tensor<2x?xf32>
+      %at = arith.constant dense<7> : tensor<2x1xindex>
+      %r = tensor.scatter %slices into %into[%at] scatter_dims([1]) unique
+        : (tensor<2x?xf32>, tensor<?x2xf32>, tensor<2x1xindex>) -> tensor<?x2xf32>
+      return %r : tensor<?x2xf32>
+    }";
+    let function = assert_agrees(source, &[vector::<f32>(&[])]);
+    let error = function.call(&views(&[vector(&[1f32])])).unwrap_err().to_string();
+    assert!(error.contains("coordinate 7 is out of bounds"), "{error}");
+}
+
+#[test]
 fn sums_of_half_floats_accumulate_in_f32() {
     let bodies = [
         "%s = arith.addf %x, %total : T",

@@ -93,7 +93,14 @@ pub(crate) fn check_scatter<'m>(builder: Builder<'m>, op: Op<'m>) -> Option<()> 
         let message = "the scattered tensor has an extent of {0}, not {1}";
         builder.require(actual, Compare::Eq, wanted, message);
     }
-    require_distinct(builder, &picks, tensor, &sizes[..picks.batch]);
+    // Empty slices read no coordinate, so each extent that may be 0 adds a loop of at most one trip.
+    let (batch, within) = sizes.split_at(picks.batch);
+    let guards = within
+        .iter()
+        .filter(|size| size.constant().is_none_or(|extent| extent == 0))
+        .map(|size| builder.minsi(size.materialize(builder), builder.index(1)).into());
+    let trips: Sizes = batch.iter().copied().chain(guards).collect();
+    require_distinct(builder, &picks, tensor, &trips);
     Some(())
 }
 
@@ -118,7 +125,7 @@ fn require_distinct<'m>(
     builder: Builder<'m>,
     picks: &Picks<'m>,
     tensor: Value<'m>,
-    batch: &[Size<'m>],
+    trips: &[Size<'m>],
 ) {
     let byte = Type::int(builder.context(), 8);
     let extents: Sizes =
@@ -130,7 +137,7 @@ fn require_distinct<'m>(
         keeps_axes: false,
         ..*picks
     };
-    update_each(builder, batch, &[], table, &|body, indices, table| {
+    update_each(builder, trips, &[], table, &|body, indices, table| {
         let position = positions.position(body, indices);
         for (&at, &extent) in position.iter().zip(&extents) {
             let message = "coordinate {0} is out of bounds in an extent of {1}";
