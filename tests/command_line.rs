@@ -140,11 +140,10 @@ fn a_profile_has_the_slowest_kernel_first_and_shares_that_add_up() {
     let json = scratch.kerf(&["bench", "f.mlir", "--profile", "--json"]).succeeds();
     let report: serde_json::Value = serde_json::from_str(&json).unwrap();
     let kernels = report["profile"].as_array().unwrap();
-    let mut sources: Vec<_> = kernels.iter().map(|it| it["source"].as_str().unwrap()).collect();
-    sources.sort_unstable();
-    assert_eq!(sources, ["f.mlir:2:16", "f.mlir:3:16"]);
-    let shares: Vec<_> = kernels.iter().map(|kernel| kernel["share"].as_f64().unwrap()).collect();
-    assert!(shares[0] >= shares[1] && (shares[0] + shares[1] - 1.0).abs() < 1e-9, "{json}");
+    let sources: Vec<_> = kernels.iter().map(|kernel| kernel["source"].as_str().unwrap()).collect();
+    assert_eq!(sources, ["f.mlir:3:16", "f.mlir:2:16"]);
+    let shares: f64 = kernels.iter().map(|kernel| kernel["share"].as_f64().unwrap()).sum();
+    assert!((shares - 1.0).abs() < 1e-9, "{json}");
     let text = scratch.kerf(&["bench", "f.mlir", "--profile"]).succeeds();
     assert!(text.lines().last().unwrap().contains("%  100.0% "), "{text}");
 }
