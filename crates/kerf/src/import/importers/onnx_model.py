@@ -16,7 +16,14 @@ from iree.compiler import ir
 from iree.compiler.extras import onnx_importer
 from onnx import helper, numpy_helper
 
-from . import onnx_quantized, onnx_rules, onnx_sampling, torch_dialect  # noqa: F401 - they add rules
+from . import (  # noqa: F401 - they add rules
+    onnx_axes,
+    onnx_quantized,
+    onnx_rules,
+    onnx_sampling,
+    onnx_windows,
+    torch_dialect,
+)
 from .lowering import Program
 from .onnx_ops import (
     MAX_CONSTANT_ELEMENTS,

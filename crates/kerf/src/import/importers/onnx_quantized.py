@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto
 
 from .onnx_ops import Graph, Tensor, Unsupported
-from .onnx_rules import FLOAT, INT32, rule
+from .onnx_rules import FLOAT, INT32, by_channel, rule
 from .onnx_windows import explicit_pads
 
 
@@ -47,8 +47,8 @@ def quantized_convolution(
 ) -> Tensor:
     """The importer gets a scale for each channel wrong."""
     sums = g.ConvInteger(x, w, x_zero, w_zero, **attributes)
-    sums = sums + _by_channel(g, bias, w) if bias else sums
-    return _requantized(g, sums, _by_channel(g, x_scale * w_scale / scale, w), zero)
+    sums = sums + by_channel(g, bias, w.rank) if bias else sums
+    return _requantized(g, sums, by_channel(g, x_scale * w_scale / scale, w.rank), zero)
 
 
 def _requantized(g: Graph, sums: Tensor, factor: Tensor, zero: Tensor) -> Tensor:
@@ -79,11 +79,7 @@ def integer_convolution(
     sums, windows = (
         g.ConvInteger(x, it, x_zero, **attributes) for it in (w, np.ones(w.shape, w.dtype))
     )
-    return sums - windows * _by_channel(g, w_zero.to(INT32), w)
-
-
-def _by_channel(g: Graph, each: Tensor, w: Tensor) -> Tensor:
-    return g.Reshape(each, [-1] + [1] * (w.rank - 2))
+    return sums - windows * by_channel(g, w_zero.to(INT32), w.rank)
 
 
 @rule("DynamicQuantizeLinear")

@@ -40,6 +40,11 @@ def widened(x: Tensor) -> Tensor:
     return x.to(FLOAT) if x.dtype.itemsize < 4 else x
 
 
+def by_channel(g: Graph, each: Tensor, rank: int) -> Tensor:
+    """One number for each channel, or one for all, shaped to broadcast along axis 1 of `rank`."""
+    return g.Reshape(each, [-1] + [1] * (rank - 2))
+
+
 @rule("Abs", "Clip", "Div", "MaxPool", "Mod", "Pow", "ReduceMean", "Sign", "TopK")
 def unsigned(g: Graph, x: Tensor, *others: Tensor | None, **attributes: Any) -> list[Tensor] | None:
     """The importer takes the highest bit for a sign."""
@@ -156,10 +161,10 @@ def instance_normalization(
     g: Graph, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float = 1e-5
 ) -> Tensor:
     """The importer counts a dynamic extent as -1."""
-    axes, each_channel = list(range(2, x.rank)), list(range(1, x.rank - 1))
-    centred = widened(x) - g.ReduceMean(widened(x), axes)
+    wide, axes = widened(x), list(range(2, x.rank))
+    centred = wide - g.ReduceMean(wide, axes)
     deviation = g.Sqrt(g.ReduceMean(centred * centred, axes) + epsilon)
-    scale, bias = (g.Unsqueeze(widened(it), each_channel) for it in (scale, bias))
+    scale, bias = (by_channel(g, widened(it), x.rank) for it in (scale, bias))
     return (centred * (scale / deviation) + bias).to(x.element)
 
 

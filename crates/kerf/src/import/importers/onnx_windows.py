@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .onnx_ops import Graph, Tensor, Unsupported
-from .onnx_rules import rule, widened
+from .onnx_rules import by_channel, rule, widened
 
 
 @rule("ConvTranspose")
@@ -51,7 +51,7 @@ def unevenly_cut(
 
 
 def _biased(g: Graph, y: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
-    return y + g.Unsqueeze(bias, list(range(1, w.rank - 1))) if bias else y
+    return y + by_channel(g, bias, w.rank) if bias else y
 
 
 def explicit_pads(x: Tensor, kernel: Sequence[int], attributes: dict[str, Any]) -> list[int]:
